@@ -1,0 +1,163 @@
+// Package hang describes what stuck ranks are doing, one rank at a time and
+// for a whole job.
+package hang
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Bounds that keep the summary of a large job readable.
+const (
+	maxGroups        = 8  // distinct activities named
+	maxRanges        = 8  // runs of ranks named in one list
+	maxDetailedRanks = 8  // ranks whose details are shown
+	maxDetails       = 24 // lines shown for one rank
+)
+
+// Report is one rank's account of what it is doing.
+type Report struct {
+	Rank int
+	// Activity completes "rank 3 is ...": "in Recv from 0, tag 7", "outside MPI".
+	Activity string
+	// Details has a line each for what the rank awaits, its unmatched messages
+	// and its last collectives.
+	Details []string
+}
+
+// String returns the activity, then the details on indented lines, with no
+// final newline.
+func (r Report) String() string {
+	headline := fmt.Sprintf("rank %d is %s", r.Rank, r.Activity)
+	return strings.Join(append([]string{headline}, r.Details...), "\n  ")
+}
+
+// group is the ranks, ascending, that share an activity.
+type group struct {
+	activity string
+	ranks    []int
+}
+
+// Summarize merges the reports of a job of size ranks. The first line says who
+// is doing what, the commonest activity first, and who did not answer. Then
+// come the odd one out, if there is one, and the details, the rarest activity
+// first. There is no final newline.
+func Summarize(reports []Report, size int) string {
+	byRank := make(map[int]Report, len(reports))
+	for _, r := range reports {
+		byRank[r.Rank] = r
+	}
+	groups, silent := groupByActivity(byRank, size)
+	lines := []string{headline(groups, silent)}
+	if odd, ok := oddOneOut(groups, silent); ok {
+		lines = append(lines, fmt.Sprintf("rank %d is the odd one out", odd))
+	}
+	return strings.Join(append(lines, details(groups, byRank)...), "\n")
+}
+
+func groupByActivity(byRank map[int]Report, size int) (groups []group, silent []int) {
+	ranks := map[string][]int{}
+	for rank := range size {
+		if r, ok := byRank[rank]; ok {
+			ranks[r.Activity] = append(ranks[r.Activity], rank)
+		} else {
+			silent = append(silent, rank)
+		}
+	}
+	for activity, members := range ranks {
+		groups = append(groups, group{activity, members})
+	}
+	slices.SortFunc(groups, func(a, b group) int {
+		return cmp.Or(len(b.ranks)-len(a.ranks), a.ranks[0]-b.ranks[0])
+	})
+	return groups, silent
+}
+
+func headline(groups []group, silent []int) string {
+	var clauses []string
+	for _, g := range groups[:min(len(groups), maxGroups)] {
+		verb := " are "
+		if len(g.ranks) == 1 {
+			verb = " is "
+		}
+		clauses = append(clauses, nameRanks(g.ranks)+verb+g.activity)
+	}
+	if len(groups) > maxGroups {
+		var rest []int
+		for _, g := range groups[maxGroups:] {
+			rest = append(rest, g.ranks...)
+		}
+		slices.Sort(rest)
+		clauses = append(clauses, nameRanks(rest)+" elsewhere")
+	}
+	if len(silent) > 0 {
+		clauses = append(clauses, nameRanks(silent)+" did not answer")
+	}
+	return strings.Join(clauses, "; ")
+}
+
+// oddOneOut finds the one rank that differs from all the others, which agree.
+func oddOneOut(groups []group, silent []int) (rank int, ok bool) {
+	if len(groups) == 0 || len(groups[0].ranks) < 2 {
+		return 0, false
+	}
+	others := slices.Clone(silent)
+	for _, g := range groups[1:] {
+		others = append(others, g.ranks...)
+	}
+	if len(others) != 1 {
+		return 0, false
+	}
+	return others[0], true
+}
+
+func details(groups []group, byRank map[int]Report) []string {
+	var detailed []Report
+	for _, g := range slices.SortedStableFunc(slices.Values(groups), func(a, b group) int {
+		return len(a.ranks) - len(b.ranks)
+	}) {
+		for _, rank := range g.ranks {
+			if r := byRank[rank]; len(r.Details) > 0 {
+				detailed = append(detailed, r)
+			}
+		}
+	}
+	var lines []string
+	for _, r := range detailed[:min(len(detailed), maxDetailedRanks)] {
+		if extra := len(r.Details) - maxDetails; extra > 0 {
+			r.Details = append(r.Details[:maxDetails:maxDetails], fmt.Sprintf("(%d more)", extra))
+		}
+		lines = append(lines, r.String())
+	}
+	if extra := len(detailed) - maxDetailedRanks; extra > 0 {
+		lines = append(lines, fmt.Sprintf("(details of %d more left out)", extra))
+	}
+	return lines
+}
+
+// nameRanks writes ascending ranks as "rank 3" or "ranks 0-2, 5".
+func nameRanks(ranks []int) string {
+	if len(ranks) == 1 {
+		return "rank " + strconv.Itoa(ranks[0])
+	}
+	var runs []string
+	for len(ranks) > 0 && len(runs) < maxRanges {
+		n := 1
+		for n < len(ranks) && ranks[n] == ranks[0]+n {
+			n++
+		}
+		run := strconv.Itoa(ranks[0])
+		if n > 1 {
+			run += "-" + strconv.Itoa(ranks[n-1])
+		}
+		runs, ranks = append(runs, run), ranks[n:]
+	}
+	names := "ranks " + strings.Join(runs, ", ")
+	if len(ranks) > 0 {
+		names += fmt.Sprintf(" and %d more", len(ranks))
+	}
+	return names
+}
