@@ -1,0 +1,122 @@
+package datatype
+
+import (
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/basic"
+)
+
+// For returns the Type of the Go type T: all of its bytes, padding included.
+// T must hold no pointers, which rules out strings, slices, maps, channels,
+// functions and interfaces too. Each call for one T gives the same *Type.
+func For[T any]() *Type { return cached((*T)(nil)) }
+
+const quickBits = 10
+
+var (
+	goTypes sync.Map // from reflect.Type to *Type
+	// quick holds, for each hash, the first Go type seen with it. The rare
+	// loser of a slot is found in goTypes.
+	quick [1 << quickBits]atomic.Pointer[Type]
+
+	byteType = For[byte]()
+)
+
+// cached returns the Type of what nilPointer would point to.
+func cached(nilPointer any) *Type {
+	// The first word of an interface is the address of its type's descriptor,
+	// which is static. It serves only as a key.
+	key := *(*uintptr)(unsafe.Pointer(&nilPointer))
+	slot := &quick[uint64(key)*0x9e3779b97f4a7c15>>(64-quickBits)]
+	if t := slot.Load(); t != nil && t.goType == key {
+		return t
+	}
+	goType := reflect.TypeOf(nilPointer).Elem()
+	found, ok := goTypes.Load(goType)
+	if !ok {
+		t := describe(goType)
+		t.goType = key
+		found, _ = goTypes.LoadOrStore(goType, t)
+		slot.CompareAndSwap(nil, found.(*Type))
+	}
+	return found.(*Type)
+}
+
+func describe(goType reflect.Type) *Type {
+	content, kinds, pointer := inspect(goType)
+	if pointer != nil {
+		return invalid(errs.ErrType, "type %v holds pointers (in a %v); "+
+			"use numbers, booleans, and arrays or structs of them, or send it as an object", goType, pointer.Kind())
+	}
+	whole := interval{0, int(goType.Size())}
+	t := &Type{
+		size: whole.high, bounds: whole, data: whole, alignment: goType.Align(),
+		layout: run(whole.high), sequence: kinds, name: goType.String(),
+	}
+	*t.content() = content
+	return t.seal()
+}
+
+// inspect returns what the bytes of t hold, or else a part of t that is a pointer.
+func inspect(t reflect.Type) (content basic.Content, kinds *sequence, pointer reflect.Type) {
+	switch kind := basic.KindOf(t); {
+	case kind != basic.None:
+		content.Kind, kinds = kind, uniform(kind, kind.Bytes())
+	case t.Size() == 0:
+		return content, nil, nil
+	case t.Kind() == reflect.Array:
+		content, kinds, pointer = inspect(t.Elem())
+		kinds = concat([]repetition{{kinds, t.Len()}})
+	case t.Kind() == reflect.Struct:
+		content, kinds, pointer = inspectStruct(t)
+	default:
+		pointer = t
+	}
+	content.Units = append(slices.Clip(content.Units), t)
+	return content, kinds, pointer
+}
+
+func inspectStruct(t reflect.Type) (content basic.Content, kinds *sequence, pointer reflect.Type) {
+	var parts []repetition
+	end := uintptr(0)
+	padTo := func(offset uintptr) {
+		if offset > end {
+			content = content.Join(basic.Content{Kind: basic.Uint8})
+			parts = append(parts, repetition{uniform(basic.Uint8, int(offset-end)), 1})
+		}
+	}
+	for field := range t.Fields() {
+		fieldContent, fieldKinds, pointer := inspect(field.Type)
+		if pointer != nil {
+			return content, nil, pointer
+		}
+		padTo(field.Offset)
+		content = content.Join(fieldContent)
+		parts = append(parts, repetition{fieldKinds, 1})
+		end = field.Offset + field.Type.Size()
+	}
+	padTo(t.Size())
+	if kind := locKind(t); kind != basic.None {
+		content.LocKind = kind
+	}
+	return content, concat(parts), nil
+}
+
+// locKind returns the kind of Value if the struct t has the fields of a
+// reduce.Loc with an ordered value, and otherwise None.
+func locKind(t reflect.Type) basic.Kind {
+	if t.NumField() != 2 {
+		return basic.None
+	}
+	value, index := t.Field(0), t.Field(1)
+	kind := basic.KindOf(value.Type)
+	if value.Name != "Value" || !kind.Ordered() || index.Name != "Index" || index.Type.Kind() != reflect.Int {
+		return basic.None
+	}
+	return kind
+}

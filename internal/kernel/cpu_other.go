@@ -1,0 +1,3 @@
+package kernel
+
+func available() []instructionSet { return nil }

@@ -1,0 +1,121 @@
+// Package reduce holds the operators of reductions and scans. Applications use
+// them under package mpi. A component binds an [Op] to a datatype, and applies
+// the resulting [Kernel] to packed bytes.
+package reduce
+
+import (
+	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/basic"
+	"github.com/mica-mpi/mica/internal/kernel"
+)
+
+// An Op is an associative operator. It is immutable and safe for concurrent use.
+// A nil or zero Op is invalid.
+type Op struct {
+	name string
+	// domain says what the operator applies to, for errors. It is empty only in
+	// the zero Op.
+	domain  string
+	ordered bool      // the operator does not commute
+	code    kernel.Op // of a predefined operator
+	user    *userOp   // nil for a predefined operator
+}
+
+const (
+	numbers      = "integers, floats and complex numbers"
+	realNumbers  = "integers and floats"
+	truthValues  = "booleans and integers"
+	integers     = "integers"
+	indexedReals = "Loc values that hold an integer or a float"
+)
+
+// The predefined operators. All commute. Each applies to the basic elements of any
+// type that has one kind of them, be it named, an array, a struct or derived.
+var (
+	// Sum adds numbers. Integers wrap, as in Go.
+	Sum = &Op{name: "Sum", domain: numbers, code: kernel.Sum}
+	// Prod multiplies numbers. Integers wrap, as in Go.
+	Prod = &Op{name: "Prod", domain: numbers, code: kernel.Prod}
+	// Min is Go's min on integers and floats: NaN wins, and -0 is less than +0.
+	Min = &Op{name: "Min", domain: realNumbers, code: kernel.Min}
+	// Max is Go's max on integers and floats: NaN wins, and +0 is more than -0.
+	Max = &Op{name: "Max", domain: realNumbers, code: kernel.Max}
+
+	// Land is logical and, on booleans and integers. Integers give 0 or 1.
+	Land = &Op{name: "Land", domain: truthValues, code: kernel.Land}
+	// Lor is logical or, on booleans and integers. Integers give 0 or 1.
+	Lor = &Op{name: "Lor", domain: truthValues, code: kernel.Lor}
+	// Lxor is logical exclusive or, on booleans and integers. Integers give 0 or 1.
+	Lxor = &Op{name: "Lxor", domain: truthValues, code: kernel.Lxor}
+
+	// Band is bitwise and, on integers.
+	Band = &Op{name: "Band", domain: integers, code: kernel.Band}
+	// Bor is bitwise or, on integers.
+	Bor = &Op{name: "Bor", domain: integers, code: kernel.Bor}
+	// Bxor is bitwise exclusive or, on integers.
+	Bxor = &Op{name: "Bxor", domain: integers, code: kernel.Bxor}
+
+	// MinLoc keeps the [Loc] with the least value.
+	MinLoc = &Op{name: "MinLoc", domain: indexedReals, code: kernel.MinLoc}
+	// MaxLoc keeps the [Loc] with the greatest value.
+	MaxLoc = &Op{name: "MaxLoc", domain: indexedReals, code: kernel.MaxLoc}
+)
+
+// Loc is the element of [MinLoc] and [MaxLoc], for an integer or float T. A NaN
+// beats every number. Equal values, and two NaNs, go to the lower Index.
+type Loc[T any] struct {
+	Value T
+	Index int
+}
+
+// Commutative reports whether the operands may be taken in any order. It is false
+// for a nil Op.
+func (op *Op) Commutative() bool { return op != nil && !op.ordered }
+
+// String returns the operator's name, which is the same on every rank.
+func (op *Op) String() string {
+	if op == nil || op.name == "" {
+		return "invalid operator"
+	}
+	return op.name
+}
+
+// Bind returns the kernel that applies op to packed data of type t. An invalid
+// operator, or one that has no meaning on t, is [errs.ErrOp]; an invalid t gives
+// its own error. A type with no basic elements, such as that of the zero Buffer,
+// binds to every valid operator.
+func (op *Op) Bind(t *datatype.Type) (Kernel, error) {
+	switch {
+	case op == nil || op.domain == "":
+		return Kernel{}, errs.New(errs.ErrOp, "the operator is nil or zero; use a predefined one, such as Sum, or NewOp")
+	case op.user != nil && op.user.err != nil:
+		return Kernel{}, op.user.err
+	case t.Err() != nil:
+		return Kernel{}, t.Err()
+	}
+	content := basic.ContentOf(t)
+	k := Kernel{op: op}
+	switch {
+	case op.user != nil:
+		if op.user.appliesTo(content) {
+			return k, nil
+		}
+	case op.code == kernel.MinLoc || op.code == kernel.MaxLoc:
+		k.loop = kernel.For(op.code, content.LocKind)
+	default:
+		k.loop = kernel.For(op.code, content.Kind)
+	}
+	if k.loop == nil && content.Kind != basic.None {
+		return Kernel{}, op.meaningless(t, content.Kind)
+	}
+	return k, nil
+}
+
+func (op *Op) meaningless(t *datatype.Type, kind basic.Kind) error {
+	name := t.String()
+	if name != kind.String() {
+		name += ", which holds " + kind.String()
+	}
+	return errs.New(errs.ErrOp, "%v has no meaning on %s; it applies to %s", op, name, op.domain)
+}
