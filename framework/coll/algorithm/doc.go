@@ -1,0 +1,43 @@
+// Package algorithm is the library of collective algorithms. Each is written
+// once, as a builder of one rank's schedule, and serves the blocking,
+// nonblocking and persistent forms alike. Choosing among them is left to the
+// components.
+//
+// Every algorithm states its idea, what it needs and its cost, in these terms:
+//
+//	p   ranks of the local group; q of the remote one
+//	n   bytes of the whole buffer; b of one block
+//	s   segments, of m bytes each
+//	α   the time of a message, β of a byte moved, γ of a byte reduced
+//	lg  ⌈log₂ p⌉
+//	p′  the largest power of two up to p
+//
+// A cost counts α for each round, that is each message on the longest chain
+// of messages that wait for one another, and β for each byte through the
+// busiest rank, in its busier direction. Blocks are taken to be equal.
+//
+// An algorithm needs an intracommunicator unless its name starts with Inter.
+// A reduction combines its operands in an order that the shape and tuning fix,
+// gives all ranks the same bits, and keeps rank order unless it is said to
+// need a commutative operator.
+//
+// # Names
+//
+// An algorithm for a regular operation also serves the v and w forms where its
+// comment says so. These are the algorithms behind the names of the libnbc and
+// tuned parameters, where the name does not tell:
+//
+//	iallgather linear            AllgatherDirect
+//	ibcast chain                 BcastPipeline
+//	ireduce chain                ReducePipeline
+//	allgather linear             AllgatherGatherBcast
+//	allgatherv default           AllgatherGatherBcast
+//	reduce_scatter_block
+//	  basic_linear               ReduceScatterNonoverlapping
+//	  recursive_doubling         ReduceScatterRecursiveDoubling
+//	  recursive_halving          ReduceScatterRecursiveHalving
+//	  butterfly                  ReduceScatterButterfly
+//
+// Gatherv is served by [GatherLinear], Scatterv by [ScatterLinearNB], and
+// Alltoallv and Alltoallw by [AlltoallLinear] or [AlltoallPairwise].
+package algorithm
