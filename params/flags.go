@@ -114,13 +114,16 @@ func (f *mcaFlag) valueIsPositional(i int) bool {
 }
 
 // expectNegativeNumber lets "--mca name -10" parse. Pflag reads -10 as the
-// shorthands 1 and 0, so each free digit becomes a hidden flag.
+// shorthands 1 and 0, so each digit becomes a hidden flag: all of them or none,
+// lest a number lose the digits that the application uses.
 func (f *mcaFlag) expectNegativeNumber() {
-	for digit := range strings.SplitSeq("0123456789", "") {
-		if f.flags.ShorthandLookup(digit) == nil {
-			flag := f.flags.VarPF(digitFlag{f}, "mca-digit-"+digit, digit, "")
-			flag.NoOptDefVal, flag.Hidden = digit, true
-		}
+	digits := strings.Split("0123456789", "")
+	if slices.ContainsFunc(digits, func(d string) bool { return f.flags.ShorthandLookup(d) != nil }) {
+		return
+	}
+	for _, digit := range digits {
+		flag := f.flags.VarPF(digitFlag{f}, "mca-digit-"+digit, digit, "")
+		flag.NoOptDefVal, flag.Hidden = digit, true
 	}
 }
 

@@ -26,7 +26,7 @@ type Enumerator struct {
 // fold removes what carries no meaning in any value but free text.
 func fold(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
 
-// parseInteger reads C's integer literals with a binary suffix.
+// parseInteger reads Go's integer literals, which include C's, with a binary suffix.
 func parseInteger(text string) (int, bool) {
 	text = fold(text)
 	if text == "" {

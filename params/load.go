@@ -47,6 +47,11 @@ func Load(src Sources) (*Set, error) {
 	direct = appendSettings(direct, scanned, fromCommandLine)
 	direct = appendSettings(direct, flagged, fromCommandLine)
 	direct = appendSettings(direct, src.API, fromAPI)
+	for _, given := range direct {
+		if given.name == "" {
+			return nil, errs.New(errs.ErrArg, "the value %.200q (from %s) has no parameter name", given.text, given.source)
+		}
+	}
 
 	s := &Set{home: getenv(src.Environ, "HOME"), byName: make(map[string]*entry)}
 	// The direct settings choose the files, which then go beneath them.

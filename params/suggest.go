@@ -32,18 +32,22 @@ func (s *Set) nearest(name string, limit int) (best string, ok bool) {
 	return best, ok
 }
 
-// typoEdits is how far a name may be from a registered one and still be taken
-// for it. A swap of two letters is two edits.
-func typoEdits(name string) int { return min(2+len(name)/20, 3) }
-
+// nearMiss reports whether name can only be a slip for a registered one. A swap
+// of two letters is two edits, but so is the step from "coll" to "color".
 func (s *Set) nearMiss(name string) bool {
-	_, ok := s.nearest(name, typoEdits(name))
-	return ok
+	name = normalize(name)
+	if _, ok := s.nearest(name, min(1+len(name)/10, 3)); ok {
+		return true
+	}
+	best, ok := s.nearest(name, 2)
+	return ok && slices.Equal(sortedBytes(best), sortedBytes(name))
 }
+
+func sortedBytes(text string) []byte { return slices.Sorted(slices.Values([]byte(text))) }
 
 // advice says what to do about an unknown name.
 func (s *Set) advice(name string) string {
-	if best, ok := s.nearest(name, max(typoEdits(name), len(name)/2)); ok {
+	if best, ok := s.nearest(name, max(2, len(name)/2)); ok {
 		return "did you mean " + best + "?"
 	}
 	return "ompi_info --all lists the parameters"

@@ -14,6 +14,7 @@ func parse(path, text string) ([]Entry, error) {
 		s   scanner
 	)
 	for line := range strings.SplitSeq(lineEnds.Replace(text), "\n") {
+		s.line++
 		entries, err := parseLine(&s, line)
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w, in %.80q", path, s.line, err, line)

@@ -23,7 +23,6 @@ type scanner struct {
 }
 
 func (s *scanner) words(line string) ([]word, error) {
-	s.line++
 	var words []word
 	for {
 		if s.commentLine != 0 {
