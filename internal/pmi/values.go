@@ -55,14 +55,11 @@ func (c *Client) Get(key string) (value []byte, found bool, err error) {
 		if err != nil {
 			return nil, false, fmt.Errorf("looking up %q: %w", key, err)
 		}
-		part, last := strings.CutPrefix(reply["value"], markLast)
-		if !last {
-			if part, more = strings.CutPrefix(part, markMore); !more {
-				return nil, false, fmt.Errorf("looking up %q: %w: value %.60q has no chunk mark", key, errMalformed, part)
-			}
+		marked := reply["value"]
+		if more = strings.HasPrefix(marked, markMore); !more && !strings.HasPrefix(marked, markLast) {
+			return nil, false, fmt.Errorf("looking up %q: %w: value %.60q has no chunk mark", key, errMalformed, marked)
 		}
-		text.WriteString(part)
-		more = !last
+		text.WriteString(marked[len(markMore):])
 	}
 	if value, err = encoding.DecodeString(text.String()); err != nil {
 		return nil, false, fmt.Errorf("looking up %q: %w", key, err)

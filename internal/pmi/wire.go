@@ -73,11 +73,17 @@ func newLineReader(r io.Reader) lineReader {
 	return lineReader{bufio.NewReaderSize(r, maxLineBytes)}
 }
 
-// next returns the next message and the length of its line.
+// next returns the next message and the length of its line. A malformed line is
+// consumed whole.
 func (l lineReader) next() (m message, lineBytes int, err error) {
 	line, err := l.r.ReadSlice('\n')
 	if errors.Is(err, bufio.ErrBufferFull) {
-		return nil, 0, fmt.Errorf("%w: a line is longer than %d bytes", errMalformed, maxLineBytes)
+		for errors.Is(err, bufio.ErrBufferFull) {
+			_, err = l.r.ReadSlice('\n')
+		}
+		if err == nil {
+			err = fmt.Errorf("%w: a line is longer than %d bytes", errMalformed, maxLineBytes)
+		}
 	}
 	if err != nil {
 		return nil, 0, err

@@ -1,0 +1,45 @@
+// Command mpirun starts the ranks of an MPI job on this machine.
+//
+//	mpirun -n 4 ./app
+//
+// It takes the common flags of Open MPI's mpirun: see mpirun --help.
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/mica-mpi/mica/internal/launch"
+	"github.com/mica-mpi/mica/internal/version"
+)
+
+func main() {
+	launch.KeepIfAsked()
+	status, err := run(os.Args[1:])
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "mpirun:", err)
+	}
+	os.Exit(status)
+}
+
+func run(args []string) (status int, err error) {
+	cmd, err := parseCommandLine(args, os.Getenv("MPIEXEC_TIMEOUT"))
+	switch {
+	case err != nil:
+		return statusUsage, err
+	case cmd.help:
+		fmt.Print(usage())
+		return 0, nil
+	case cmd.version:
+		fmt.Println("Mica v" + version.Version)
+		return 0, nil
+	}
+	job, err := planJob(cmd, os.Environ())
+	if err != nil {
+		return refusalStatus(err), err
+	}
+	if status, err = launch.Run(job); err != nil {
+		return 1, err
+	}
+	return status, nil
+}

@@ -1,0 +1,255 @@
+package launch
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mica-mpi/mica/internal/pmi"
+)
+
+const (
+	// grace is how long ranks get to end by themselves, after a peer's death or a signal.
+	grace = time.Second
+	// stragglerGrace lets the tail of a rank's pipeline, such as tee, finish after the rank.
+	stragglerGrace = 200 * time.Millisecond
+)
+
+// Exit statuses that are not a rank's own.
+const (
+	statusFailed        = 1
+	statusTimedOut      = 110 // as with Open MPI
+	statusCannotExecute = 126
+	statusSignalBase    = 128
+)
+
+// ending is how a job ended.
+type ending struct {
+	status  int
+	message string // empty if there is nothing to add to what the ranks said
+	hurried bool   // do not wait long for a slow reader of the output
+}
+
+// keeper supervises a job. Its fields belong to one goroutine.
+type keeper struct {
+	job     Job
+	server  *pmi.Server
+	console *console
+	ranks   []*process
+	ledger  ledger
+
+	signals      <-chan os.Signal
+	deadline     <-chan time.Time
+	exits        <-chan exit // closed when the keeper has no children left
+	disconnected chan int    // ranks whose PMI connection has been read to its end
+	outputFailed chan error
+	forwarding   sync.WaitGroup
+}
+
+// keep runs job to its end and returns the exit status.
+func keep(job Job, signals <-chan os.Signal) int {
+	// Ranks inherit this thread's CPU affinity, and are killed when it exits.
+	runtime.LockOSThread()
+	size := len(job.Ranks)
+	k := &keeper{
+		job:          job,
+		server:       pmi.NewServer(size, reportFD),
+		console:      newConsole(os.Stdout, os.Stderr),
+		ledger:       newLedger(size),
+		signals:      signals,
+		disconnected: make(chan int, size),
+		outputFailed: make(chan error, 2*size),
+	}
+	if job.Timeout > 0 {
+		k.deadline = time.After(job.Timeout)
+	}
+	err := k.startRanks()
+	k.exits = reapChildren()
+	end := ending{status: statusCannotExecute}
+	if err != nil {
+		end.message = err.Error()
+	} else {
+		end = k.supervise()
+	}
+	killJob(os.Getpid())
+	k.awaitChildren(grace)
+	return k.flush(end)
+}
+
+func (k *keeper) startRanks() error {
+	if err := adoptOrphans(); err != nil {
+		return fmt.Errorf("cannot become the parent of the job's orphans: %w", err)
+	}
+	for rank, spec := range k.job.Ranks {
+		p, err := startProcess(spec, rank, len(k.job.Ranks))
+		if err != nil {
+			return fmt.Errorf("cannot start %q as rank %d: %w", spec.Args[0], rank, err)
+		}
+		k.ranks = append(k.ranks, p)
+		go func() {
+			k.server.Serve(rank, p.pmi)
+			p.pmi.Close()
+			k.disconnected <- rank
+		}()
+		k.forward(rank, p.stdout, k.console.stdout)
+		k.forward(rank, p.stderr, k.console.stderr)
+	}
+	return nil
+}
+
+func (k *keeper) forward(rank int, from *inlet, to *outlet) {
+	tag := ""
+	if k.job.TagOutput {
+		tag = fmt.Sprintf("[1,%d]<%s>: ", rank, to.name)
+	}
+	k.forwarding.Go(func() {
+		if err := forwardLines(to, from, tag); err != nil {
+			k.outputFailed <- err
+		}
+	})
+}
+
+// supervise returns when the job's outcome is known. Processes may remain.
+func (k *keeper) supervise() ending {
+	rankOf := make(map[int]int, len(k.ranks))
+	for rank, p := range k.ranks {
+		rankOf[p.pid] = rank
+	}
+	exits := k.exits
+	var graceOver <-chan time.Time
+	for {
+		select {
+		case e, ok := <-exits:
+			if !ok {
+				exits = nil
+			} else if rank, ok := rankOf[e.pid]; ok {
+				delete(rankOf, e.pid)
+				k.ledger.ranks[rank].exited, k.ledger.ranks[rank].wait = true, e.status
+				k.ranks[rank].pmi.stopWaiting() // a grandchild may hold the socket open
+			}
+		case rank := <-k.disconnected:
+			k.ledger.ranks[rank].disconnected = true
+		case <-k.server.Changed():
+		case <-graceOver:
+			return k.ledger.verdict()
+		case <-k.deadline:
+			return k.timedOut()
+		case err := <-k.outputFailed:
+			return outputEnding(err)
+		case sig := <-k.signals:
+			if end, ended := k.relay(sig.(syscall.Signal)); ended {
+				return end
+			}
+		}
+		k.updateLedger()
+		switch failed := len(k.ledger.failures) > 0; {
+		case failed && k.ledger.settled():
+			return k.ledger.verdict()
+		case failed && graceOver == nil:
+			graceOver = time.After(grace)
+		case !failed && k.ledger.allEnded():
+			k.awaitChildren(stragglerGrace)
+			return ending{}
+		}
+	}
+}
+
+func (k *keeper) updateLedger() {
+	status := k.server.Status()
+	if len(k.ledger.failures) == 0 && slices.ContainsFunc(status, func(s pmi.Status) bool { return s.Aborted }) {
+		// A rank stays alive while it aborts, so a peer that has hung up died
+		// first, even if no goroutine has said so yet.
+		for rank, p := range k.ranks {
+			k.ledger.ranks[rank].hungUp = p.pmi.hungUp()
+		}
+		status = k.server.Status() // some may have hung up by finalizing
+	}
+	k.ledger.update(status)
+}
+
+// relay passes a signal on to the job, and reports whether it ends the job.
+func (k *keeper) relay(sig syscall.Signal) (end ending, ended bool) {
+	if sig == syscall.SIGKILL {
+		return ending{status: statusSignalBase + int(sig), hurried: true}, true
+	}
+	signalJob(os.Getpid(), sig)
+	if !endsJob(sig) {
+		return ending{}, false
+	}
+	k.awaitChildren(grace)
+	return ending{statusSignalBase + int(sig), "ended the job on " + unix.SignalName(sig), true}, true
+}
+
+func endsJob(sig os.Signal) bool {
+	return sig != syscall.SIGUSR1 && sig != syscall.SIGUSR2 && sig != syscall.SIGSTOP && sig != syscall.SIGCONT
+}
+
+// awaitChildren waits, for limit at most, until the keeper has no children.
+func (k *keeper) awaitChildren(limit time.Duration) {
+	expired := time.After(limit)
+	for {
+		select {
+		case _, ok := <-k.exits:
+			if !ok {
+				return
+			}
+		case <-expired:
+			return
+		}
+	}
+}
+
+func outputEnding(err error) ending {
+	if errors.Is(err, syscall.EPIPE) { // the reader has seen enough
+		return ending{status: statusSignalBase + int(syscall.SIGPIPE)}
+	}
+	return ending{status: statusFailed, message: "cannot forward the ranks' output: " + err.Error()}
+}
+
+// flush forwards what the ranks left in their pipes, adds mpirun's own message
+// and returns the exit status.
+func (k *keeper) flush(end ending) int {
+	for _, p := range k.ranks {
+		p.stdout.stopWaiting()
+		p.stderr.stopWaiting()
+	}
+	flushed := make(chan int, 1)
+	go func(end ending) {
+		k.forwarding.Wait()
+		if end.status == 0 && len(k.outputFailed) > 0 {
+			end = outputEnding(<-k.outputFailed)
+		}
+		if end.message != "" {
+			_ = forwardLines(k.console.stderr, strings.NewReader("mpirun: "+end.message+"\n"), "") // nowhere else to say it
+		}
+		flushed <- end.status
+	}(end)
+
+	var patience <-chan time.Time
+	if end.hurried {
+		patience = time.After(grace)
+	}
+	for {
+		select {
+		case status := <-flushed:
+			return status
+		case <-patience:
+			return end.status
+		case <-k.deadline:
+			end.status, patience = cmp.Or(end.status, statusTimedOut), time.After(grace)
+		case sig := <-k.signals:
+			if endsJob(sig) {
+				return cmp.Or(end.status, statusSignalBase+int(sig.(syscall.Signal)))
+			}
+		}
+	}
+}

@@ -1,0 +1,138 @@
+package launch
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mica-mpi/mica/internal/pmi"
+)
+
+// life is what the keeper knows of one rank.
+type life struct {
+	pmi.Status
+	hungUp       bool // its end of the PMI connection is closed
+	disconnected bool // all that it sent has been read
+	exited       bool
+	wait         syscall.WaitStatus // valid once exited
+	failed       bool
+}
+
+// ledger works out, from events that arrive in no reliable order, whether a job
+// has failed and which rank is the cause.
+type ledger struct {
+	ranks    []life
+	failures []int // ranks, in the order in which they were found to have failed
+}
+
+func newLedger(size int) ledger { return ledger{ranks: make([]life, size)} }
+
+// update takes in the PMI server's view and records new failures, deaths before aborts.
+func (l *ledger) update(status []pmi.Status) {
+	for rank, s := range status {
+		l.ranks[rank].Status = s
+	}
+	awaited := slices.ContainsFunc(l.ranks, func(r life) bool { return r.InBarrier })
+	l.record(func(r life) bool {
+		if r.Aborted {
+			return false
+		}
+		gone := r.hungUp || r.disconnected
+		return r.exited && r.wait != 0 || gone && r.Initialized && !r.Finalized || r.disconnected && awaited
+	})
+	l.record(func(r life) bool { return r.Aborted })
+}
+
+func (l *ledger) record(hasFailed func(life) bool) {
+	for rank, r := range l.ranks {
+		if !r.failed && hasFailed(r) {
+			l.ranks[rank].failed = true
+			l.failures = append(l.failures, rank)
+		}
+	}
+}
+
+func (l *ledger) allEnded() bool {
+	return !slices.ContainsFunc(l.ranks, func(r life) bool { return !r.exited || !r.disconnected })
+}
+
+// cause follows the chain of who saw whom die back from the first failure
+// found, since a survivor's end can reach the keeper before its cause does.
+func (l *ledger) cause() int {
+	rank := l.failures[0]
+	for seen := map[int]bool{rank: true}; ; seen[rank] = true {
+		lost := l.ranks[rank].Lost
+		if lost < 0 || seen[lost] || l.ranks[lost].Finalized && !l.ranks[lost].failed {
+			return rank
+		}
+		rank = lost
+	}
+}
+
+// settled reports that waiting longer for a failed job would teach nobody anything.
+func (l *ledger) settled() bool {
+	cause := l.ranks[l.cause()]
+	if cause.abortedByChoice() {
+		return true
+	}
+	if !cause.exited && !cause.Aborted {
+		return false
+	}
+	return !slices.ContainsFunc(l.ranks, func(r life) bool {
+		if r.exited {
+			return !r.disconnected // its last words are still to be read
+		}
+		return r.Initialized && !r.InBarrier && !r.abortedByChoice() // it can notice, and say so
+	})
+}
+
+func (r life) abortedByChoice() bool { return r.Aborted && r.Lost < 0 }
+
+// verdict says how a failed job ended.
+func (l *ledger) verdict() ending {
+	rank := l.cause()
+	r := l.ranks[rank]
+	status := cmp.Or(r.status(), l.ranks[l.failures[0]].status(), statusFailed)
+	if r.Aborted {
+		return ending{status: status} // it has given its own reason
+	}
+	return ending{status: status, message: fmt.Sprintf("rank %d %s", rank, r.fate())}
+}
+
+// status is the exit status that the rank asks for, or 0 if it asks for none.
+func (r life) status() int {
+	switch {
+	case r.Aborted:
+		return cmp.Or(r.AbortCode&0xff, statusFailed)
+	case !r.exited:
+		return 0
+	case r.wait.Signaled():
+		return statusSignalBase + int(r.wait.Signal())
+	default:
+		return cmp.Or(r.wait.ExitStatus(), statusFailed)
+	}
+}
+
+// fate completes "rank 3 ..." for a rank that failed without aborting.
+func (r life) fate() string {
+	switch {
+	case !r.exited && r.disconnected:
+		return "closed its connection to mpirun while the job still needed it"
+	case !r.exited:
+		return "was lost to its peers, though the process that mpirun started for it was still running"
+	case r.wait.Signaled():
+		sig := r.wait.Signal()
+		return fmt.Sprintf("was killed by signal %d (%s)", sig, cmp.Or(unix.SignalName(sig), "unnamed"))
+	case r.Initialized && !r.Finalized:
+		return fmt.Sprintf("exited with status %d without calling Finalize", r.wait.ExitStatus())
+	case r.wait != 0:
+		return fmt.Sprintf("exited with status %d", r.wait.ExitStatus())
+	case r.Finalized:
+		return "finalized and exited while other ranks waited for it"
+	default:
+		return "exited with status 0 without calling Init, while other ranks waited for it"
+	}
+}
