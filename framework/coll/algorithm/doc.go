@@ -7,14 +7,14 @@
 //
 //	p   ranks of the local group; q of the remote one
 //	n   bytes of the whole buffer; b of one block
-//	s   segments, of m bytes each
 //	α   the time of a message, β of a byte moved, γ of a byte reduced
 //	lg  ⌈log₂ p⌉
 //	p′  the largest power of two up to p
 //
-// A cost counts α for each round, that is each message on the longest chain
-// of messages that wait for one another, and β for each byte through the
-// busiest rank, in its busier direction. Blocks are taken to be equal.
+// A cost counts α for each round: each link of the longest chain of messages in
+// which one is sent only after the last has arrived. It counts β for each byte
+// through the busiest rank, in its busier direction, and γ likewise. Blocks are
+// taken to be equal, and p to be above 1.
 //
 // An algorithm needs an intracommunicator unless its name starts with Inter.
 // A reduction combines its operands in an order that the shape and tuning fix,
@@ -39,5 +39,6 @@
 //	  butterfly                  ReduceScatterButterfly
 //
 // Gatherv is served by [GatherLinear], Scatterv by [ScatterLinearNB], and
-// Alltoallv and Alltoallw by [AlltoallLinear] or [AlltoallPairwise].
+// Alltoallv and Alltoallw by [AlltoallLinear] or [AlltoallPairwise]. An
+// algorithm tells a v or w form by the shape's lists of blocks.
 package algorithm
