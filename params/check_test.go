@@ -34,7 +34,7 @@ func TestMisspeltNamesGetOneSuggestion(t *testing.T) {
 		"OMPI_MCA_coll_tuned_priority": "coll_tuned_priority",
 		"coll.tuned.priority":          "coll_tuned_priority",
 		"coll_tuned_bcast_algo":        "coll_tuned_bcast_algorithm",
-		"coll_tunde_bcast_algoritm":    "coll_tuned_bcast_algorithm",
+		"coll_tunde_bcst_algorithm":    "coll_tuned_bcast_algorithm",
 		"btl_vader_eager_limt":         "btl_vader_eager_limit",
 		"mpi_params_check":             "mpi_param_check",
 		"mca_base_param_file":          "mca_base_param_files",

@@ -9,6 +9,8 @@ import (
 
 // absentFrameworks are the frameworks and layers of Open MPI 4 and 5 and of
 // their run-time systems that Mica does not have.
+//
+//nolint:misspell // names, not words
 var absentFrameworks = strings.Fields(`
 	accelerator allocator atomic backtrace bcol bml common compress crcp crs dfs dl dpm dss errmgr ess event
 	fbtl fcoll filem fs gds grpcomm hook hwloc if initial installdirs io iof memchecker memcpy memheap memory

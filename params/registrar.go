@@ -35,19 +35,16 @@ func (s *Set) For(framework, component string, aliases ...string) *Registrar {
 	return r
 }
 
-// Int registers an integer from min to max inclusive; pass math.MinInt or
+// Int registers an integer from least to most inclusive; pass math.MinInt or
 // math.MaxInt for no bound. It accepts decimal, 0x hexadecimal and leading-0
 // octal, with an optional suffix k, m or g for powers of 1024.
-func (r *Registrar) Int(spec Spec, def, min, max int) *Param[int] {
-	return register[int](r, spec, integerKind{"int", min, max}, strconv.Itoa(def))
+func (r *Registrar) Int(spec Spec, def, least, most int) *Param[int] {
+	return register[int](r, spec, integerKind{"int", least, most}, strconv.Itoa(def))
 }
 
 // Size registers a number of bytes. It is like Int, but never negative.
-func (r *Registrar) Size(spec Spec, def, min, max int) *Param[int] {
-	if min < 0 {
-		min = 0
-	}
-	return register[int](r, spec, integerKind{"size_t", min, max}, strconv.Itoa(def))
+func (r *Registrar) Size(spec Spec, def, least, most int) *Param[int] {
+	return register[int](r, spec, integerKind{"size_t", max(least, 0), most}, strconv.Itoa(def))
 }
 
 // Bool registers a switch. It accepts an integer, or true, yes, on, enabled and
