@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -146,12 +147,14 @@ func setRanks(c *commandLine, values []string) error {
 	return nil
 }
 
+var looksLikeFlag = regexp.MustCompile(`^--?[A-Za-z]`)
+
 func setParameter(c *commandLine, values []string) error {
 	name, value := values[0], values[1]
 	if name == "" || strings.HasPrefix(name, "-") {
 		return fmt.Errorf("%q is not a parameter's name", name)
 	}
-	if strings.HasPrefix(value, "-") && slices.ContainsFunc(flags, func(f flag) bool { return isSpelling(value, f.names) }) {
+	if looksLikeFlag.MatchString(value) {
 		return fmt.Errorf("%s has no value: the flag %s follows it", name, value)
 	}
 	c.current().env = append(c.current().env, parameterPrefix+name+"="+value)
