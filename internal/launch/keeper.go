@@ -181,9 +181,15 @@ func (k *keeper) relay(sig syscall.Signal) (end ending, ended bool) {
 	if sig == syscall.SIGKILL {
 		return ending{status: statusSignalBase + int(sig), hurried: true}, true
 	}
-	signalJob(os.Getpid(), sig)
+	job := jobProcesses(os.Getpid())
 	if !endsJob(sig) {
+		signalAll(job, sig)
 		return ending{}, false
+	}
+	// Stopped meanwhile, the ranks get the signal together, and not one after
+	// another has died of it.
+	for _, step := range []syscall.Signal{syscall.SIGSTOP, sig, syscall.SIGCONT} {
+		signalAll(job, step)
 	}
 	k.awaitChildren(grace)
 	return ending{statusSignalBase + int(sig), "ended the job on " + unix.SignalName(sig), true}, true

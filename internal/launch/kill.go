@@ -34,8 +34,6 @@ func jobProcesses(keeper int) []processInfo {
 	return slices.DeleteFunc(job, func(p processInfo) bool { return p.pid == keeper })
 }
 
-func signalJob(keeper int, sig syscall.Signal) { signalAll(jobProcesses(keeper), sig) }
-
 func signalAll(processes []processInfo, sig syscall.Signal) {
 	for _, p := range processes {
 		_ = syscall.Kill(p.pid, sig) // it may have just exited

@@ -1,0 +1,62 @@
+package launch
+
+import (
+	"syscall"
+	"testing"
+
+	"github.com/mica-mpi/mica/internal/pmi"
+)
+
+func TestVerdictDoesNotDependOnTheOrderOfEvents(t *testing.T) {
+	running := life{Status: pmi.Status{Initialized: true, Lost: -1}}
+	exited := func(r life, status int) life {
+		r.exited, r.disconnected, r.wait = true, true, syscall.WaitStatus(status<<8)
+		return r
+	}
+	lost := func(r life, peer int) life { r.Lost = peer; return r }
+	aborted := func(r life, code int) life { r.Aborted, r.AbortCode = true, code; return r }
+	finalized, hungUp := running, running
+	finalized.Finalized, hungUp.hungUp = true, true
+	const exit3 = "rank 1 exited with status 3 without calling Finalize"
+
+	for name, tc := range map[string]struct {
+		states [][]life // of all ranks, after each event; only the last is settled
+		want   ending
+	}{
+		"the survivor's exit arrives first": {[][]life{
+			{exited(lost(running, 1), 9), running},
+			{exited(lost(running, 1), 9), exited(running, 3)},
+		}, ending{status: 3, message: exit3}},
+		"a chain of survivors": {[][]life{
+			{exited(aborted(lost(running, 2), 9), 9), running, exited(lost(running, 1), 8)},
+			{exited(aborted(lost(running, 2), 9), 9), exited(running, 3), exited(lost(running, 1), 8)},
+		}, ending{status: 3, message: exit3}},
+		"an abort that names nobody, after a hang-up": {[][]life{
+			{aborted(running, 9), hungUp},
+			{aborted(running, 9), exited(running, 3)},
+		}, ending{status: 3, message: exit3}},
+		"the blamed rank had finalized": {[][]life{
+			{exited(aborted(lost(running, 1), 9), 9), exited(finalized, 0)},
+		}, ending{status: 9}},
+		"two ranks blame each other": {[][]life{
+			{exited(aborted(lost(running, 1), 9), 9), exited(aborted(lost(running, 0), 9), 9)},
+		}, ending{status: 9}},
+		"an abort with a low byte of 0": {[][]life{{running, aborted(running, 256)}}, ending{status: 1}},
+	} {
+		l := newLedger(len(tc.states[0]))
+		for i, state := range tc.states {
+			var status []pmi.Status
+			for rank, r := range state {
+				r.failed = l.ranks[rank].failed
+				l.ranks[rank], status = r, append(status, r.Status)
+			}
+			l.update(status)
+			if got, want := l.settled(), i == len(tc.states)-1; got != want {
+				t.Errorf("%s: after event %d, settled is %v", name, i, got)
+			}
+		}
+		if got := l.verdict(); got != tc.want {
+			t.Errorf("%s: got %+v, want %+v", name, got, tc.want)
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package pmi
+
+import (
+	"io"
+	"net"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"time"
+)
+
+const initLine = "cmd=init pmi_version=1 pmi_subversion=1\n"
+
+// converse feeds requests to a job of one rank, a byte at a time, and returns the replies.
+func converse(requests string) string {
+	var replies strings.Builder
+	NewServer(1, 4).Serve(0, struct {
+		io.Reader
+		io.Writer
+	}{iotest.OneByteReader(strings.NewReader(requests)), &replies})
+	return replies.String()
+}
+
+func TestServerTranscript(t *testing.T) {
+	var requests, want string
+	for _, step := range [][2]string{
+		{"cmd=barrier_in", "cmd=barrier_out rc=1 msg=init_comes_first"},
+		{"cmd=init pmi_version=2 pmi_subversion=0", "cmd=response_to_init rc=1 msg=only_pmi_version_1_is_served"},
+		{"cmd=init pmi_subversion=1 extra=x pmi_version=1", "cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=1 mica_report_fd=4"},
+		{"cmd=init pmi_version=1", "cmd=response_to_init rc=1 msg=an_earlier_program_has_used_this_connection"},
+		{"cmd=get_maxes", "cmd=maxes rc=0 kvsname_max=256 keylen_max=64 vallen_max=1024"},
+		{"cmd=get_appnum", "cmd=appnum rc=0 appnum=0"},
+		{"cmd=get_universe_size", "cmd=universe_size rc=0 size=1"},
+		{"cmd=get_my_kvsname", "cmd=my_kvsname rc=0 kvsname=mica"},
+		{"cmd=get kvsname=mica key=PMI_process_mapping", "cmd=get_result rc=0 value=(vector,(0,1,1))"},
+		{"cmd=put kvsname=mica key=k value=a=b", "cmd=put_result rc=0"},
+		{"cmd=put kvsname=mica key=k value=c", "cmd=put_result rc=1 msg=duplicate_key"},
+		{"cmd=put kvsname=other key=j value=c", "cmd=put_result rc=1 msg=unknown_kvsname"},
+		{"cmd=put kvsname=mica key=j value=" + strings.Repeat("v", 1000), "cmd=put_result rc=1 msg=line_too_long"},
+		{"cmd=put kvsname=mica value=v key=" + strings.Repeat("k", 64), "cmd=put_result rc=1 msg=key_empty_or_too_long"},
+		{"cmd=get kvsname=mica key=k", "cmd=get_result rc=1 msg=key_not_found"},
+		{"cmd=barrier_in", "cmd=barrier_out rc=0"},
+		{"cmd=get kvsname=mica key=k", "cmd=get_result rc=0 value=a=b"},
+		{"cmd=spawn", "cmd=error rc=1 msg=unknown_or_malformed_request"},
+		{strings.Repeat("x", 10000), "cmd=error rc=1 msg=unknown_or_malformed_request"},
+		{"cmd=finalize", "cmd=finalize_ack rc=0"},
+	} {
+		requests, want = requests+step[0]+"\n", want+step[1]+"\n"
+	}
+	if got := converse(requests + initLine); got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+func FuzzServer(f *testing.F) {
+	f.Add(initLine + "cmd=put kvsname=mica key=k value=v\ncmd=barrier_in\ncmd=get kvsname=mica key=k\ncmd=finalize\n")
+	f.Add("cmd=mica_lost rank=9\ncmd=abort exitcode=x\n=\n\n")
+	f.Fuzz(func(t *testing.T, requests string) {
+		replies := converse(requests)
+		if strings.Count(replies, "\n") > strings.Count(requests, "\n") {
+			t.Errorf("more replies than requests: %q", replies)
+		}
+		for line := range strings.Lines(replies) {
+			if m, err := parseMessage(line); err != nil || m["rc"] == "" {
+				t.Errorf("bad reply %q: %v", line, err)
+			}
+		}
+	})
+}
+
+// scriptedConn plays back a launcher's replies and checks the requests' shape.
+type scriptedConn struct {
+	net.Conn
+	t       *testing.T
+	replies io.Reader
+}
+
+func (c scriptedConn) Read(p []byte) (int, error)      { return c.replies.Read(p) }
+func (c scriptedConn) SetReadDeadline(time.Time) error { return nil }
+
+func (c scriptedConn) Write(p []byte) (int, error) {
+	if len(p) >= maxPutBytes || strings.Index(string(p), "\n") != len(p)-1 {
+		c.t.Errorf("a request is not one line of under %d bytes: %q", maxPutBytes, p)
+	}
+	return len(p), nil
+}
+
+func FuzzClient(f *testing.F) {
+	f.Add("cmd=initack\ncmd=set size=2\ncmd=set rank=1\ncmd=set debug=0\ncmd=response_to_init\ncmd=my_kvsname kvsname=k\n" +
+		"cmd=put_result\ncmd=put_result\ncmd=barrier_out\ncmd=get_result value=mAA\ncmd=get_result value=zAA\n")
+	f.Fuzz(func(t *testing.T, replies string) {
+		if strings.Contains(replies, reportFDField) {
+			t.Skip("the client would take over a descriptor of the test process")
+		}
+		c := newClient(scriptedConn{t: t, replies: strings.NewReader(replies)}, 0, 0)
+		if c.learnPlace(0, 0) != nil || c.handshake(0) != nil {
+			return
+		}
+		if c.Rank() < 0 || c.Rank() >= c.Size() {
+			t.Errorf("accepted rank %d of %d", c.Rank(), c.Size())
+		}
+		if c.Put("k", make([]byte, 1000)) != nil || c.Barrier(0) != nil {
+			return
+		}
+		if value, found, err := c.Get("k"); (err != nil || !found) && value != nil {
+			t.Errorf("Get returned %q with found %v and error %v", value, found, err)
+		}
+	})
+}
