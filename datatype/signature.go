@@ -24,12 +24,16 @@ const (
 
 // Signature returns the signature of all of b's data.
 func (b Buffer) Signature() Signature {
-	t := b.Type()
-	if t.signature != mixedSignature {
-		return t.signature
+	if b.t != nil && b.t.signature != mixedSignature {
+		return b.t.signature
 	}
-	return t.prefixSignature(b.count * t.size)
+	return b.wholeSignature()
 }
+
+// wholeSignature stays out of line so that Signature can be inlined.
+//
+//go:noinline
+func (b Buffer) wholeSignature() Signature { return b.Type().prefixSignature(b.Len()) }
 
 // prefixSignature returns the signature of the first packed bytes of an endless
 // array of t.

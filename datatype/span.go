@@ -22,12 +22,11 @@ func (s Span) Slice(offset, bytes int) Span {
 // Contiguous returns the memory of s, if its Buffer is contiguous.
 func (s Span) Contiguous() ([]byte, bool) {
 	memory, ok := s.Buffer.Contiguous()
-	if uint(s.Offset) > uint(len(memory)) || s.Bytes <= 0 {
+	if uint(s.Offset) > uint(len(memory)) {
 		return nil, ok
 	}
 	memory = memory[s.Offset:]
-	n := min(s.Bytes, len(memory))
-	return memory[:n:n], true
+	return memory[:max(0, min(s.Bytes, len(memory)))], ok
 }
 
 // inside returns how many bytes of s lie in its Buffer.

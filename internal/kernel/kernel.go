@@ -3,6 +3,8 @@
 // AVX-512 twins, which give the same bits for every input.
 package kernel
 
+//go:generate go run -C gen . -pkg kernel -out ../vector_amd64.s -stubs ../vector_amd64.go -table ../table_amd64.go
+
 import "github.com/mica-mpi/mica/internal/basic"
 
 // Op is a predefined operator.
