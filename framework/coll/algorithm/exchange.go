@@ -36,7 +36,17 @@ func (p *plan) outgoing(peer int) ref {
 }
 
 // keepOwnBlock copies the block that an Alltoall sends from a rank to itself.
-func (p *plan) keepOwnBlock() { p.Copy(p.outputSide().block(p.Rank), p.outgoing(p.Rank)) }
+// If the caller gave it two sizes it goes as a message instead, and so fails
+// as it would between two ranks.
+func (p *plan) keepOwnBlock() {
+	dst, src := p.outputSide().block(p.Rank), p.outgoing(p.Rank)
+	if dst.Bytes == src.Bytes {
+		p.Copy(dst, src)
+		return
+	}
+	p.Receive(p.Rank, dst)
+	p.Send(p.Rank, src)
+}
 
 // exchangeAll is an Alltoall with at most MaxRequests sends and as many
 // receives in flight.

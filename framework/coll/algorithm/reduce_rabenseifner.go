@@ -8,8 +8,8 @@ import "slices"
 // Operations", 2004.)
 //
 //	Needs: a commutative operator; p′ elements.
-//	Cost:  2α log₂ p′ + n(2β + γ)(p′-1)/p′; folding adds α + nβ + nγ.
-//	       Scratch is below n, or 2n with folding.
+//	Cost:  2α log₂ p′ + n(2β + γ)(p′-1)/p′; folding adds at most α + nβ + nγ.
+//	       Scratch is below 2n, or 3n with folding.
 var ReduceRabenseifner = &Algorithm{
 	name:  "ReduceRabenseifner",
 	needs: commutative | elementPerCorner,

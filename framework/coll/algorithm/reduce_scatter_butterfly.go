@@ -8,7 +8,7 @@ import "math/bits"
 // into a neighbor. It also serves ReduceScatterBlock. (Träff, "An Improved
 // Algorithm for (Non-commutative) Reduce-scatter with an Application", 2005.)
 //
-//	Cost: at most (log₂ p′ + 1)α + n(β + γ); folding adds at most α + nβ + nγ.
+//	Cost: at most (log₂ p′ + 1)α + n(β + γ); folding adds at most α + 2n(β + γ).
 //	      Scratch is at most n, or 3n with folding.
 var ReduceScatterButterfly = &Algorithm{name: "ReduceScatterButterfly", build: reduceScatterButterfly}
 

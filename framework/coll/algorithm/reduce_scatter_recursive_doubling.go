@@ -10,7 +10,7 @@ import "slices"
 // Operations in MPICH", 2005.)
 //
 //	Cost: at most log₂ p′(α + nβ + nγ); folding adds at most 2α + nβ + nγ.
-//	      Scratch is a few times n.
+//	      Scratch is at most 3n unless n is small.
 var ReduceScatterRecursiveDoubling = &Algorithm{
 	name:  "ReduceScatterRecursiveDoubling",
 	build: reduceScatterRecursiveDoubling,

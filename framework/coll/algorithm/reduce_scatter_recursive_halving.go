@@ -10,7 +10,7 @@ import "slices"
 // in MPICH", 2005.)
 //
 //	Needs: a commutative operator.
-//	Cost:  α log₂ p′ + n(β + γ)(p-1)/p; folding adds at most 2α + nβ + nγ.
+//	Cost:  α log₂ p′ + n(β + γ)(p-1)/p; folding adds at most 2α + 2n(β + γ).
 //	       Scratch is below n, or 3n with folding.
 var ReduceScatterRecursiveHalving = &Algorithm{
 	name:  "ReduceScatterRecursiveHalving",

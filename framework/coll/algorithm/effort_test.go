@@ -1,0 +1,10 @@
+//go:build !long
+
+package algorithm_test
+
+// How hard the tests try. The build tag long raises all three.
+var (
+	repetitions         = 1
+	largeSizes          = []int{1000}
+	largeQuadraticSizes []int
+)
