@@ -44,7 +44,10 @@ func Ptr[T any](p *T) Buffer { return whole(unsafe.Pointer(p), 1, (*T)(nil)) }
 
 // whole returns the Buffer of count Go values of the type that nilPointer names.
 func whole(origin unsafe.Pointer, count int, nilPointer any) Buffer {
-	t := cached(nilPointer)
+	t := quickly(nilPointer)
+	if t == nil {
+		t = lookUp(nilPointer)
+	}
 	switch {
 	case t.err != nil:
 		return Buffer{t: t}

@@ -14,7 +14,12 @@ import (
 // For returns the Type of the Go type T: all of its bytes, padding included.
 // T must hold no pointers, which rules out strings, slices, maps, channels,
 // functions and interfaces too. Each call for one T gives the same *Type.
-func For[T any]() *Type { return cached((*T)(nil)) }
+func For[T any]() *Type {
+	if t := quickly((*T)(nil)); t != nil {
+		return t
+	}
+	return lookUp((*T)(nil))
+}
 
 const quickBits = 10
 
@@ -27,18 +32,29 @@ var (
 	byteType = For[byte]()
 )
 
-// cached returns the Type of what nilPointer would point to.
-func cached(nilPointer any) *Type {
+// quickSlot returns the key and the slot of what nilPointer would point to.
+func quickSlot(nilPointer any) (uintptr, *atomic.Pointer[Type]) {
 	// The first word of an interface is the address of its type's descriptor,
 	// which is static. It serves only as a key.
 	key := *(*uintptr)(unsafe.Pointer(&nilPointer))
-	slot := &quick[uint64(key)*0x9e3779b97f4a7c15>>(64-quickBits)]
+	return key, &quick[uint64(key)*0x9e3779b97f4a7c15>>(64-quickBits)]
+}
+
+// quickly returns the Type of what nilPointer would point to, or nil if that
+// takes a lookUp. It is small enough to inline.
+func quickly(nilPointer any) *Type {
+	key, slot := quickSlot(nilPointer)
 	if t := slot.Load(); t != nil && t.goType == key {
 		return t
 	}
+	return nil
+}
+
+func lookUp(nilPointer any) *Type {
 	goType := reflect.TypeOf(nilPointer).Elem()
 	found, ok := goTypes.Load(goType)
 	if !ok {
+		key, slot := quickSlot(nilPointer)
 		t := describe(goType)
 		t.goType = key
 		found, _ = goTypes.LoadOrStore(goType, t)

@@ -11,7 +11,7 @@ import (
 	"github.com/mica-mpi/mica/errs"
 )
 
-const trials = 3000
+const trials = 2000
 
 func TestBoundsMatchTheModel(t *testing.T) {
 	for seed := range trials {

@@ -42,6 +42,7 @@ type Type struct {
 	carrier
 }
 
+// carrier gives the embedded field a name that is not exported.
 type carrier = basic.Carrier
 
 // An interval is a half-open range of byte displacements.
@@ -68,7 +69,7 @@ func (t *Type) orInvalid() *Type {
 	return t
 }
 
-func (t *Type) content() *basic.Content { return basic.ContentOf(t) }
+func (t *Type) content() *basic.Content { return basic.ContentOf(&t.carrier) }
 
 // Err returns nil for a usable type, and otherwise what is wrong with it.
 func (t *Type) Err() error { return t.orInvalid().err }
