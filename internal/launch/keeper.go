@@ -72,12 +72,9 @@ func keep(job Job, signals <-chan os.Signal) int {
 	if job.Timeout > 0 {
 		k.deadline = time.After(job.Timeout)
 	}
-	err := k.startRanks()
+	end, ended := k.startRanks()
 	k.exits = reapChildren()
-	end := ending{status: statusCannotExecute}
-	if err != nil {
-		end.message = err.Error()
-	} else {
+	if !ended {
 		end = k.supervise()
 	}
 	killJob(os.Getpid())
@@ -85,14 +82,23 @@ func keep(job Job, signals <-chan os.Signal) int {
 	return k.flush(end)
 }
 
-func (k *keeper) startRanks() error {
+// startRanks starts every rank, unless the job ends first.
+func (k *keeper) startRanks() (end ending, ended bool) {
 	if err := adoptOrphans(); err != nil {
-		return fmt.Errorf("cannot become the parent of the job's orphans: %w", err)
+		return ending{status: statusFailed, message: "cannot become the parent of the job's orphans: " + err.Error()}, true
 	}
 	for rank, spec := range k.job.Ranks {
+		if len(k.signals) > 0 { // a large job takes seconds to start
+			sig := (<-k.signals).(syscall.Signal)
+			if endsJob(sig) {
+				return signalEnding(sig), true
+			}
+			k.relay(sig)
+		}
 		p, err := startProcess(spec, rank, len(k.job.Ranks))
 		if err != nil {
-			return fmt.Errorf("cannot start %q as rank %d: %w", spec.Args[0], rank, err)
+			message := fmt.Sprintf("cannot start %q as rank %d: %v", spec.Args[0], rank, err)
+			return ending{status: statusCannotExecute, message: message}, true
 		}
 		k.ranks = append(k.ranks, p)
 		go func() {
@@ -103,7 +109,7 @@ func (k *keeper) startRanks() error {
 		k.forward(rank, p.stdout, k.console.stdout)
 		k.forward(rank, p.stderr, k.console.stderr)
 	}
-	return nil
+	return ending{}, false
 }
 
 func (k *keeper) forward(rank int, from *inlet, to *outlet) {
@@ -146,8 +152,8 @@ func (k *keeper) supervise() ending {
 		case err := <-k.outputFailed:
 			return outputEnding(err)
 		case sig := <-k.signals:
-			if end, ended := k.relay(sig.(syscall.Signal)); ended {
-				return end
+			if k.relay(sig.(syscall.Signal)); endsJob(sig) {
+				return signalEnding(sig.(syscall.Signal))
 			}
 		}
 		k.updateLedger()
@@ -176,15 +182,13 @@ func (k *keeper) updateLedger() {
 	k.ledger.update(status)
 }
 
-// relay passes a signal on to the job, and reports whether it ends the job.
-func (k *keeper) relay(sig syscall.Signal) (end ending, ended bool) {
-	if sig == syscall.SIGKILL {
-		return ending{status: statusSignalBase + int(sig), hurried: true}, true
-	}
+// relay passes a signal on to the job. If it is one that ends the job, the
+// processes get time to act on it.
+func (k *keeper) relay(sig syscall.Signal) {
 	job := jobProcesses(os.Getpid())
 	if !endsJob(sig) {
 		signalAll(job, sig)
-		return ending{}, false
+		return
 	}
 	// Stopped meanwhile, the ranks get the signal together, and not one after
 	// another has died of it.
@@ -192,7 +196,14 @@ func (k *keeper) relay(sig syscall.Signal) (end ending, ended bool) {
 		signalAll(job, step)
 	}
 	k.awaitChildren(grace)
-	return ending{statusSignalBase + int(sig), "ended the job on " + unix.SignalName(sig), true}, true
+}
+
+func signalEnding(sig syscall.Signal) ending {
+	end := ending{status: statusSignalBase + int(sig), hurried: true}
+	if sig != syscall.SIGKILL { // else the front is gone, and the shell has its prompt back
+		end.message = "ended the job on " + unix.SignalName(sig)
+	}
+	return end
 }
 
 func endsJob(sig os.Signal) bool {

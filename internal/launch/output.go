@@ -145,12 +145,11 @@ func (w *lineWriter) release() error {
 			return err
 		}
 	}
-	tag := "" // the first line has had its tag
-	for line := range bytes.Lines(text) {
-		out.WriteString(tag)
-		out.Write(line)
-		tag = w.tag
+	if last := len(text) - 1; w.tag != "" && last > 0 { // a final newline starts no line
+		out.Write(bytes.ReplaceAll(text[:last], []byte("\n"), []byte("\n"+w.tag)))
+		text = text[last:]
 	}
+	out.Write(text)
 	_, err := out.WriteTo(w.to.w)
 	return err
 }
