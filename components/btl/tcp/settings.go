@@ -1,0 +1,98 @@
+package tcp
+
+import (
+	"math"
+	"time"
+
+	"github.com/mica-mpi/mica/params"
+)
+
+const defaultEagerBytes = 64 << 10
+
+// settings are the component's parameters.
+type settings struct {
+	include, exclude            *params.Param[interfaceList]
+	portsV4, portsV6            portParams
+	sendBuffer, receiveBuffer   *params.Param[int]
+	eagerLimit, exclusivity     *params.Param[int]
+	peerTimeout, connectTimeout *params.Param[time.Duration]
+}
+
+// options are the settings that shape connections.
+type options struct {
+	portsV4, portsV6                    portRange
+	sendBufferBytes, receiveBufferBytes int
+	peerTimeout, connectTimeout         time.Duration
+	// admitTimeout is how long a client may take to prove that it is a peer.
+	admitTimeout time.Duration
+}
+
+func (s *settings) RegisterParams(r *params.Registrar) {
+	s.include = params.Parsed(r, params.Spec{Name: "if_include", Level: 1,
+		Help: "Comma list of the only interfaces or CIDR networks to listen on, such as eth0,10.1.0.0/16. A job on one node uses loopback whatever the list says.",
+	}, "", parseInterfaceList)
+	s.exclude = params.Parsed(r, params.Spec{Name: "if_exclude", Level: 1,
+		Help: "Comma list of interfaces or CIDR networks not to listen on; loopback is left out anyway. It cannot be combined with if_include.",
+	}, "", parseInterfaceList)
+	s.portsV4 = registerPorts(r, "v4")
+	s.portsV6 = registerPorts(r, "v6")
+	s.sendBuffer = r.Size(params.Spec{Name: "sndbuf", Level: 4,
+		Help: "Bytes of each socket's send buffer; 0 lets the kernel adapt it.",
+	}, 0, 0, math.MaxInt32)
+	s.receiveBuffer = r.Size(params.Spec{Name: "rcvbuf", Level: 4,
+		Help: "Bytes of each socket's receive buffer; 0 lets the kernel adapt it.",
+	}, 0, 0, math.MaxInt32)
+	s.eagerLimit = r.Size(params.Spec{Name: "eager_limit", Level: 4,
+		Help: "Largest message, in bytes, that is sent without a rendezvous. More than 1 MiB counts as 1 MiB.",
+	}, defaultEagerBytes, 0, math.MaxInt)
+	s.exclusivity = r.Int(params.Spec{Name: "exclusivity", Level: 7,
+		Help: "Among the btls that reach a peer, the one of highest exclusivity is used.",
+	}, 100, 0, math.MaxInt32)
+	s.peerTimeout = r.Duration(params.Spec{Name: "peer_timeout", Level: 2,
+		Help: "How long a peer's host may answer no packet before the peer counts as failed; 0 leaves it to the kernel. A slow or stopped process does not count, since its host still answers.",
+	}, time.Minute)
+	s.connectTimeout = r.Duration(params.Spec{Name: "connect_timeout", Level: 3,
+		Help: "How long a process on another node may leave its first connection unanswered, as one stopped in a debugger does; 0 is for ever.",
+	}, 10*time.Minute)
+}
+
+func (s *settings) options() options {
+	return options{
+		portsV4:            s.portsV4.get(),
+		portsV6:            s.portsV6.get(),
+		sendBufferBytes:    s.sendBuffer.Get(),
+		receiveBufferBytes: s.receiveBuffer.Get(),
+		peerTimeout:        s.peerTimeout.Get(),
+		connectTimeout:     s.connectTimeout.Get(),
+		admitTimeout:       10 * time.Second,
+	}
+}
+
+const ports = 1 << 16
+
+// portRange is the ports from first to first+count-1.
+type portRange struct{ first, count int }
+
+// anyPort leaves the choice to the kernel.
+var anyPort = portRange{first: 0, count: 1}
+
+type portParams struct{ min, count *params.Param[int] }
+
+func registerPorts(r *params.Registrar, family string) portParams {
+	return portParams{
+		min: r.Int(params.Spec{Name: "port_min_" + family, Level: 2,
+			Help: "Lowest IP" + family + " port to listen on. The kernel picks the port if this is 0, or if neither this nor the range is set.",
+		}, 1024, 0, ports-1),
+		count: r.Int(params.Spec{Name: "port_range_" + family, Level: 2,
+			Help: "How many IP" + family + " ports, from the lowest, may be listened on. Each rank on a node needs one.",
+		}, 64511, 1, ports),
+	}
+}
+
+func (p portParams) get() portRange {
+	first := p.min.Get()
+	if first == 0 || p.min.IsDefault(nil) && p.count.IsDefault(nil) {
+		return anyPort
+	}
+	return portRange{first: first, count: min(p.count.Get(), ports-first)}
+}

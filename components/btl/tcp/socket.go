@@ -1,0 +1,10 @@
+package tcp
+
+import "golang.org/x/sys/unix"
+
+// socket is the descriptor of a connected, non-blocking socket.
+type socket int
+
+const noSocket socket = -1
+
+func (s socket) close() { _ = unix.Close(int(s)) } // the descriptor is gone whatever it returns

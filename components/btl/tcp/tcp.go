@@ -1,0 +1,155 @@
+// Package tcp is the btl that reaches any rank with an IP address.
+//
+// It has two halves. The connector runs on goroutines of its own: it listens,
+// dials, checks that both ends know the job's secret, and settles on one
+// connection for each pair of ranks. The transport runs inside the progress
+// engine, where it reads and writes those sockets directly. Go's poller never
+// sees an established connection, or each packet would wake a thread.
+package tcp
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/framework"
+	"github.com/mica-mpi/mica/framework/btl"
+)
+
+func init() { btl.Register("tcp", func() btl.Component { return new(component) }) }
+
+type component struct {
+	settings
+
+	env       *framework.Env
+	process   *process // nil unless the ranks are goroutines
+	transport *transport
+	connector *connector
+}
+
+// process is what the goroutine ranks of one job share.
+type process struct {
+	// listeners maps a rank to a function that makes it listen and says where.
+	// A job that inproc serves never calls one, and so opens no socket.
+	listeners sync.Map
+	traffic   atomic.Uint64
+}
+
+type listenFunc = func() ([]netip.AddrPort, error)
+
+func (c *component) Init(env *framework.Env, r btl.Receiver) (*btl.Module, error) {
+	local, err := c.localAddresses(env.LocalSize() == env.Size())
+	if err != nil {
+		return nil, err
+	}
+	c.env, c.process = env, framework.Shared[process](env)
+	c.transport = newTransport(r, env.Wake, c.peerTimeout.Get())
+	c.connector = newConnector(connectorConfig{
+		identity: identity{rank: env.Rank(), size: env.Size(), secret: env.Secret()},
+		options:  c.options(),
+		local:    local,
+		sameNode: env.SameNode,
+		logger:   env.Logger(),
+		settled:  c.transport.settle,
+	})
+	if env.Size() > 1 {
+		if err := c.advertise(); err != nil {
+			c.connector.close()
+			return nil, err
+		}
+		env.AddPoller(framework.Poller{Poll: c.transport.poll, Arm: c.transport.arm})
+	}
+	return &btl.Module{
+		Exclusivity: c.exclusivity.Get(),
+		MaxPayload:  maxPayload,
+		EagerLimit:  c.eagerLimit.Get(),
+		Batches:     true,
+		Reaches:     c.reaches,
+		Connect:     c.connect,
+	}, nil
+}
+
+// advertise lets the other ranks find this one.
+func (c *component) advertise() error {
+	listen := sync.OnceValues(c.connector.listen)
+	if c.process != nil {
+		c.transport.traffic = &c.process.traffic
+		c.process.listeners.Store(c.env.Rank(), listen)
+		if c.portsV4.get() == anyPort {
+			return nil
+		}
+	}
+	addresses, err := listen()
+	if err != nil {
+		return err
+	}
+	c.env.Publish([]byte(formatAddresses(addresses)))
+	return nil
+}
+
+// lookup returns the way to learn where peer listens, or nil if it has no tcp.
+func (c *component) lookup(peer int) listenFunc {
+	if c.process != nil {
+		value, _ := c.process.listeners.Load(peer)
+		listen, _ := value.(listenFunc)
+		return listen
+	}
+	text, found, err := c.env.Lookup(peer)
+	if err != nil {
+		return func() ([]netip.AddrPort, error) { return nil, err }
+	}
+	if !found {
+		return nil
+	}
+	return func() ([]netip.AddrPort, error) { return parseAddresses(string(text)) }
+}
+
+func (c *component) reaches(peer int) bool { return peer != c.env.Rank() && c.lookup(peer) != nil }
+
+func (c *component) connect(peer int) (btl.Endpoint, error) {
+	link := c.transport.link(peer)
+	if link.connected() {
+		return link, nil
+	}
+	listen := c.lookup(peer)
+	if listen == nil {
+		return nil, fmt.Errorf("rank %d does not run btl tcp", peer)
+	}
+	addresses, err := listen()
+	if err != nil {
+		return nil, errs.New(errs.ErrProcFailed, "no tcp address for rank %d: %v", peer, err)
+	}
+	c.connector.connect(peer, addresses)
+	return link, nil
+}
+
+func (c *component) Close() error {
+	if c.connector != nil {
+		c.connector.close()
+		c.transport.close()
+	}
+	return nil
+}
+
+func formatAddresses(addresses []netip.AddrPort) string {
+	words := make([]string, len(addresses))
+	for i, a := range addresses {
+		words[i] = a.String()
+	}
+	return strings.Join(words, " ")
+}
+
+func parseAddresses(text string) ([]netip.AddrPort, error) {
+	var addresses []netip.AddrPort
+	for word := range strings.SplitSeq(text, " ") {
+		a, err := netip.ParseAddrPort(word)
+		if err != nil {
+			return nil, fmt.Errorf("address %q: %w", word, err)
+		}
+		addresses = append(addresses, a)
+	}
+	return addresses, nil
+}

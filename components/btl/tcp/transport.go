@@ -1,0 +1,204 @@
+package tcp
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/mica-mpi/mica/framework/btl"
+)
+
+// fewLinks is the most links that are polled by reading each in turn. With more,
+// it is cheaper to ask the kernel which are ready.
+const fewLinks = 2
+
+// transport moves frames over a rank's links. But for settle and close, its
+// methods run inside the engine.
+type transport struct {
+	receiver    btl.Receiver
+	peerTimeout time.Duration
+	// traffic, if not nil, is shared with the peers, which are goroutines. It
+	// shows the race detector that a write precedes the read of its bytes.
+	traffic *atomic.Uint64
+
+	links     map[int]*link
+	live      []*link // connected; replaced when one goes, since a poll may be ranging over it
+	unflushed []*link
+	condemned []*link // failed, and not yet reported
+	readiness readiness
+	spares    spares
+	moved     bool // this poll has done something
+	watchdog  *time.Timer
+
+	wake  func()
+	news  atomic.Bool
+	mu    sync.Mutex
+	inbox []func() // from other goroutines, for the next poll to run
+}
+
+func newTransport(r btl.Receiver, wake func(), peerTimeout time.Duration) *transport {
+	return &transport{receiver: r, wake: wake, peerTimeout: peerTimeout, links: map[int]*link{}}
+}
+
+func (t *transport) link(peer int) *link {
+	l := t.links[peer]
+	if l == nil {
+		l = &link{transport: t, socket: noSocket, in: decoder{peer: peer, receiver: t.receiver, spares: &t.spares}}
+		t.links[peer] = l
+	}
+	return l
+}
+
+func (t *transport) post(f func()) {
+	t.mu.Lock()
+	t.inbox = append(t.inbox, f)
+	t.news.Store(true)
+	t.mu.Unlock()
+	t.wake()
+}
+
+func (t *transport) runInbox() {
+	t.mu.Lock()
+	inbox := t.inbox
+	t.inbox = nil
+	t.news.Store(false)
+	t.mu.Unlock()
+	for _, f := range inbox {
+		f()
+	}
+}
+
+// settle takes a connector's outcome, on any goroutine.
+func (t *transport) settle(o outcome) { t.post(func() { t.adopt(o) }) }
+
+func (t *transport) adopt(o outcome) {
+	t.moved = true
+	l := t.link(o.peer)
+	if o.err != nil {
+		t.condemn(l, o.err)
+		return
+	}
+	l.socket, l.remote = o.socket, o.remote
+	l.in.buffer, l.out = make([]byte, 0, bufferBytes), make([]byte, 0, bufferBytes)
+	t.live = append(t.live, l)
+	if l.remote && t.peerTimeout > 0 {
+		t.guard(l)
+	}
+	if len(t.live) <= fewLinks {
+		return
+	}
+	if err := t.readiness.cover(t.live); err != nil {
+		t.condemn(l, fmt.Errorf("cannot poll its tcp connection: %w", err))
+	}
+}
+
+func (t *transport) poll() (worked bool) {
+	t.moved = false
+	if t.news.Load() {
+		t.runInbox()
+	}
+	if len(t.unflushed) > 0 {
+		t.flush()
+	}
+	readable := t.live
+	if len(readable) > fewLinks {
+		readable = t.readiness.ready()
+	}
+	for _, l := range readable {
+		l.receive()
+	}
+	for len(t.condemned) > 0 {
+		l := t.condemned[0]
+		t.condemned = t.condemned[1:]
+		t.report(l)
+	}
+	return t.moved
+}
+
+func (t *transport) flush() {
+	t.unflushed = slices.DeleteFunc(t.unflushed, func(l *link) bool {
+		if l.err == nil && len(l.out) > 0 {
+			l.write(nil)
+		}
+		l.queued = l.err == nil && len(l.out) > 0
+		return !l.queued
+	})
+}
+
+func (t *transport) arm(watch func(fd int, writable bool)) {
+	for _, l := range t.live {
+		watch(int(l.socket), l.refused || len(l.out) > 0)
+	}
+}
+
+// condemn has a poll report that l has failed. The first cause stands.
+func (t *transport) condemn(l *link, cause error) {
+	if l.err != nil {
+		return
+	}
+	if errno, ok := errors.AsType[syscall.Errno](cause); ok {
+		if cause = fmt.Errorf("its tcp connection broke: %w", cause); errno == syscall.ETIMEDOUT || errno == syscall.EHOSTUNREACH {
+			cause = t.vanished()
+		}
+	}
+	l.err = cause
+	t.condemned = append(t.condemned, l)
+	t.wake()
+}
+
+func (t *transport) vanished() error {
+	return fmt.Errorf("its host has stopped answering over tcp (btl_tcp_peer_timeout=%v)", t.peerTimeout)
+}
+
+func (t *transport) report(l *link) {
+	for more := l.connected(); more; {
+		more = l.receive()
+	}
+	t.disconnect(l)
+	t.moved = true
+	t.receiver.Fail(l.in.peer, l.err)
+}
+
+func (t *transport) disconnect(l *link) {
+	if !l.connected() {
+		return
+	}
+	t.live = slices.DeleteFunc(slices.Clone(t.live), func(x *link) bool { return x == l })
+	t.readiness.forget(l)
+	l.socket.close()
+	l.socket, l.out, l.in = noSocket, nil, decoder{peer: l.in.peer}
+}
+
+func (t *transport) noteWrite() {
+	if t.traffic != nil {
+		t.traffic.Add(1)
+	}
+}
+
+func (t *transport) noteRead() {
+	if t.traffic != nil {
+		t.traffic.Load()
+	}
+}
+
+// close runs once the engine and the connector have stopped.
+func (t *transport) close() {
+	t.runInbox()
+	if t.watchdog != nil {
+		t.watchdog.Stop()
+	}
+	t.flush()
+	for _, l := range t.live {
+		// Closing with input unread would reset the connection, and discard what
+		// the kernel has yet to send.
+		_, _ = l.socket.read(l.in.buffer[:cap(l.in.buffer)])
+		l.socket.close()
+		l.socket = noSocket
+	}
+	t.live = nil
+	t.readiness.close()
+}
