@@ -86,3 +86,14 @@ func TestTimeoutFromTheEnvironment(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestAKilledGoCommandLeavesNoFiles(t *testing.T) {
+	fakeGo, temp := filepath.Join(t.TempDir(), "go"), t.TempDir()
+	writeFile(t, fakeGo, "#!/bin/sh\nmkdir \"${GOTMPDIR:-$TMPDIR}/go-build\" && kill -9 $$\n", 0o755)
+	cmd := command(t, "-n", "1", fakeGo)
+	cmd.Env = append(cmd.Env, "TMPDIR="+temp)
+	got := finish(t, cmd)
+	if left, _ := filepath.Glob(temp + "/*"); got.status != 137 || len(left) > 0 {
+		t.Errorf("got %+v, and left %v", got, left)
+	}
+}

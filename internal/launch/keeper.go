@@ -72,6 +72,7 @@ func keep(job Job, signals <-chan os.Signal) int {
 	if job.Timeout > 0 {
 		k.deadline = time.After(job.Timeout)
 	}
+	defer confineGoBuilds(job)()
 	end, ended := k.startRanks()
 	k.exits = reapChildren()
 	if !ended {

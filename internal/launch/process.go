@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"syscall"
 )
@@ -62,6 +63,20 @@ func explainStartFailure(err error) error {
 	default:
 		return pathErr.Err
 	}
+}
+
+// confineGoBuilds has "go run" build in a directory that cleanUp removes, since
+// the go command leaves its files behind when it is killed.
+func confineGoBuilds(job Job) (cleanUp func()) {
+	if !slices.ContainsFunc(job.Ranks, func(r Rank) bool { return filepath.Base(r.Path) == "go" }) {
+		return func() {}
+	}
+	dir, err := os.MkdirTemp(os.Getenv("GOTMPDIR"), "mpirun-go-")
+	if err != nil {
+		return func() {} // the go command meets the same error, and explains it
+	}
+	_ = os.Setenv("GOTMPDIR", dir) // a valid name and value
+	return func() { _ = os.RemoveAll(dir) }
 }
 
 // placeVariables tell a rank, and the scripts around it, where it stands.
