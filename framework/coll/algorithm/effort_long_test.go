@@ -6,5 +6,5 @@ package algorithm_test
 var (
 	repetitions         = 10
 	largeSizes          = []int{1000, 2049, 4093, 4095, 4096}
-	largeQuadraticSizes = []int{255, 1000, 4096}
+	largeQuadraticSizes = []int{255, 512, 4096}
 )

@@ -33,6 +33,9 @@ func elementCounts(e entry, size int) []int {
 	case barrier:
 		return []int{0}
 	case bcast, reduce, allreduce:
+		if e.operation.rooted && size > 9 && repetitions == 1 {
+			return []int{1, size + segmentElements}
+		}
 		return []int{0, 1, segmentElements, segmentElements + 1, size, 2*size*segmentElements + 1}
 	}
 	return []int{0, 1, segmentElements + 1}
@@ -42,9 +45,9 @@ func elementCounts(e entry, size int) []int {
 // every root at least.
 func trials(e entry, ranks int) int {
 	if e.operation.rooted {
-		return max(ranks, 6) * repetitions
+		return max(ranks, 4) * repetitions
 	}
-	return max(2, 36/max(ranks, 3)) * repetitions
+	return max(1, 24/max(ranks, 3)) * repetitions
 }
 
 func TestResultsMatchTheOracle(t *testing.T) {

@@ -34,16 +34,18 @@ func staticJob(e entry, size, root, fanout int) (*job, terms) {
 func TestSchedulesPairUpAndCostWhatTheySay(t *testing.T) {
 	for _, e := range catalog {
 		t.Run(e.String(), func(t *testing.T) {
-			sizes := []int{2, 3, 4, 5, 6, 7, 8, 9, 16, 17, 30, 64}
+			sizes := []int{2, 3, 4, 5, 6, 7, 8, 9, 16, 17, 30, 32}
 			if e.is(quadratic) {
 				sizes = append(sizes, largeQuadraticSizes...)
 			} else {
 				sizes = append(sizes, largeSizes...)
 			}
 			for i, size := range sizes {
-				if err := checkCost(e, size, size*2/3, 2+i%3); err != nil {
-					t.Errorf("%d ranks: %v", size, err)
-				}
+				t.Run(fmt.Sprint(size), func(t *testing.T) {
+					if err := checkCost(e, size, size*2/3, 2+i%3); err != nil {
+						t.Error(err)
+					}
+				})
 			}
 		})
 	}

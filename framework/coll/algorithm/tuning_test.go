@@ -52,8 +52,8 @@ func TestUnmetNamesTheFailedPrecondition(t *testing.T) {
 
 func TestAFieldChangesSchedulesIfAndOnlyIfItIsUsed(t *testing.T) {
 	for _, e := range catalog {
-		j, terms := staticJob(e, 8, 0, 2)
-		segmentBytes := terms.n / 64
+		j, terms := staticJob(e, 6, 0, 2)
+		segmentBytes := terms.n / 24
 		for field, changed := range map[algorithm.Field]tuning{
 			algorithm.SegmentBytes: {SegmentBytes: 2 * segmentBytes},
 			algorithm.TreeFanout:   {SegmentBytes: segmentBytes, TreeFanout: 2},

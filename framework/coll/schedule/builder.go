@@ -1,6 +1,9 @@
 package schedule
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // scratchAlignment keeps scratch ranges on cache lines of their own, and
 // aligned for any element.
@@ -19,9 +22,6 @@ type Builder struct {
 	inFlight     [Receive + 1]int // limit for each peer, by kind; 0 is none
 	scratchBytes int
 }
-
-// edge makes step to wait for step from.
-type edge struct{ from, to StepID }
 
 // channel is the sends to, or the receives from, one peer.
 type channel struct {
@@ -73,7 +73,7 @@ func (b *Builder) After(step StepID, prerequisites ...StepID) {
 		if prerequisite >= step {
 			panic(fmt.Sprintf("schedule: step %d cannot wait for step %d, which is not earlier", step, prerequisite))
 		}
-		b.edges = append(b.edges, edge{prerequisite, step})
+		b.edges = append(b.edges, newEdge(prerequisite, step))
 	}
 }
 
@@ -106,6 +106,10 @@ func (b *Builder) Finish() *Schedule {
 func (b *Builder) add(step Step) StepID {
 	if step.Dst.Area == Input && step.Dst.Bytes > 0 {
 		panic(fmt.Sprintf("schedule: write to the input at %+v", step.Dst))
+	}
+	if len(b.steps) == cap(b.steps) {
+		// Steps are large, and append alone would copy them many times over.
+		b.steps = slices.Grow(b.steps, max(4, len(b.steps)))
 	}
 	b.steps = append(b.steps, step)
 	return StepID(len(b.steps) - 1)

@@ -1,24 +1,32 @@
 package schedule
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
+
+// edge makes one step wait for another. Edges sort by the earlier step, then
+// by the later.
+type edge uint64
+
+func newEdge(from, to StepID) edge { return edge(from)<<32 | edge(to) }
+func (e edge) from() StepID        { return StepID(e >> 32) }
+func (e edge) to() StepID          { return StepID(e) }
 
 // boundary is a place at which some step's range starts or ends.
 type boundary struct {
-	area          Area
-	block, offset int
+	buffer int // the block and the area
+	offset int
 }
 
 func compareBoundaries(a, b boundary) int {
-	return cmp.Or(cmp.Compare(a.area, b.area), cmp.Compare(a.block, b.block), cmp.Compare(a.offset, b.offset))
+	if a.buffer != b.buffer {
+		return a.buffer - b.buffer
+	}
+	return a.offset - b.offset
 }
 
 // bounds returns the two ends of r, and whether steps can conflict over it.
 func bounds(r Ref) (start, end boundary, writable bool) {
-	return boundary{r.Area, r.Block, r.Offset}, boundary{r.Area, r.Block, r.Offset + r.Bytes},
-		r.Area != Input && r.Bytes > 0
+	buffer := r.Block<<8 | int(r.Area)
+	return boundary{buffer, r.Offset}, boundary{buffer, r.Offset + r.Bytes}, r.Area != Input && r.Bytes > 0
 }
 
 // cell is the history of the bytes between two adjacent boundaries, which
@@ -37,7 +45,7 @@ type memory struct {
 }
 
 func newMemory(steps []Step) memory {
-	var boundaries []boundary
+	boundaries := make([]boundary, 0, 4*len(steps))
 	for i := range steps {
 		for _, r := range [...]Ref{steps[i].Dst, steps[i].Src, steps[i].Right} {
 			if start, end, writable := bounds(r); writable {
@@ -56,7 +64,10 @@ func (m memory) cellsOf(r Ref) []cell {
 		return nil
 	}
 	first, _ := slices.BinarySearchFunc(m.boundaries, start, compareBoundaries)
-	last, _ := slices.BinarySearchFunc(m.boundaries, end, compareBoundaries)
+	last := first + 1
+	for m.boundaries[last] != end {
+		last++
+	}
 	return m.cells[first:last]
 }
 
@@ -65,11 +76,12 @@ func (m memory) cellsOf(r Ref) []cell {
 // the last write or, failing any, for that write.
 func appendHazards(edges []edge, steps []Step) []edge {
 	m := newMemory(steps)
+	edges = slices.Grow(edges, 2*len(steps))
 	for i := range steps {
 		id, step := StepID(i), &steps[i]
 		waitFor := func(earlier StepID) {
 			if earlier != id {
-				edges = append(edges, edge{earlier, id})
+				edges = append(edges, newEdge(earlier, id))
 			}
 		}
 		for _, read := range [...]Ref{step.Src, step.Right} {
@@ -98,19 +110,17 @@ func appendHazards(edges []edge, steps []Step) []edge {
 // link turns edges, which may repeat, into counts of prerequisites and lists
 // of successors.
 func (s *Schedule) link(edges []edge) {
-	slices.SortFunc(edges, func(a, b edge) int {
-		return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.to, b.to))
-	})
+	slices.Sort(edges)
 	edges = slices.Compact(edges)
 	s.successors = make([]StepID, len(edges))
 	for i, e := range edges {
-		from := &s.steps[e.from]
+		from := &s.steps[e.from()]
 		if from.endSuccessor == 0 {
 			from.firstSuccessor = int32(i)
 		}
 		from.endSuccessor = int32(i + 1)
-		s.successors[i] = e.to
-		s.steps[e.to].Prerequisites++
+		s.successors[i] = e.to()
+		s.steps[e.to()].Prerequisites++
 	}
 	for i := range s.steps {
 		if s.steps[i].Prerequisites == 0 {
