@@ -1,0 +1,76 @@
+package algorithm
+
+import (
+	"github.com/mica-mpi/mica/framework"
+	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/framework/coll/schedule"
+)
+
+// Choice is an algorithm, tuned, and the name that users know it by.
+type Choice struct {
+	Algorithm *Algorithm
+	Tuning    Tuning
+	Name      string
+}
+
+// Chooser picks an algorithm whose preconditions hold. Its answer is cached, so
+// it depends only on a's Operation, Bytes and Params and on the shape. Calls of
+// one communicator's Chooser do not overlap.
+type Chooser func(a *coll.Args, shape Shape) Choice
+
+// Server fills a component's slots with algorithms of this library, so that the
+// component has only to choose. The engine polls it only while some communicator
+// is served.
+type Server struct {
+	env    *framework.Env
+	runner schedule.Runner
+
+	// Guarded by the engine.
+	served      int
+	stopPolling func()
+}
+
+// NewServer returns the server of the component that env belongs to.
+func NewServer(env *framework.Env) *Server { return &Server{env: env} }
+
+// Serve returns a slot, with all three forms, that serves any operation on c.
+// Call it from Module.Enable, and call release from Module.Disable.
+func (s *Server) Serve(c *coll.Comm, choose Chooser) (slot coll.Slot, release func()) {
+	s.count(1)
+	cache := &cache{comm: c, choose: choose}
+	start := func(a *coll.Args) error {
+		s.start(a, cache.lookup(a))
+		return nil
+	}
+	return coll.Slot{
+		Blocking:    coll.Block(start),
+		Nonblocking: start,
+		Persistent: func(a *coll.Args) (coll.Plan, error) {
+			built := cache.lookup(a)
+			return coll.Plan{Start: func() error {
+				s.start(a, built)
+				return nil
+			}}, nil
+		},
+		Algorithm: cache.name,
+	}, func() { s.count(-1) }
+}
+
+func (s *Server) start(a *coll.Args, built *cached) {
+	a.SetAlgorithm(built.name)
+	s.runner.Start(a, built.schedule)
+}
+
+// count notes that a communicator has come or gone. It does so inside the
+// engine, which orders the changes.
+func (s *Server) count(change int) {
+	s.env.Go(func() {
+		switch s.served += change; {
+		case s.served == 0:
+			s.stopPolling()
+			s.stopPolling = nil
+		case s.stopPolling == nil:
+			s.stopPolling = s.env.AddPoller(s.runner.Poller())
+		}
+	})
+}

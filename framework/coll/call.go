@@ -1,0 +1,90 @@
+package coll
+
+import (
+	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/internal/comm"
+	"github.com/mica-mpi/mica/internal/opaque"
+)
+
+// Call is one collective call in progress. Its messages match only those of the
+// same call on other ranks, by peer and tag, in the order posted. A receive
+// fails unless its message has exactly its size.
+//
+// When a transfer fails, the call is abandoned: its other transfers end soon
+// with the same error, as do those of peers that depend on this rank.
+type Call opaque.Box[comm.Call]
+
+func (c *Call) open() *comm.Call { return (*opaque.Box[comm.Call])(c).Open() }
+
+// Sequence returns the call's number on its communicator, the same on every rank.
+func (c *Call) Sequence() uint64 { return c.open().Sequence }
+
+// SetAlgorithm names the algorithm that serves the call, for metrics. Use a
+// fixed set of names, and call it before Finish.
+func (c *Call) SetAlgorithm(name string) { c.open().Algorithm = name }
+
+// SendTo sends data to peer and waits until it may be reused. Like RecvFrom and
+// Exchange, it is for use outside the engine.
+func (c *Call) SendTo(peer, tag int, data datatype.Span) error {
+	return c.Exchange(peer, data, ProcNull, datatype.Span{}, tag)
+}
+
+// RecvFrom fills data from peer.
+func (c *Call) RecvFrom(peer, tag int, data datatype.Span) error {
+	return c.Exchange(ProcNull, datatype.Span{}, peer, data, tag)
+}
+
+// Exchange sends and receives at once. Either peer may be ProcNull.
+func (c *Call) Exchange(to int, send datatype.Span, from int, recv datatype.Span, tag int) error {
+	return c.open().Exchange(to, send, from, recv, tag)
+}
+
+// Transfer is a send or receive that reports through a callback. It may be
+// posted again from Done onwards, and must not be copied or changed before.
+type Transfer struct {
+	Peer int
+	// Tag lies in [0, 2^31).
+	Tag  int
+	Data datatype.Span
+	// Synchronous makes a send complete only once its receive is posted.
+	Synchronous bool
+	// Done is called once, inside the engine, after the Post call has returned.
+	Done func(error)
+
+	state comm.Transfer
+}
+
+// PostSend starts a send. Call it inside the engine.
+func (c *Call) PostSend(t *Transfer) {
+	c.open().PostSend(&t.state, t.Peer, t.Tag, &t.Data, t.Synchronous, t.Done)
+}
+
+// PostRecv starts a receive. Call it inside the engine.
+func (c *Call) PostRecv(t *Transfer) {
+	c.open().PostRecv(&t.state, t.Peer, t.Tag, &t.Data, t.Done)
+}
+
+// Abandon gives the call up for a cause of the component's own, such as a failed
+// operator. Call it inside the engine, and Finish once all transfers are done.
+func (c *Call) Abandon(cause error) { c.open().Abandon(cause) }
+
+// Go runs f inside the engine (see framework.Poller), now or soon. It allocates
+// nothing as long as the call's previous f has begun.
+func (c *Call) Go(f func()) { c.open().Go(f) }
+
+// Finish completes a nonblocking call, or one run of a persistent one, when no
+// transfer is pending. It may be called inside the engine or outside.
+func (c *Call) Finish(err error) { c.open().Finish(err) }
+
+// OnFinish has f called inside the engine when the call, or its current run,
+// finishes. A module that wraps another calls it before handing the call down.
+func (c *Call) OnFinish(f func(error)) { c.open().OnFinish(f) }
+
+// Block returns the blocking form of a nonblocking function.
+func Block(start NonblockingFunc) BlockingFunc {
+	return func(a *Args) error {
+		call := a.open()
+		call.BeginBlock()
+		return call.EndBlock(start(a))
+	}
+}

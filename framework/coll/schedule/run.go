@@ -1,0 +1,137 @@
+package schedule
+
+import (
+	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/framework/coll"
+)
+
+// run is the state of one execution of a schedule. It lives inside the engine.
+type run struct {
+	runner   *Runner
+	begin    func()
+	args     *coll.Args
+	schedule *Schedule
+
+	satisfied []int32  // how many of each step's prerequisites are done
+	startable []StepID // in order; those before started have been started
+	started   int
+	inFlight  int
+	err       error
+
+	scratch   *scratch
+	idle      *transfer
+	listed    bool
+	nextReady *run
+}
+
+type transfer struct {
+	coll.Transfer
+	run  *run
+	step StepID
+	next *transfer
+}
+
+func (r *run) start() {
+	s := r.schedule
+	if cap(r.satisfied) < len(s.steps) {
+		r.satisfied, r.startable = make([]int32, len(s.steps)), make([]StepID, 0, len(s.steps))
+	}
+	r.satisfied = r.satisfied[:len(s.steps)]
+	clear(r.satisfied)
+	r.startable, r.started = append(r.startable[:0], s.initial...), 0
+	if s.scratchBytes > 0 {
+		r.scratch = r.scratch.resize(s.scratchBytes)
+	}
+	r.advance()
+}
+
+// advance starts every step that can start.
+func (r *run) advance() {
+	for r.started < len(r.startable) && r.err == nil {
+		id := r.startable[r.started]
+		r.started++
+		switch step := &r.schedule.steps[id]; step.Kind {
+		case Send:
+			r.args.PostSend(r.transfer(id, step, &step.Src))
+		case Receive:
+			r.args.PostRecv(r.transfer(id, step, &step.Dst))
+		case Copy:
+			datatype.Copy(r.span(&step.Dst), r.span(&step.Src))
+			r.complete(id)
+		case Reduce:
+			if r.err = r.reduce(step); r.err != nil {
+				r.args.Abandon(r.err)
+			}
+			r.complete(id)
+		}
+	}
+	if r.inFlight == 0 {
+		r.finish()
+	}
+}
+
+func (r *run) complete(id StepID) {
+	for _, next := range r.schedule.successorsOf(id) {
+		if r.satisfied[next]++; r.satisfied[next] == r.schedule.steps[next].Prerequisites {
+			r.startable = append(r.startable, next)
+		}
+	}
+}
+
+func (r *run) transfer(id StepID, step *Step, ref *Ref) *coll.Transfer {
+	t := r.idle
+	if t == nil {
+		t = &transfer{run: r}
+		t.Done = t.done
+	}
+	r.idle = t.next
+	r.inFlight++
+	t.step, t.Peer, t.Tag, t.Data = id, step.Peer, step.Tag, r.span(ref)
+	return &t.Transfer
+}
+
+func (t *transfer) done(err error) {
+	r := t.run
+	r.inFlight--
+	r.complete(t.step)
+	t.Data.Buffer, t.next, r.idle = datatype.Buffer{}, r.idle, t
+	if r.err == nil {
+		r.err = err
+	}
+	switch {
+	case r.started < len(r.startable) || r.listed:
+		r.runner.list(r)
+	case r.inFlight == 0:
+		r.finish()
+	}
+}
+
+func (r *run) finish() {
+	a, err := r.args, r.err
+	r.args, r.schedule, r.err = nil, nil, nil
+	r.scratch = r.scratch.trim()
+	r.runner.runs.Put(r)
+	a.Finish(err)
+}
+
+func (r *run) span(ref *Ref) datatype.Span {
+	if ref.Bytes == 0 {
+		return datatype.Span{}
+	}
+	whole, blocks := r.args.Recv, r.args.RecvBlocks
+	switch ref.Area {
+	case Scratch:
+		return datatype.Span{Buffer: datatype.Bytes(r.scratch.bytes), Offset: ref.Offset, Bytes: ref.Bytes}
+	case Input:
+		whole, blocks = r.args.Send, r.args.SendBlocks
+	}
+	if len(blocks) > 0 {
+		return datatype.Span{Buffer: blocks[ref.Block], Offset: ref.Offset, Bytes: ref.Bytes}
+	}
+	// Only a neighbor operation numbers the blocks of one buffer, and it moves them whole.
+	return datatype.Span{Buffer: whole, Offset: ref.Block*ref.Bytes + ref.Offset, Bytes: ref.Bytes}
+}
+
+func (r *run) reduce(step *Step) error {
+	return r.args.Kernel.ApplySpans(r.span(&step.Dst), r.span(&step.Src), r.span(&step.Right))
+}

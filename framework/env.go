@@ -1,0 +1,65 @@
+package framework
+
+import (
+	"log/slog"
+	"slices"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/mica-mpi/mica/internal/host"
+	"github.com/mica-mpi/mica/internal/opaque"
+)
+
+// Env is what one rank offers one of its components. Ranks and peers are
+// numbered as in the world communicator. Any goroutine may use it.
+type Env opaque.Box[host.Component]
+
+func (e *Env) open() *host.Component { return (*opaque.Box[host.Component])(e).Open() }
+
+// Rank returns this rank's number.
+func (e *Env) Rank() int { return e.open().Job.Rank }
+
+// Size returns the number of ranks in the job.
+func (e *Env) Size() int { return e.open().Job.Size }
+
+// SameNode reports whether peer shares this rank's machine and network namespace.
+func (e *Env) SameNode(peer int) bool { return e.open().Job.SameNode(peer) }
+
+// LocalSize returns the number of ranks on this node. It equals Size when the
+// job has one node.
+func (e *Env) LocalSize() int { return e.open().Job.LocalSize }
+
+// Crowded reports whether this node's ranks outnumber their cores.
+func (e *Env) Crowded() bool { return e.open().Job.Crowded }
+
+// Secret returns random bytes that the job's ranks, and nobody else, know.
+// Prove them to a peer; never send them.
+func (e *Env) Secret() []byte { return slices.Clone(e.open().Job.Secret) }
+
+// Logger returns the component's logger. It passes warnings and errors; from
+// <framework>_base_verbose=10 also Info, and from 60 also Debug.
+func (e *Env) Logger() *slog.Logger { return e.open().Logger }
+
+// VerboseLogger is Logger for a component with a verbose parameter of its own:
+// the greater of that verbosity and the framework's applies.
+func (e *Env) VerboseLogger(verbosity int) *slog.Logger { return e.open().LoggerAt(verbosity) }
+
+// Registerer takes the component's metrics, and labels them with the rank. It
+// is never nil, and forgets them when the session ends.
+func (e *Env) Registerer() prometheus.Registerer { return e.open().Registerer }
+
+// Publish makes value available to this component on every other rank. Call it
+// during Open or a btl's Init.
+func (e *Env) Publish(value []byte) { e.open().Job.Publish(e.open().Key, value) }
+
+// Lookup returns what this component published on peer. It finds nothing if the
+// component is absent there. It works once the btls' Init calls have returned,
+// and may ask the launcher, so look up only the peers that you talk to.
+func (e *Env) Lookup(peer int) (value []byte, found bool, err error) {
+	return e.open().Job.Lookup(peer, e.open().Key)
+}
+
+// Shared returns the one T that all instances of the component share when the
+// job's ranks are goroutines of this process, or nil when they are processes.
+// It starts as the zero T.
+func Shared[T any](e *Env) *T { return host.Shared[T](e.open().Job, e.open().Key) }

@@ -1,0 +1,80 @@
+package comm
+
+import (
+	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/internal/match"
+)
+
+// Combine is Mica's own collective, which needs no component: it merges every
+// member's bytes, in order, and returns the result to all. On an
+// intercommunicator the members are both groups, the one whose rank 0 has the
+// lower world rank first. merge may reuse its arguments.
+//
+// It goes up and down a binomial tree, so a rank meets few peers.
+func (c *Call) Combine(mine []byte, merge func(lower, higher []byte) []byte) ([]byte, error) {
+	comm := c.Comm
+	size, shift := len(comm.Local)+len(comm.Remote), 0
+	if len(comm.Remote) > 0 && comm.Remote[0] < comm.Local[0] {
+		shift = len(comm.Local)
+	}
+	peerAt := func(position int) int { return (position + shift) % size }
+	position := (comm.Rank + size - shift) % size
+
+	distance := 1
+	for ; distance < size && position&distance == 0; distance *= 2 {
+		if position+distance < size {
+			theirs, err := c.receiveAny(peerAt(position + distance))
+			if err != nil {
+				return nil, err
+			}
+			mine = merge(mine, theirs)
+		}
+	}
+	if position != 0 {
+		parent := peerAt(position - distance)
+		err := c.sendBytes(parent, mine)
+		if err == nil {
+			mine, err = c.receiveAny(parent)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	for distance /= 2; distance > 0; distance /= 2 {
+		if position+distance < size {
+			if err := c.sendBytes(peerAt(position+distance), mine); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return mine, nil
+}
+
+// Combine is Call.Combine in a new call.
+func (c *Comm) Combine(mine []byte, merge func(lower, higher []byte) []byte) ([]byte, error) {
+	return c.NewCall().Open().Combine(mine, merge)
+}
+
+// Concatenate is the merge that gathers.
+func Concatenate(lower, higher []byte) []byte {
+	return append(lower[:len(lower):len(lower)], higher...)
+}
+
+func (c *Call) sendBytes(peer int, bytes []byte) error {
+	return c.Exchange(peer, datatype.Bytes(bytes).Span(), ProcNull, datatype.Span{}, 0)
+}
+
+// receiveAny receives a message of any size.
+func (c *Call) receiveAny(peer int) ([]byte, error) {
+	probe := match.Post{Found: new(match.Found)}
+	if err := c.describe(&probe, match.Probe, peer, 0, &datatype.Span{}); err != nil {
+		return nil, err
+	}
+	found := c.Comm.Matcher.Perform(&probe)
+	if found.Err != nil {
+		c.abandonFromOutside(found.Err)
+		return nil, found.Err
+	}
+	bytes := make([]byte, found.Bytes)
+	return bytes, c.Exchange(ProcNull, datatype.Span{}, peer, datatype.Bytes(bytes).Span(), 0)
+}

@@ -1,0 +1,90 @@
+// Package comm is the state behind a communicator and its collective calls: who
+// the members are, and how one call's messages are kept apart from all others.
+package comm
+
+import (
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/mica-mpi/mica/internal/match"
+	"github.com/mica-mpi/mica/internal/opaque"
+	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/params"
+)
+
+// Services is what all the communicators of a rank share.
+type Services struct {
+	Engine  *progress.Engine
+	Matcher *match.Matcher
+	Logger  *slog.Logger
+	// Transport names the btl that reaches a world rank, or returns "".
+	Transport func(worldRank int) string
+}
+
+// Layout is what a communicator is made from. Its slices are never changed.
+type Layout struct {
+	// Context is the same on all members, and differs from that of every other
+	// communicator that any of them has ever belonged to.
+	Context uint64
+	// Rank is this rank's index in Local.
+	Rank int
+	// Local and Remote are the groups, as world ranks. Remote is empty unless
+	// this is an intercommunicator.
+	Local, Remote []int32
+	Topology      Topology
+	Params        *params.Values
+}
+
+// Topology is the neighbors of one rank.
+type Topology struct {
+	Sources, Destinations []int
+	Grid                  bool
+}
+
+// Comm is one rank's side of a communicator.
+type Comm struct {
+	Services
+	Layout
+	// Selection quotes the coll parameter and its source, for errors.
+	Selection string
+
+	name         atomic.Pointer[string]
+	privateCalls atomic.Uint64
+}
+
+// Name returns the name that reports use.
+func (c *Comm) Name() string { return *c.name.Load() }
+
+// SetName changes it.
+func (c *Comm) SetName(name string) { c.name.Store(&name) }
+
+// WorldRank translates a peer: a rank of the local group, or the size of that
+// group plus a rank of the remote one. It returns -1 for any other number.
+func (c *Comm) WorldRank(peer int) int32 {
+	if uint(peer) < uint(len(c.Local)) {
+		return c.Local[peer]
+	}
+	if peer -= len(c.Local); uint(peer) < uint(len(c.Remote)) {
+		return c.Remote[peer]
+	}
+	return -1
+}
+
+// The application's calls are numbered from 1. These bits set apart the calls
+// that it does not know of; counting up to them would take over a century.
+const (
+	privateCall = 1 << 63
+	sideCall    = 1 << 62
+)
+
+// IsPublic reports whether a sequence number belongs to the application.
+func IsPublic(sequence uint64) bool { return sequence < sideCall }
+
+// NewCall returns a call for Mica's or a module's own use. All members must make
+// their calls in the same order.
+func (c *Comm) NewCall() *opaque.Box[Call] {
+	call := new(opaque.Box[Call])
+	call.Open().Init(c, nil)
+	call.Open().Sequence = privateCall | c.privateCalls.Add(1)
+	return call
+}

@@ -1,0 +1,106 @@
+package comm
+
+import (
+	"math"
+
+	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/match"
+	"github.com/mica-mpi/mica/internal/progress"
+)
+
+// ProcNull is the peer that is no rank.
+const ProcNull = -32762
+
+// Transfer is the state behind a coll.Transfer.
+type Transfer struct {
+	receipt match.Receipt
+	task    progress.Task
+	call    *Call
+	done    func(error)
+}
+
+func (t *Transfer) run() {
+	err := t.receipt.Err
+	if err != nil {
+		t.call.Abandon(err)
+		err = t.call.cause
+	}
+	t.done(err)
+}
+
+// describe fills in p, or says what is wrong with a component's arguments.
+func (c *Call) describe(p *match.Post, kind match.Kind, peer, tag int, data *datatype.Span) error {
+	p.Peer = c.Comm.WorldRank(peer)
+	if p.Peer < 0 || uint(tag) > math.MaxInt32 || data.Offset < 0 || data.Bytes < 0 || data.Bytes > data.Buffer.Len()-data.Offset {
+		return errs.New(errs.ErrArg, "a component posted a bad transfer: peer %d, tag %d, %d bytes at %d of %d",
+			peer, tag, data.Bytes, data.Offset, data.Buffer.Len())
+	}
+	p.Context, p.Call, p.Source, p.Tag = c.Comm.Context, c.Sequence, p.Peer, int32(tag)
+	if kind.IsSend() {
+		p.Source = c.Comm.Local[c.Comm.Rank]
+	}
+	p.Kind, p.Data, p.Signature = kind, *data, c.Signature
+	return nil
+}
+
+// PostSend starts a send inside the engine.
+func (c *Call) PostSend(t *Transfer, peer, tag int, data *datatype.Span, synchronous bool, done func(error)) {
+	kind := match.Send
+	if synchronous {
+		kind = match.SynchronousSend
+	}
+	c.post(t, kind, peer, tag, data, done)
+}
+
+// PostRecv starts a receive inside the engine.
+func (c *Call) PostRecv(t *Transfer, peer, tag int, data *datatype.Span, done func(error)) {
+	c.post(t, match.Recv, peer, tag, data, done)
+}
+
+func (c *Call) post(t *Transfer, kind match.Kind, peer, tag int, data *datatype.Span, done func(error)) {
+	if t.task.Run == nil {
+		t.task.Run = t.run
+	}
+	t.call, t.done = c, done
+	p := match.Post{Then: &t.task}
+	err := c.cause
+	if err == nil && peer != ProcNull {
+		if err = c.describe(&p, kind, peer, tag, data); err == nil {
+			c.Comm.Matcher.StartInside(&t.receipt, &p)
+			return
+		}
+	}
+	t.receipt.Err = err
+	c.Comm.Engine.Defer(&t.task)
+}
+
+// Exchange sends and receives from outside the engine, and waits for both.
+func (c *Call) Exchange(to int, send datatype.Span, from int, recv datatype.Span, tag int) error {
+	var s, r match.Post
+	var err error
+	if to != ProcNull {
+		err = c.describe(&s, match.Send, to, tag, &send)
+	}
+	if from != ProcNull && err == nil {
+		err = c.describe(&r, match.Recv, from, tag, &recv)
+	}
+	switch matcher := c.Comm.Matcher; {
+	case err != nil || to == ProcNull && from == ProcNull:
+	case to == ProcNull:
+		err = matcher.Perform(&r).Err
+	case from == ProcNull:
+		err = matcher.Perform(&s).Err
+	default:
+		received, sendErr := matcher.Exchange(&s, &r)
+		if err = received.Err; err == nil {
+			err = sendErr
+		}
+	}
+	if err != nil {
+		c.abandonFromOutside(err)
+	}
+	return err
+}
+
+func (c *Call) abandonFromOutside(err error) { c.Comm.Engine.Do(func() { c.Abandon(err) }) }

@@ -1,0 +1,76 @@
+package match
+
+import (
+	"encoding/binary"
+
+	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/framework/btl"
+)
+
+// A header's last word holds the frame's type, its flags and a signature. The
+// first three words, and the payload, hold what the type's comment lists.
+type frameType uint8
+
+const (
+	eagerFrame     frameType = iota + 1 // envelope; the message
+	offerFrame                          // envelope; size, send id, handle
+	grantFrame                          // send id, receive id, offset; length, handle
+	dataFrame                           // receive id, offset; the bytes
+	placedFrame                         // receive id, length: written through the handle
+	cancelFrame                         // envelope; send id
+	cancelledFrame                      // send id
+	creditFrame                         // bytes
+	helloFrame                          // first on every connection, so that both sides know of it
+	goodbyeFrame                        // the sender is in Finalize, and will post nothing more
+	abandonFrame                        // context, call, error class; the cause as text
+)
+
+const (
+	readyFlag = 1 << (8 + iota) // eager, offer: a ready send
+	busyFlag                    // offer: the sender has others to serve, so do not ask it to copy
+	lastFlag                    // grant: no other follows
+)
+
+func control(t frameType, a, b, c uint64) btl.Header { return btl.Header{a, b, c, uint64(t)} }
+
+func (e *Envelope) encode(h *btl.Header, t frameType, flags uint64, s datatype.Signature) {
+	h[0], h[1] = e.Context, e.Call
+	h[2] = uint64(uint32(e.Source))<<32 | uint64(uint32(e.Tag))
+	h[3] = uint64(s)<<32 | flags | uint64(t)
+}
+
+func envelopeOf(h *btl.Header) Envelope {
+	return Envelope{Context: h[0], Call: h[1], Source: int32(h[2] >> 32), Tag: int32(h[2])}
+}
+
+func typeOf(h *btl.Header) frameType               { return frameType(h[3]) }
+func signatureOf(h *btl.Header) datatype.Signature { return datatype.Signature(h[3] >> 32) }
+
+const wordBytes = 8
+
+// words is a control frame's payload. It shares a cache line with the header.
+type words [3]uint64
+
+const wordsBytes = len(words{}) * wordBytes
+
+func (w *words) encode(to *[wordsBytes]byte) []byte {
+	for i, word := range w {
+		binary.LittleEndian.PutUint64(to[i*wordBytes:], word)
+	}
+	return to[:]
+}
+
+func wordsOf(payload []byte) (w words, ok bool) {
+	if len(payload) != wordsBytes {
+		return w, false
+	}
+	for i := range w {
+		w[i] = binary.LittleEndian.Uint64(payload[i*wordBytes:])
+	}
+	return w, true
+}
+
+// within reports whether a range that a peer named lies inside size bytes.
+func within(offset, length uint64, size int) bool {
+	return offset <= uint64(size) && length <= uint64(size)-offset
+}

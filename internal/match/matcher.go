@@ -1,0 +1,182 @@
+// Package match is the one layer that knows what a message is. It owns ordering,
+// wildcards, the eager and rendezvous protocols, flow control, cancellation and
+// the failure of peers, over any btl.
+//
+// A small message travels whole, in an eager frame, while its sender has credit.
+// Any other is offered; once matched, the receiver grants ranges of it, which
+// move as frames or by direct copy. Offers and control frames need no credit, so
+// a matched pair always advances.
+//
+// All state is guarded by the progress engine. Methods are for use inside it
+// unless their comment says that they enter it.
+package match
+
+import (
+	"log/slog"
+	"sync"
+
+	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/internal/progress"
+)
+
+// Config is a matcher's surroundings.
+type Config struct {
+	Engine *progress.Engine
+	Logger *slog.Logger
+	// Rank and Size are the world's.
+	Rank, Size int
+	// Crowded means that a peer is unlikely to be running when this rank is.
+	Crowded bool
+	// Connect finds the way to a peer.
+	Connect func(peer int) (*Transport, btl.Endpoint, error)
+	// Lost is told of a peer's death before any operation is.
+	Lost func(peer int)
+}
+
+// Matcher is one rank's matching layer.
+type Matcher struct {
+	engine *progress.Engine
+	config Config
+
+	posted       table[opState]
+	wildPosted   int
+	unexpected   unexpected
+	transferring map[uint64]*op // rendezvous in progress, by id
+	lastID       uint64         // also orders posted receives
+	offers       int            // how many of transferring are sends
+	lastOffered  *peer
+
+	peers      []*peer // by world rank; nil until first use
+	backlogged []*peer
+	polls      uint64
+
+	trouble
+	stats Stats
+
+	freeOps    freeList[opState]
+	freeFrames *queuedFrame
+	// Arguments of Send escape, so they live here.
+	header  btl.Header
+	words   [wordsBytes]byte
+	staging []byte
+}
+
+// New returns a matcher, which the engine polls from then on.
+func New(config Config) *Matcher {
+	m := &Matcher{
+		engine:       config.Engine,
+		config:       config,
+		transferring: make(map[uint64]*op),
+		peers:        make([]*peer, config.Size),
+	}
+	m.engine.Add(&progress.Source{
+		Poll: m.poll,
+		Arm:  func(func(int, bool)) { m.sweepDue = m.anyDeparted },
+	})
+	return m
+}
+
+func (m *Matcher) poll() (worked bool) {
+	m.polls++
+	if len(m.backlogged) > 0 {
+		worked = m.flushBacklogs()
+	}
+	if m.sweepDue {
+		m.sweepDue = false
+		worked = m.failHopeless() || worked
+	}
+	return worked
+}
+
+// Start begins an operation, entering the engine or leaving it on its queue.
+func (m *Matcher) Start(r *Receipt, p *Post) {
+	if m.engine.TryEnter() {
+		m.StartInside(r, p)
+		m.engine.Leave()
+		return
+	}
+	m.enqueue(r, p)
+}
+
+// StartInside begins an operation.
+func (m *Matcher) StartInside(r *Receipt, p *Post) {
+	switch {
+	case m.dead != nil:
+		m.report(r, p.Then, Result{Err: m.dead})
+	case !p.Kind.IsSend():
+		m.startReceive(r, p)
+	case m.sendAtOnce(p):
+		m.report(r, p.Then, Result{})
+	default:
+		m.startSend(r, p)
+	}
+}
+
+var receiptPool = sync.Pool{New: func() any { return new(Receipt) }}
+
+// Perform does a whole operation. It enters the engine.
+func (m *Matcher) Perform(p *Post) Result {
+	p.Blocking = true
+	inside := m.engine.TryEnter()
+	if inside && p.Kind.IsSend() && m.sendAtOnce(p) {
+		m.engine.Leave()
+		return Result{}
+	}
+	r := receiptPool.Get().(*Receipt)
+	if inside {
+		m.StartInside(r, p)
+		m.engine.AwaitInside(&r.Event)
+	} else {
+		m.enqueue(r, p)
+	}
+	return m.collect(r)
+}
+
+// Exchange does a send and a receive at once. It enters the engine.
+func (m *Matcher) Exchange(send, recv *Post) (received Result, sent error) {
+	send.Blocking, recv.Blocking = true, true
+	s, r := receiptPool.Get().(*Receipt), receiptPool.Get().(*Receipt)
+	if m.engine.TryEnter() {
+		m.StartInside(s, send)
+		m.StartInside(r, recv)
+		m.engine.AwaitInside(&r.Event)
+	} else {
+		m.enqueue(s, send)
+		m.enqueue(r, recv)
+	}
+	return m.collect(r), m.collect(s).Err
+}
+
+func (m *Matcher) collect(r *Receipt) Result {
+	m.engine.Await(&r.Event)
+	result := r.Result
+	*r = Receipt{}
+	receiptPool.Put(r)
+	return result
+}
+
+// queuedPost is an operation that found the engine's lock taken.
+type queuedPost struct {
+	task    progress.Task
+	matcher *Matcher
+	receipt *Receipt
+	post    Post
+}
+
+var queuedPostPool sync.Pool
+
+func (m *Matcher) enqueue(r *Receipt, p *Post) {
+	q, _ := queuedPostPool.Get().(*queuedPost)
+	if q == nil {
+		q = new(queuedPost)
+		q.task.Run = q.run
+	}
+	q.matcher, q.receipt, q.post = m, r, *p
+	m.engine.Submit(&q.task)
+}
+
+func (q *queuedPost) run() {
+	q.matcher.StartInside(q.receipt, &q.post)
+	q.matcher, q.receipt, q.post = nil, nil, Post{}
+	queuedPostPool.Put(q)
+}

@@ -1,0 +1,81 @@
+package match
+
+import (
+	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/internal/progress"
+)
+
+// op is an operation that could not complete as it started. While it is a
+// receive or probe with no message, it is in Matcher.posted; during a
+// rendezvous it is in Matcher.transferring.
+type op = node[opState]
+
+type opState struct {
+	Post
+	receipt *Receipt
+	id      uint64
+
+	// The rest is for a rendezvous.
+	handle btl.Handle // of our own buffer
+	result Result     // what a receive, or a cancelled send, will report
+	// pending is how many bytes a receive still expects, or how many ranges a
+	// send has queued.
+	pending    int
+	granted    bool
+	released   bool // the receiver will ask for nothing more
+	cancelling bool
+}
+
+func (m *Matcher) newOp(r *Receipt, p *Post) *op {
+	o := m.freeOps.get()
+	m.lastID++
+	o.key, o.item.Post, o.item.receipt, o.item.id = p.Envelope, *p, r, m.lastID
+	r.op = o
+	m.stats.Pending++
+	return o
+}
+
+// finish completes and recycles an op that is in no table.
+func (m *Matcher) finish(o *op, result Result) {
+	r, then := o.item.receipt, o.item.Then
+	r.op = nil
+	m.report(r, then, result)
+	m.stats.Pending--
+	o.item = opState{}
+	m.freeOps.put(o, 1024)
+}
+
+func (m *Matcher) report(r *Receipt, then *progress.Task, result Result) {
+	r.Result = result
+	if then != nil {
+		m.engine.Defer(then)
+		return
+	}
+	if result.Err != nil {
+		m.Failures.Add(1)
+	}
+	m.engine.Complete(&r.Event)
+}
+
+// freeList keeps nodes for reuse.
+type freeList[T any] struct {
+	head *node[T]
+	size int
+}
+
+func (f *freeList[T]) get() *node[T] {
+	n := f.head
+	if n == nil {
+		return new(node[T])
+	}
+	f.head, n.chain = n.chain, nil
+	f.size--
+	return n
+}
+
+func (f *freeList[T]) put(n *node[T], limit int) {
+	if f.size < limit {
+		n.chain, f.head = f.head, n
+		f.size++
+	}
+}

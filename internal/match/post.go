@@ -1,0 +1,90 @@
+package match
+
+import (
+	"errors"
+	"sync/atomic"
+
+	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/internal/progress"
+)
+
+// Any stands for any source, tag or peer in a receive or probe.
+const Any = -1
+
+// Envelope is what messages are matched by.
+type Envelope struct {
+	// Context identifies the communicator.
+	Context uint64
+	// Call is a collective call's sequence number, or 0 for point to point.
+	Call uint64
+	// Source is the sender: its rank in its own group for point to point, its
+	// world rank in a collective.
+	Source, Tag int32
+}
+
+// Kind is what an operation does.
+type Kind uint8
+
+// The kinds of operation.
+const (
+	Send Kind = iota
+	SynchronousSend
+	ReadySend
+	Recv
+	MatchedRecv // of Found.Message
+	Probe
+	MatchedProbe // takes the message out of matching, into Found.Message
+)
+
+// IsSend reports whether k is one of the sends.
+func (k Kind) IsSend() bool { return k <= ReadySend }
+
+// Post describes an operation. The matcher copies what it keeps.
+type Post struct {
+	Envelope
+	Data datatype.Span
+	// Peer is the other side's world rank, or Any.
+	Peer int32
+	// Signature travels with a send. A collective receive demands the same one;
+	// a point-to-point receive asks its buffer instead.
+	Signature datatype.Signature
+	Kind      Kind
+	// Blocking means that the caller waits at once, and cannot cancel.
+	Blocking bool
+	// Immediate makes a probe complete at once, with ErrNoMessage if need be.
+	Immediate bool
+	// Then, if not nil, is run at completion in place of the receipt's event.
+	Then *progress.Task
+	// Found is where a probe leaves, and a MatchedRecv finds, the message.
+	Found *Found
+}
+
+// Found is what a probe learns beyond its Result.
+type Found struct {
+	Signature datatype.Signature
+	Message   *Message
+}
+
+// Result is the outcome of an operation. A send fills in only Err.
+type Result struct {
+	Source, Tag int32
+	Bytes       int
+	// Count is how many whole elements of the buffer were received, or -1.
+	Count int
+	Err   error
+}
+
+// Outcomes that are not failures.
+var (
+	ErrCancelled = errors.New("cancelled")
+	ErrNoMessage = errors.New("no message")
+)
+
+// Receipt is where an operation reports. It must stay put until its event is done.
+type Receipt struct {
+	Event progress.Event
+	// Awaited means that somebody sleeps on the operation with no way to give up.
+	Awaited atomic.Bool
+	Result
+	op *op // while pending; guarded by the engine
+}

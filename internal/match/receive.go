@@ -1,0 +1,184 @@
+package match
+
+import (
+	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/errs"
+)
+
+// startReceive begins a receive or probe.
+func (m *Matcher) startReceive(r *Receipt, post *Post) {
+	if post.Kind == MatchedRecv {
+		m.consume(r, post, post.Found.Message)
+		return
+	}
+	if msg := m.unexpected.first(&post.Envelope); msg != nil {
+		if post.Kind != Probe {
+			m.unexpected.remove(msg)
+		}
+		if post.Kind == Recv {
+			m.consume(r, post, msg)
+		} else {
+			m.report(r, post.Then, probed(post, msg))
+		}
+		return
+	}
+	if post.Peer != Any {
+		// Meeting the peer is also how its death comes to be noticed.
+		if err := m.whyNotFrom(m.peer(post.Peer), &post.Envelope); err != nil {
+			m.report(r, post.Then, Result{Err: err})
+			return
+		}
+	}
+	if post.Immediate {
+		m.report(r, post.Then, Result{Err: ErrNoMessage})
+		return
+	}
+	m.posted.push(m.newOp(r, post))
+	if post.wildcard() != 0 {
+		m.wildPosted++
+	}
+}
+
+func probed(post *Post, msg *Message) Result {
+	post.Found.Signature = msg.item.signature
+	if post.Kind == MatchedProbe {
+		post.Found.Message = msg
+	}
+	return Result{Source: msg.key.Source, Tag: msg.key.Tag, Bytes: msg.item.bytes}
+}
+
+// consume gives a receive a message that was here first.
+func (m *Matcher) consume(r *Receipt, post *Post, msg *Message) {
+	a := &msg.item
+	if p := m.peers[a.peer]; a.sendID == 0 {
+		m.report(r, post.Then, m.unpack(p, post, &msg.key, a, a.payload()))
+	} else {
+		m.accept(p, m.newOp(r, post), &msg.key, a)
+	}
+	m.unexpected.recycle(msg)
+}
+
+// takePosted removes and returns the oldest receive or probe that matches key.
+func (m *Matcher) takePosted(key *Envelope) *op {
+	if m.wildPosted == 0 || key.Call != 0 {
+		return m.posted.pop(key)
+	}
+	var oldest *op
+	for w := range wildcard(wildcards) {
+		pattern := key.with(w)
+		if o := m.posted.first(&pattern); o != nil && (oldest == nil || o.item.id < oldest.item.id) {
+			oldest = o
+		}
+	}
+	if oldest != nil {
+		m.unpost(oldest)
+	}
+	return oldest
+}
+
+func (m *Matcher) unpost(o *op) {
+	m.posted.remove(o)
+	if o.key.wildcard() != 0 {
+		m.wildPosted--
+	}
+}
+
+// arrive matches an eager message or an offer.
+func (m *Matcher) arrive(p *peer, key *Envelope, a *arrival, payload []byte, ready bool) {
+	o := m.takePosted(key)
+	for ; o != nil && o.item.Kind == Probe; o = m.takePosted(key) {
+		m.finish(o, probed(&o.item.Post, &Message{key: *key, item: *a}))
+	}
+	switch {
+	case o == nil:
+		m.shelve(p, key, a, payload, ready)
+	case o.item.Kind == MatchedProbe:
+		m.finish(o, probed(&o.item.Post, m.unexpected.keep(key, a, payload)))
+	case a.sendID == 0:
+		m.finish(o, m.unpack(p, &o.item.Post, key, a, payload))
+	default:
+		m.accept(p, o, key, a)
+	}
+}
+
+func (m *Matcher) shelve(p *peer, key *Envelope, a *arrival, payload []byte, ready bool) {
+	if len(m.abandoned) > 0 && m.abandoned[key.call()] != nil {
+		m.discard(p, a)
+		return
+	}
+	if ready {
+		if m.stats.EarlyReadySends++; m.stats.EarlyReadySends == 1 {
+			m.config.Logger.Warn("a ready send arrived before its receive was posted, which the standard forbids; it is delivered all the same",
+				"source", key.Source, "tag", key.Tag)
+		}
+	}
+	m.stats.UnexpectedTotal++
+	m.unexpected.add(m.unexpected.keep(key, a, payload))
+}
+
+// discard lets a message's sender go on as if it had been received.
+func (m *Matcher) discard(p *peer, a *arrival) {
+	if a.sendID == 0 {
+		m.repay(p, a.bytes)
+	} else {
+		m.grant(p, a, nil, 0, 0, lastFlag)
+	}
+}
+
+// unpack puts an eager message into its receive buffer.
+func (m *Matcher) unpack(p *peer, post *Post, key *Envelope, a *arrival, payload []byte) Result {
+	result := judge(post, key, a)
+	store(&post.Data, 0, payload[:result.Bytes])
+	m.countReceived(p, key, result.Bytes)
+	m.repay(p, a.bytes)
+	return result
+}
+
+func store(data *datatype.Span, offset int, bytes []byte) {
+	if memory, ok := data.Contiguous(); !ok {
+		data.Buffer.UnpackAt(bytes, data.Offset+offset)
+	} else if len(bytes) > 0 && &memory[offset] != &bytes[0] { // else the btl put it in place
+		copy(memory[offset:], bytes)
+	}
+}
+
+// judge works out what a receive will report of a message, and so how many of its
+// bytes to take.
+func judge(post *Post, key *Envelope, a *arrival) Result {
+	result := Result{Source: key.Source, Tag: key.Tag, Bytes: a.bytes}
+	room := post.Data.Bytes
+	if key.Call != 0 {
+		if a.bytes != room || a.signature != post.Signature {
+			result.Bytes, result.Err = 0, collectiveMismatch(a, room)
+		}
+		return result
+	}
+	buffer := post.Data.Buffer
+	switch {
+	case !buffer.Accepts(a.signature, a.bytes):
+		result.Bytes = 0
+		result.Err = errs.New(errs.ErrType, "the message from rank %d with tag %d holds %v, but the receive buffer holds %v",
+			key.Source, key.Tag, a.signature, buffer.Signature())
+	case a.bytes > room:
+		result.Bytes = room
+		result.Err = errs.New(errs.ErrTruncate, "the message from rank %d with tag %d has %d bytes, but the receive buffer has room for %d",
+			key.Source, key.Tag, a.bytes, room)
+	}
+	var whole bool
+	if result.Count, whole = buffer.CountOf(result.Bytes); !whole {
+		result.Count = -1
+	}
+	return result
+}
+
+func collectiveMismatch(a *arrival, room int) error {
+	const advice = "set mpi_check_collectives=true to see what each rank passed"
+	if a.bytes == room {
+		return errs.New(errs.ErrMismatch, "world rank %d is in a call with another operation, root or size; %s", a.peer, advice)
+	}
+	class := errs.ErrMismatch
+	if a.bytes > room {
+		class = errs.ErrTruncate
+	}
+	return errs.New(class, "world rank %d sent %d bytes where %d were expected; %s", a.peer, a.bytes, room, advice)
+}

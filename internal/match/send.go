@@ -1,0 +1,80 @@
+package match
+
+import "github.com/mica-mpi/mica/datatype"
+
+// On a btl that batches, a run of small nonblocking sends is held back until the
+// next poll. The first few go at once, so that a halo exchange is not delayed.
+const (
+	unbatchedSends = 4
+	batchableBytes = 4 << 10
+)
+
+func (p *peer) takesEager(post *Post) bool {
+	return post.Data.Bytes <= p.eagerLimit && post.Kind != SynchronousSend && cost(post.Data.Bytes) <= p.credit
+}
+
+func (m *Matcher) holdsBack(p *peer, post *Post) bool {
+	return p.transport.Batches && !post.Blocking && post.Data.Bytes <= batchableBytes &&
+		p.burstPoll == m.polls && p.burst >= unbatchedSends
+}
+
+func (p *Post) flags() uint64 {
+	if p.Kind == ReadySend {
+		return readyFlag
+	}
+	return 0
+}
+
+// sendAtOnce is the fast path: an eager frame, straight to the btl. If it reports
+// false, startSend must follow, since the btl may have taken a part of the frame.
+func (m *Matcher) sendAtOnce(post *Post) bool {
+	p := m.peers[post.Peer]
+	if p == nil || p.backlog != nil || !p.takesEager(post) || m.holdsBack(p, post) {
+		return false
+	}
+	post.encode(&m.header, eagerFrame, post.flags(), post.Signature)
+	if !p.endpoint.Send(&m.header, m.packed(&post.Data), false) {
+		return false
+	}
+	p.credit -= cost(post.Data.Bytes)
+	if p.burstPoll != m.polls {
+		p.burstPoll, p.burst = m.polls, 0
+	}
+	p.burst++
+	m.countSent(p, post)
+	return true
+}
+
+func (m *Matcher) startSend(r *Receipt, post *Post) {
+	p := m.peer(post.Peer)
+	if p.failure != nil {
+		m.report(r, post.Then, Result{Err: p.failure})
+		return
+	}
+	m.countSent(p, post)
+	o := m.newOp(r, post)
+	if !p.takesEager(post) {
+		m.offer(p, o)
+		return
+	}
+	p.credit -= cost(post.Data.Bytes)
+	f := m.queueFrame(p)
+	post.encode(&f.header, eagerFrame, post.flags(), post.Signature)
+	f.op = o
+	if !m.holdsBack(p, post) {
+		m.flush(p)
+	}
+}
+
+// packed returns data's bytes, which are valid until the next call.
+func (m *Matcher) packed(data *datatype.Span) []byte {
+	if bytes, ok := data.Contiguous(); ok {
+		return bytes
+	}
+	if cap(m.staging) < data.Bytes {
+		m.staging = make([]byte, 1<<sizeClass(data.Bytes))
+	}
+	bytes := m.staging[:data.Bytes]
+	data.Buffer.PackAt(bytes, data.Offset)
+	return bytes
+}

@@ -1,0 +1,173 @@
+package match
+
+import (
+	"iter"
+	"math/bits"
+)
+
+// node is an item that can be queued in a table with no allocation.
+type node[T any] struct {
+	key        Envelope
+	next, prev *node[T] // a ring of the nodes with this key, oldest first
+	chain      *node[T] // on a ring's oldest node: the next ring in its bucket
+	item       T
+}
+
+// table is a first-in-first-out queue for each envelope. Every operation takes
+// constant time, however much is pending.
+type table[T any] struct {
+	buckets    []*node[T]
+	keys, size int
+}
+
+// hash keeps runs of tags in adjacent buckets, which spares cache misses when
+// very many are pending.
+func (e *Envelope) hash() uint64 {
+	const runBits = 6
+	sourceAndRun := uint64(uint32(e.Source))<<32 | uint64(uint32(e.Tag)>>runBits)
+	hi, lo := bits.Mul64(e.Context+e.Call*0x9e3779b97f4a7c15+sourceAndRun*0xc2b2ae3d27d4eb4f, 0xd6e8feb86659fd93)
+	return hi ^ lo + uint64(e.Tag&(1<<runBits-1))
+}
+
+// link returns the pointer that leads, or would lead, to key's oldest node.
+func (t *table[T]) link(key *Envelope) **node[T] {
+	link := &t.buckets[key.hash()&uint64(len(t.buckets)-1)]
+	for n := *link; n != nil; n = *link {
+		if n.key.Tag == key.Tag && n.key.Source == key.Source && n.key.Call == key.Call && n.key.Context == key.Context {
+			break
+		}
+		link = &n.chain
+	}
+	return link
+}
+
+// first returns the oldest node with key, or nil.
+func (t *table[T]) first(key *Envelope) *node[T] {
+	if t.size == 0 {
+		return nil
+	}
+	return *t.link(key)
+}
+
+func (t *table[T]) push(n *node[T]) {
+	if t.keys >= len(t.buckets) {
+		t.grow()
+	}
+	t.size++
+	link := t.link(&n.key)
+	if oldest := *link; oldest != nil {
+		n.next, n.prev = oldest, oldest.prev
+		n.prev.next, oldest.prev = n, n
+		return
+	}
+	n.next, n.prev = n, n
+	*link = n
+	t.keys++
+}
+
+func (t *table[T]) remove(n *node[T]) { t.removeAt(t.link(&n.key), n) }
+
+func (t *table[T]) removeAt(link **node[T], n *node[T]) {
+	t.size--
+	if n.next == n {
+		*link = n.chain
+		t.keys--
+	} else {
+		n.prev.next, n.next.prev = n.next, n.prev
+		if *link == n {
+			*link, n.next.chain = n.next, n.chain
+		}
+	}
+	n.next, n.prev, n.chain = nil, nil, nil
+}
+
+// pop removes and returns the oldest node with key, or nil.
+func (t *table[T]) pop(key *Envelope) *node[T] {
+	if t.size == 0 {
+		return nil
+	}
+	link := t.link(key)
+	n := *link
+	if n != nil {
+		t.removeAt(link, n)
+	}
+	return n
+}
+
+func (t *table[T]) grow() {
+	old := t.buckets
+	t.buckets = make([]*node[T], max(4*len(old), 64))
+	for _, n := range old {
+		for n != nil {
+			next := n.chain
+			bucket := &t.buckets[n.key.hash()&uint64(len(t.buckets)-1)]
+			n.chain, *bucket = *bucket, n
+			n = next
+		}
+	}
+}
+
+// ring yields n and the later nodes with its key. n is the oldest, or nil.
+func (n *node[T]) ring(yield func(*node[T]) bool) bool {
+	for at := n; at != nil; {
+		if !yield(at) {
+			return false
+		}
+		if at = at.next; at == n {
+			break
+		}
+	}
+	return true
+}
+
+// all yields every node. The table must not change meanwhile.
+func (t *table[T]) all() iter.Seq[*node[T]] {
+	return func(yield func(*node[T]) bool) {
+		for _, n := range t.buckets {
+			for ; n != nil; n = n.chain {
+				if !n.ring(yield) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// where returns the nodes that match, so that the caller may remove them.
+func (t *table[T]) where(match func(*node[T]) bool) (found []*node[T]) {
+	for n := range t.all() {
+		if match(n) {
+			found = append(found, n)
+		}
+	}
+	return found
+}
+
+// wildcard says which parts of an envelope are Any.
+type wildcard uint8
+
+const (
+	anySource wildcard = 1 << iota
+	anyTag
+	wildcards = 4 // including none
+)
+
+func (e *Envelope) wildcard() (w wildcard) {
+	if e.Source == Any {
+		w |= anySource
+	}
+	if e.Tag == Any {
+		w |= anyTag
+	}
+	return w
+}
+
+func (e Envelope) with(w wildcard) Envelope {
+	if w&anySource != 0 {
+		e.Source = Any
+	}
+	if w&anyTag != 0 {
+		e.Tag = Any
+	}
+	return e
+}

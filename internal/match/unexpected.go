@@ -1,0 +1,140 @@
+package match
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/framework/btl"
+)
+
+// Message is a message that has arrived and has no receive yet.
+type Message = node[arrival]
+
+// arrival is kept small, since a flood of nonblocking sends leaves one for each.
+type arrival struct {
+	order     uint64
+	bytes     int
+	peer      int32
+	signature datatype.Signature
+	sendID    uint64 // 0 for an eager message
+	handle    btl.Handle
+	extra     *arrivalExtra
+}
+
+type arrivalExtra struct {
+	payload []byte
+	indexed [wildcards - 1]*node[*Message]
+}
+
+// busyOffer in a sendID stands for the offer's busyFlag.
+const busyOffer = 1 << 63
+
+// unexpected holds messages under their own envelope and, for each kind of
+// wildcard that the program has ever used, under that too.
+type unexpected struct {
+	exact       table[arrival]
+	wild        [wildcards - 1]table[*Message]
+	wildUsed    [wildcards - 1]bool
+	anyWildUsed bool
+	arrivals    uint64
+
+	free      [64]freeList[arrival] // by the payload's size class; offers are in class 0
+	freeIndex freeList[*Message]
+}
+
+// keep copies a message that is about to lose its frame.
+func (u *unexpected) keep(key *Envelope, a *arrival, payload []byte) *Message {
+	class := 0
+	if a.sendID == 0 {
+		class = sizeClass(len(payload))
+	}
+	msg := u.free[class].get()
+	extra := msg.item.extra
+	if class != 0 {
+		if extra == nil {
+			extra = &arrivalExtra{payload: make([]byte, 0, 1<<class)}
+		}
+		extra.payload = append(extra.payload[:0], payload...)
+	}
+	u.arrivals++
+	msg.key, msg.item = *key, *a
+	msg.item.order, msg.item.extra = u.arrivals, extra
+	return msg
+}
+
+func (u *unexpected) recycle(msg *Message) {
+	const keptBytes, keptMessages = 1 << 20, 1024
+	class := 0
+	if msg.item.sendID == 0 {
+		class = sizeClass(msg.item.bytes)
+	}
+	u.free[class].put(msg, min(keptBytes>>class, keptMessages))
+}
+
+func (u *unexpected) add(msg *Message) {
+	u.exact.push(msg)
+	if !u.anyWildUsed || msg.key.Call != 0 {
+		return
+	}
+	for i, used := range u.wildUsed {
+		if used {
+			u.index(msg, wildcard(i+1))
+		}
+	}
+}
+
+func (u *unexpected) index(msg *Message, w wildcard) {
+	if msg.item.extra == nil {
+		msg.item.extra = new(arrivalExtra)
+	}
+	n := u.freeIndex.get()
+	n.key, n.item = msg.key.with(w), msg
+	msg.item.extra.indexed[w-1] = n
+	u.wild[w-1].push(n)
+}
+
+// first returns the oldest message that key matches, or nil.
+func (u *unexpected) first(key *Envelope) *Message {
+	w := key.wildcard()
+	if w == 0 {
+		return u.exact.first(key)
+	}
+	if !u.wildUsed[w-1] {
+		u.wildUsed[w-1], u.anyWildUsed = true, true
+		for _, msg := range u.inOrder(func(msg *Message) bool { return msg.key.Call == 0 }) {
+			u.index(msg, w)
+		}
+	}
+	if n := u.wild[w-1].first(key); n != nil {
+		return n.item
+	}
+	return nil
+}
+
+func (u *unexpected) inOrder(match func(*Message) bool) []*Message {
+	messages := u.exact.where(match)
+	slices.SortFunc(messages, func(a, b *Message) int { return cmp.Compare(a.item.order, b.item.order) })
+	return messages
+}
+
+func (u *unexpected) remove(msg *Message) {
+	u.exact.remove(msg)
+	if !u.anyWildUsed || msg.item.extra == nil {
+		return
+	}
+	for i, n := range msg.item.extra.indexed {
+		if n != nil {
+			u.wild[i].remove(n)
+			n.item, msg.item.extra.indexed[i] = nil, nil
+			u.freeIndex.put(n, 1024)
+		}
+	}
+}
+
+func (a *arrival) payload() []byte {
+	if a.sendID != 0 {
+		return nil
+	}
+	return a.extra.payload
+}

@@ -1,0 +1,166 @@
+// Package progress is a rank's progress engine: one lock over all of the rank's
+// communication state, a work queue for those who find it taken, and the
+// polling that moves operations forward.
+//
+// Code that holds the lock runs "inside the engine". It never blocks. Waiting
+// callers poll for themselves; when none does, a background goroutine takes
+// over, and it alone sleeps on the transports.
+package progress
+
+import (
+	"slices"
+	"sync/atomic"
+	"time"
+)
+
+// Config says how the engine's waiters should behave.
+type Config struct {
+	// Crowded means that ranks outnumber cores, so spinning would hold up the
+	// very peer that is awaited.
+	Crowded bool
+	// Goroutines means that the peers are goroutines of this process.
+	Goroutines bool
+	// Waited, if not nil, is told how long each wait lasted.
+	Waited func(time.Duration)
+	// Stuck, if StuckAfter is positive, is called by a waiter that has slept
+	// that long.
+	Stuck      func()
+	StuckAfter time.Duration
+}
+
+// Source is something that the engine polls. Its functions run inside the
+// engine. Arm and Disarm may be nil.
+type Source struct {
+	Poll   func() (worked bool)
+	Arm    func(watch func(fd int, writable bool))
+	Disarm func()
+}
+
+// Engine is one rank's progress engine.
+type Engine struct {
+	locked atomic.Bool
+	queue  atomic.Pointer[Task] // newest first
+
+	// Guarded by locked.
+	deferred    taskList
+	sources     []*Source
+	completions uint64
+	attended    bool // a caller has polled since the background goroutine last looked
+	armed       bool // the sources will wake the background goroutine
+
+	config   Config
+	patience patience
+	sleepers sleepers
+	alarm    alarm
+	stopping atomic.Bool
+	stopped  chan struct{}
+}
+
+// Start returns a running engine. Stop it when the rank ends.
+func Start(config Config) *Engine {
+	e := &Engine{config: config, patience: patienceFor(config), stopped: make(chan struct{})}
+	e.alarm.rung = make(chan struct{}, 1)
+	e.sleepers.byEvent = make(map[*Event]*sleeper)
+	go e.background()
+	return e
+}
+
+// Stop ends polling and the background goroutine. Tasks still run.
+func (e *Engine) Stop() {
+	e.Do(func() { e.sources = nil })
+	e.stopping.Store(true)
+	e.Wake()
+	<-e.stopped
+}
+
+// Wake makes the engine poll soon. Any goroutine may call it.
+func (e *Engine) Wake() { e.alarm.ring() }
+
+// Add starts polling s, and returns the function that stops it. Both may be
+// called from anywhere, and take effect in order.
+func (e *Engine) Add(s *Source) (remove func()) {
+	// The slice is replaced, never changed, since a poll may be ranging over it.
+	e.Go(func() { e.sources = append(slices.Clip(e.sources), s) })
+	return func() {
+		e.Go(func() {
+			e.sources = slices.DeleteFunc(slices.Clone(e.sources), func(x *Source) bool { return x == s })
+		})
+	}
+}
+
+// TryEnter takes the lock if it is free, and then runs what was queued, which
+// keeps each goroutine's operations in order.
+func (e *Engine) TryEnter() bool {
+	if !e.locked.CompareAndSwap(false, true) {
+		return false
+	}
+	if e.armed || e.queue.Load() != nil {
+		e.catchUp()
+	}
+	return true
+}
+
+func (e *Engine) catchUp() {
+	if e.armed {
+		// The caller may change what there is to wait for, so the background
+		// goroutine has to look again.
+		e.disarm()
+		e.attended = true
+		e.Wake()
+	}
+	e.runQueued()
+}
+
+// Leave releases the lock, leaving no task stranded.
+func (e *Engine) Leave() {
+	e.unlock()
+	if e.sleepers.count.Load() > 0 && e.sleepers.takeHandover() {
+		e.Wake()
+	}
+}
+
+func (e *Engine) unlock() {
+	for {
+		e.runDeferred()
+		e.locked.Store(false)
+		// Whoever queued a task after our last look may have found the lock taken.
+		if e.queue.Load() == nil || !e.TryEnter() {
+			return
+		}
+	}
+}
+
+// Poll makes one round of progress, unless another goroutine is doing so.
+func (e *Engine) Poll() (worked bool) {
+	if !e.TryEnter() {
+		return false
+	}
+	worked = e.PollInside()
+	e.Leave()
+	return worked
+}
+
+// PollInside is Poll for a caller that has entered the engine itself. Tasks
+// and sources must not call it.
+func (e *Engine) PollInside() (worked bool) {
+	e.attended = true
+	return e.poll()
+}
+
+func (e *Engine) poll() (worked bool) {
+	if e.queue.Load() != nil {
+		e.runQueued()
+		worked = true
+	}
+	if e.deferred.head != nil {
+		e.runDeferred()
+		worked = true
+	}
+	for _, s := range e.sources {
+		if s.Poll() {
+			e.runDeferred()
+			worked = true
+		}
+	}
+	return worked
+}

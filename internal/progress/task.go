@@ -1,0 +1,77 @@
+package progress
+
+// Task is work to run inside the engine. It may be queued again once it has
+// begun to run, and not before.
+type Task struct {
+	Run  func()
+	next *Task
+}
+
+type taskList struct{ head, tail *Task }
+
+// Submit runs t inside the engine: now if the lock is free, or else on the
+// goroutine that holds it. It never waits, and may be called from anywhere.
+func (e *Engine) Submit(t *Task) {
+	if e.TryEnter() {
+		t.Run()
+		e.Leave()
+		return
+	}
+	for {
+		t.next = e.queue.Load()
+		if e.queue.CompareAndSwap(t.next, t) {
+			break
+		}
+	}
+	// The holder may have left between our attempt and the push.
+	if e.TryEnter() {
+		e.Leave()
+	}
+}
+
+// Go is Submit for a function that has no Task of its own.
+func (e *Engine) Go(f func()) { e.Submit(&Task{Run: f}) }
+
+// Do runs f inside the engine and waits for it. Call it from outside.
+func (e *Engine) Do(f func()) {
+	done := make(chan struct{})
+	e.Go(func() {
+		defer close(done)
+		f()
+	})
+	<-done
+}
+
+// Defer runs t once the current task or poll has returned, before the lock is
+// released. Call it inside the engine.
+func (e *Engine) Defer(t *Task) {
+	t.next = nil
+	if e.deferred.head == nil {
+		e.deferred.head = t
+	} else {
+		e.deferred.tail.next = t
+	}
+	e.deferred.tail = t
+}
+
+func (e *Engine) runDeferred() {
+	for e.deferred.head != nil {
+		t := e.deferred.head
+		e.deferred.head = t.next
+		t.Run()
+	}
+}
+
+func (e *Engine) runQueued() {
+	var oldest *Task
+	for t := e.queue.Swap(nil); t != nil; {
+		next := t.next
+		t.next, oldest = oldest, t
+		t = next
+	}
+	for oldest != nil {
+		t := oldest
+		oldest = t.next
+		t.Run()
+	}
+}

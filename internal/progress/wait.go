@@ -1,0 +1,209 @@
+package progress
+
+import (
+	"runtime"
+	"sync/atomic"
+	"time"
+)
+
+// patience is how many fruitless polls a waiter makes before it starts to
+// yield, and how many more before it sleeps. Polls are counted, not timed, so
+// that waiting reads no clock.
+type patience struct{ spins, yields int }
+
+func patienceFor(c Config) patience {
+	switch {
+	case c.Crowded && c.Goroutines:
+		return patience{spins: 0, yields: 64}
+	case c.Crowded:
+		return patience{spins: 0, yields: 1024}
+	default:
+		// About 2 ms in all, against which a wake-up costs a few percent.
+		return patience{spins: 2048, yields: 4096}
+	}
+}
+
+// lockTries is how often a waiter finds the lock taken before it sleeps and
+// leaves the polling to the holder.
+const lockTries = 32
+
+// Wait describes what a caller waits for: Event if it is not nil, or else Ready.
+type Wait struct {
+	Event *Event
+	// Ready is asked again after any event has completed.
+	Ready func() bool
+	// Cancel, when closed, ends the wait early.
+	Cancel <-chan struct{}
+	// Sleeping, if not nil, is called before each sleep.
+	Sleeping func()
+}
+
+func (w *Wait) over() bool {
+	if w.Event != nil {
+		return w.Event.Done()
+	}
+	return w.Ready()
+}
+
+// Await drives progress until ev happens.
+func (e *Engine) Await(ev *Event) {
+	if !ev.Done() {
+		e.await(&Wait{Event: ev}, false)
+	}
+}
+
+// AwaitInside is Await for a caller that has entered the engine. It leaves.
+func (e *Engine) AwaitInside(ev *Event) {
+	if ev.Done() {
+		e.Leave()
+		return
+	}
+	e.await(&Wait{Event: ev}, true)
+}
+
+// AwaitAny drives progress until w is over, and reports false if it was
+// cancelled first.
+func (e *Engine) AwaitAny(w *Wait) bool { return w.over() || e.await(w, false) }
+
+func (e *Engine) await(w *Wait, inside bool) bool {
+	if e.config.Waited != nil {
+		defer e.reportWait(time.Now())
+	}
+	for !e.drive(w, inside) {
+		if !e.sleep(w) {
+			return false
+		}
+		if w.over() {
+			break
+		}
+		inside = false
+	}
+	return true
+}
+
+func (e *Engine) reportWait(since time.Time) { e.config.Waited(time.Since(since)) }
+
+// drive polls until w is over or patience runs out.
+func (e *Engine) drive(w *Wait, inside bool) (over bool) {
+	seen := ^uint64(0)
+	for idle, refused := 0, 0; idle <= e.patience.yields && refused < lockTries; inside = false {
+		if !inside && !e.TryEnter() {
+			if w.over() {
+				return true
+			}
+			refused++
+			runtime.Gosched()
+			continue
+		}
+		// The lock is kept while spinning: whoever wants it queues a task,
+		// which the next poll runs.
+		for spins := e.patience.spins; ; spins-- {
+			worked := e.PollInside()
+			if seen != e.completions {
+				seen = e.completions
+				if w.over() {
+					e.Leave()
+					return true
+				}
+			}
+			if worked {
+				idle, spins = 0, e.patience.spins+1
+			}
+			if spins <= 0 || idle > 0 || w.Cancel != nil || e.sleepers.count.Load() > 0 {
+				break
+			}
+		}
+		e.unlock()
+		if cancelled(w.Cancel) {
+			break
+		}
+		idle++
+		e.yield(idle)
+	}
+	return w.over()
+}
+
+func cancelled(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+// yield offers the core to whoever is likeliest to need it. Gosched wakes an
+// idle thread, at the peers' expense, so it is rare unless goroutines are known
+// to be involved.
+func (e *Engine) yield(round int) {
+	if e.config.Goroutines || round%64 == 0 || e.sleepers.count.Load() > 0 {
+		runtime.Gosched()
+	} else {
+		yieldThread()
+	}
+}
+
+// Spin drives progress until word is at least want, and reports false if
+// patience runs out first. It never sleeps, since nobody would wake it.
+func (e *Engine) Spin(word *atomic.Uint64, want uint64) bool {
+	if e.config.Waited != nil {
+		defer e.reportWait(time.Now())
+	}
+	// A poll takes about as long as this many looks at the word.
+	const looksPerPoll = 32
+	for range e.patience.spins / 4 {
+		for range looksPerPoll {
+			if word.Load() >= want {
+				return true
+			}
+		}
+		e.Poll()
+	}
+	for round := 1; round <= e.patience.yields; round++ {
+		if word.Load() >= want {
+			return true
+		}
+		if !e.Poll() {
+			e.yield(round)
+		}
+	}
+	return false
+}
+
+// sleep blocks until w may be over, and reports false if it was cancelled.
+func (e *Engine) sleep(w *Wait) bool {
+	if w.Sleeping != nil {
+		w.Sleeping()
+	}
+	s := sleeperPool.Get().(*sleeper)
+	defer sleeperPool.Put(s)
+	if !e.sleepers.add(w.Event, s) {
+		return true
+	}
+	defer func() {
+		e.sleepers.remove(w.Event, s)
+		select {
+		case <-s.wake:
+		default:
+		}
+	}()
+	if w.over() {
+		return true
+	}
+	e.Wake()
+
+	var stuck <-chan time.Time
+	if e.config.StuckAfter > 0 {
+		stuck = time.After(e.config.StuckAfter)
+	}
+	for {
+		select {
+		case <-s.wake:
+			return true
+		case <-w.Cancel:
+			return w.over()
+		case <-stuck:
+			e.config.Stuck()
+		}
+	}
+}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package progress
+
+import "runtime"
+
+func yieldThread() { runtime.Gosched() }

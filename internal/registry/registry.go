@@ -1,0 +1,70 @@
+// Package registry holds the factories of the components linked into the
+// program. It is Mica's only process-wide state.
+package registry
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"sync"
+
+	"github.com/mica-mpi/mica/errs"
+)
+
+// Instance is a component of any framework. Each framework asserts its own
+// interface, which its Register function has already had the compiler check.
+type Instance any
+
+// Entry is how to make one component.
+type Entry struct {
+	Framework, Name string
+	New             func() Instance
+}
+
+var linked struct {
+	sync.Mutex
+	entries []Entry
+}
+
+// Add registers a component for every session. Faults are reported by List,
+// since init functions have nobody to return an error to.
+func Add(e Entry) {
+	linked.Lock()
+	defer linked.Unlock()
+	linked.entries = append(linked.entries, e)
+}
+
+var legalName = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
+
+// List returns the registered components and the extra ones, sorted by
+// framework and name.
+func List(extra []Entry) ([]Entry, error) {
+	linked.Lock()
+	entries := slices.Concat(linked.entries, extra)
+	linked.Unlock()
+
+	slices.SortFunc(entries, compare)
+	for i, e := range entries {
+		switch {
+		case !legalName.MatchString(e.Name) || e.Name == "base":
+			return nil, errs.New(errs.ErrArg, "%s component name %q must be lower-case letters, digits and underscores, and not \"base\"", e.Framework, e.Name)
+		case e.New == nil:
+			return nil, errs.New(errs.ErrArg, "%s component %q has a nil factory", e.Framework, e.Name)
+		case i > 0 && compare(entries[i-1], e) == 0:
+			return nil, errs.New(errs.ErrArg, "%s component %q is registered twice; give one of them another name", e.Framework, e.Name)
+		}
+	}
+	return entries, nil
+}
+
+func compare(a, b Entry) int {
+	return cmp.Or(cmp.Compare(a.Framework, b.Framework), cmp.Compare(a.Name, b.Name))
+}
+
+// Factory adapts a framework's typed factory, keeping nil as nil.
+func Factory[C any](factory func() C) func() Instance {
+	if factory == nil {
+		return nil
+	}
+	return func() Instance { return factory() }
+}
