@@ -1,0 +1,110 @@
+package colltest
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/mpi"
+)
+
+// checker is one rank's part in a check. A wrong result is recorded and the
+// check goes on, so that the ranks stay in step; a failed call ends it.
+type checker struct {
+	Suite
+	component string
+
+	served []coll.Operation
+	faults []fault
+	// doing is what the rank is busy with, or nil once it has finished. Each step
+	// stores a new pointer, which is how the watchdog sees it advance.
+	doing atomic.Pointer[fmt.Stringer]
+}
+
+type fault struct {
+	slot string
+	err  error
+}
+
+// chore is a step other than a trial.
+type chore string
+
+func (c chore) String() string { return string(c) }
+
+func (k *checker) announce(step fmt.Stringer) { k.doing.Store(&step) }
+
+func (k *checker) record(t *trial, err error) {
+	slot := t.slot()
+	if err != nil && !slices.ContainsFunc(k.faults, func(f fault) bool { return f.slot == slot }) {
+		k.faults = append(k.faults, fault{slot, t.blame(err)})
+	}
+}
+
+func (k *checker) operations() []coll.Operation {
+	if len(k.Operations) > 0 {
+		return k.Operations
+	}
+	return slices.Collect(coll.Operations())
+}
+
+// checkFamily checks c and the communicators that derive from it.
+func (k *checker) checkFamily(c *mpi.Comm) error {
+	defer k.doing.Store(nil)
+	check := k.checkSizes
+	if c.IsInter() {
+		check = k.checkInter
+	}
+	if err := check(c); err != nil {
+		return err
+	}
+	if c.Rank() != 0 {
+		return nil
+	}
+	if len(k.served) == 0 {
+		return errors.New("it serves none of the slots checked: is it included, and is its priority the highest?")
+	}
+	for _, op := range k.Operations {
+		if !slices.Contains(k.served, op) {
+			return fmt.Errorf("it serves %v in none of the forms checked", op)
+		}
+	}
+	return nil
+}
+
+// checkSlots checks the slots that the component serves in a setting.
+func (k *checker) checkSlots(s *setting) error {
+	for _, op := range k.operations() {
+		if !s.has(op) {
+			continue
+		}
+		for _, form := range k.Forms {
+			if s.comm.Provider(op.Slot(form)) != k.component {
+				continue
+			}
+			if !slices.Contains(k.served, op) {
+				k.served = append(k.served, op)
+			}
+			if err := k.checkSlot(trial{setting: s, op: op, form: form}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (k *checker) checkSlot(base trial) error {
+	if base.op == coll.Barrier {
+		return k.checkBarrier(base)
+	}
+	for _, t := range slices.Concat(base.byCount(k.SegmentBytes), base.byRoot()) {
+		if err := k.perform(t); err != nil {
+			return err
+		}
+	}
+	if base.form == coll.Blocking {
+		return nil
+	}
+	return k.perform(base.overlapping()...)
+}
