@@ -2,9 +2,14 @@
 
 package algorithm_test
 
-// The quadratic algorithms take minutes and gigabytes at 4,096 ranks.
+import "flag"
+
 var (
-	repetitions         = 10
-	largeSizes          = []int{1000, 2049, 4093, 4095, 4096}
-	largeQuadraticSizes = []int{255, 512, 4096}
+	repetitions = 10
+	largeSizes  = []int{1000, 2049, 4093, 4095, 4096}
+
+	quadraticRanks = flag.Int("quadratic-ranks", 512,
+		"most ranks for algorithms of O(p²) steps; at 4096 each takes minutes and gigabytes")
 )
+
+func largeQuadraticSizes() []int { return []int{255, *quadraticRanks} }

@@ -2,9 +2,10 @@
 
 package algorithm_test
 
-// How hard the tests try. The build tag long raises all three.
+// How hard the tests try. The build tag long raises these.
 var (
-	repetitions         = 1
-	largeSizes          = []int{500}
-	largeQuadraticSizes []int
+	repetitions = 1
+	largeSizes  = []int{500}
 )
+
+func largeQuadraticSizes() []int { return nil }

@@ -36,7 +36,7 @@ func TestSchedulesPairUpAndCostWhatTheySay(t *testing.T) {
 		t.Run(e.String(), func(t *testing.T) {
 			sizes := []int{2, 3, 4, 5, 6, 7, 8, 9, 16, 17, 30, 32}
 			if e.is(quadratic) {
-				sizes = append(sizes, largeQuadraticSizes...)
+				sizes = append(sizes, largeQuadraticSizes()...)
 			} else {
 				sizes = append(sizes, largeSizes...)
 			}
