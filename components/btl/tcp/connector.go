@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"net/netip"
 	"sync"
 	"syscall"
 	"time"
@@ -115,9 +116,12 @@ func detach(conn syscall.Conn) (socket, error) {
 
 // control sets the options that must precede connecting. An accepted socket
 // inherits its listener's.
-func (o *options) control(_, _ string, raw syscall.RawConn) error {
+func (o *options) control(_, address string, raw syscall.RawConn) error {
 	var failed error
 	err := raw.Control(func(fd uintptr) {
+		if a, err := netip.ParseAddrPort(address); err == nil && a.Addr().IsLoopback() {
+			socket(fd).tuneForLoopback()
+		}
 		for option, bytes := range map[int]int{unix.SO_SNDBUF: o.sendBufferBytes, unix.SO_RCVBUF: o.receiveBufferBytes} {
 			if bytes > 0 {
 				failed = errors.Join(failed, unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, option, bytes))

@@ -19,3 +19,6 @@ func result(n int, err error) (int, syscall.Errno) {
 	errno, _ := errors.AsType[syscall.Errno](err)
 	return n, errno
 }
+
+// tuneForLoopback has nothing to change here.
+func (s socket) tuneForLoopback() {}

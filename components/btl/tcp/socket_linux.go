@@ -44,3 +44,9 @@ func epollNow(epoll int, events []unix.EpollEvent) []unix.EpollEvent {
 	}
 	return events[:n]
 }
+
+// tuneForLoopback picks the plainest congestion control, which any user may. The
+// host's default may be BBR, whose pacing only slows a path that cannot congest.
+func (s socket) tuneForLoopback() {
+	_ = unix.SetsockoptString(int(s), unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno") // else merely slower
+}

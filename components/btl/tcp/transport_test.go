@@ -83,7 +83,9 @@ func TestFramesPrecedeTheFailure(t *testing.T) {
 func TestOverlongFrameFailsThePeer(t *testing.T) {
 	a, b := connectedPair(t)
 	b.frames = nil
-	a.to(b).socket.write(appendPrefix(nil, new(btl.Header), maxPayload+1), encode(frame{}))
+	if _, errno := a.to(b).socket.write(appendPrefix(nil, new(btl.Header), maxPayload+1), encode(frame{})); errno != 0 {
+		t.Fatal(errno)
+	}
 	pollUntil(t, "the failure is reported", func() bool { return b.failures[0] != nil }, b)
 	if !strings.Contains(b.failures[0].Error(), "1048577 bytes") || len(b.frames) > 0 {
 		t.Errorf("the cause is %q, after %d frames", b.failures[0], len(b.frames))
