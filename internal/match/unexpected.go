@@ -24,7 +24,7 @@ type arrival struct {
 
 type arrivalExtra struct {
 	payload []byte
-	indexed [wildcards - 1]*node[*Message]
+	indexed [wildcards - 1]*node[*node[arrival]] // not *Message: an alias in its own cycle crashes the compiler
 }
 
 // busyOffer in a sendID stands for the offer's busyFlag.
