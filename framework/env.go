@@ -25,6 +25,10 @@ func (e *Env) Size() int { return e.open().Job.Size }
 // SameNode reports whether peer shares this rank's machine and network namespace.
 func (e *Env) SameNode(peer int) bool { return e.open().Job.SameNode(peer) }
 
+// Node returns the number of peer's node, the same on every rank, or -1 if the
+// job has no such peer. Nodes are numbered from 0.
+func (e *Env) Node(peer int) int { return e.open().Job.Node(peer) }
+
 // LocalSize returns the number of ranks on this node. It equals Size when the
 // job has one node.
 func (e *Env) LocalSize() int { return e.open().Job.LocalSize }

@@ -119,3 +119,14 @@ func exportsOf(entries []paramfile.Entry, environ []string) []string {
 	}
 	return slices.Sorted(maps.Values(byName))
 }
+
+// ReadText reads a file that a parameter names, for the parse function of
+// [Parsed]. It decodes the text as a byte order mark says, and refuses at once a
+// directory, pipe or device, or more than maxBytes. An error begins with the path.
+func ReadText(path string, maxBytes int) (string, error) {
+	text, err := paramfile.ReadText(path, maxBytes)
+	if err != nil {
+		return "", errs.New(errs.ErrArg, "%w", err)
+	}
+	return text, nil
+}

@@ -139,7 +139,7 @@ func (j *Job) takeCensus() (census, error) {
 
 func (j *Job) settle(c census) {
 	j.Secret, j.runs = c.Secret, c.Runs
-	j.node = j.nodeOf(j.Rank)
+	j.node = j.Node(j.Rank)
 	start := 0
 	for _, r := range j.runs {
 		if r.Node == j.node {
@@ -155,14 +155,16 @@ func (j *Job) settle(c census) {
 	j.Crowded = j.LocalSize > cores
 }
 
-func (j *Job) nodeOf(rank int) int {
+// Node returns the number of the node that rank runs on, or -1 for no rank of the job.
+func (j *Job) Node(rank int) int {
+	if rank < 0 || rank >= j.Size {
+		return -1
+	}
 	return j.runs[sort.Search(len(j.runs), func(i int) bool { return j.runs[i].End > rank })].Node
 }
 
 // SameNode reports whether peer runs on this rank's node.
-func (j *Job) SameNode(peer int) bool {
-	return peer >= 0 && peer < j.Size && j.nodeOf(peer) == j.node
-}
+func (j *Job) SameNode(peer int) bool { return j.Node(peer) == j.node }
 
 // Publish adds a value to this rank's card.
 func (j *Job) Publish(key string, value []byte) {
@@ -190,4 +192,11 @@ func (j *Job) Lookup(peer int, key string) (value []byte, found bool, err error)
 	}
 	value, found = c[key]
 	return value, found, nil
+}
+
+// Unpublish removes a value from this rank's card.
+func (j *Job) Unpublish(key string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	delete(j.own, key)
 }

@@ -36,17 +36,27 @@ type Entry struct {
 // Read returns the entries of a file in order. An error begins with the path,
 // and with the line if one is at fault.
 func Read(path string) ([]Entry, error) {
-	text, err := readText(path)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
+	text, err := ReadText(path, maxBytes)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, err
 	}
 	return parse(path, text)
 }
 
-func readText(path string) (string, error) {
+// ReadText returns a regular file of at most limit bytes as text, decoded as its
+// byte order mark says. An error begins with the path.
+func ReadText(path string, limit int) (string, error) {
+	text, err := readText(path, limit)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
+func readText(path string, limit int) (string, error) {
 	// Look before opening: opening a pipe waits for a writer.
 	info, err := os.Stat(path)
 	if err != nil {
@@ -60,12 +70,12 @@ func readText(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
+	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
 	if err != nil {
 		return "", err
 	}
-	if len(data) > maxBytes {
-		return "", fmt.Errorf("larger than the limit of %d MiB for a parameter file", maxBytes>>20)
+	if len(data) > limit {
+		return "", fmt.Errorf("larger than the limit of %g MiB", float64(limit)/(1<<20))
 	}
 	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return string(data), err
