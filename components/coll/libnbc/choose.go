@@ -26,7 +26,7 @@ func (c *component) choose(comm *coll.Comm, a *coll.Args, shape algorithm.Shape)
 	if c.log.Enabled(context.Background(), slog.LevelInfo) {
 		log := c.log.With("operation", a.Operation.String(), "comm", comm.Name(), "ranks", shape.Size, "bytes", a.Bytes)
 		if unmet != "" {
-			log.Info("falling back", "wanted", wanted.Name, "origin", "forced", "reason", unmet, "algorithm", choice.Name)
+			log.Info("falling back", "algorithm", choice.Name, "origin", "forced", "wanted", wanted.Name, "reason", unmet)
 		} else {
 			log.Info("chose", "algorithm", choice.Name, "origin", origin)
 		}

@@ -3,6 +3,7 @@ package rules
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,8 +11,12 @@ import (
 	"github.com/tailscale/hujson"
 )
 
-// maxNotes keeps a file that was written for another version from flooding the log.
-const maxNotes = 10
+const (
+	// maxNotes keeps a file that was written for another version from flooding the log.
+	maxNotes = 10
+	// maxBrackets bounds the nesting too, which hujson follows by unchecked recursion.
+	maxBrackets = 100_000
+)
 
 // document takes JSON values apart, with the line in every complaint. Its first
 // error sticks; what is at fault reads as empty.
@@ -25,6 +30,9 @@ type document struct {
 type fields map[string]*hujson.Value
 
 func parseDocument(f *File, text string) (*document, *hujson.Value, error) {
+	if strings.Count(text, "{")+strings.Count(text, "[") > maxBrackets {
+		return nil, nil, fmt.Errorf("%s: more than the limit of %d objects and arrays", f.Path, maxBrackets)
+	}
 	root, err := hujson.Parse([]byte(text))
 	if err != nil {
 		line := 1
@@ -110,12 +118,16 @@ func (d *document) integer(found fields, key string, most int) int {
 		return 0
 	}
 	literal, _ := v.Value.(hujson.Literal)
-	n, err := strconv.Atoi(string(literal))
-	if err != nil || n < 0 || n > most {
+	// To JSON, 1e6 and 3.0 are whole numbers too.
+	n, err := strconv.ParseFloat(string(literal), 64)
+	if err != nil || n < 0 || n > float64(most) || n != math.Trunc(n) {
 		d.failf(v, "%s must be %s, not %s", key, wholeNumber(most), describe(v))
 		return 0
 	}
-	return n
+	if n == float64(most) { // which may have been rounded up
+		return most
+	}
+	return int(n)
 }
 
 // stringOf returns "" for what is no string.

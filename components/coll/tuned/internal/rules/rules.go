@@ -74,7 +74,10 @@ func Read(path string, names Names) (*File, error) {
 	return parse(path, text, names)
 }
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 func parse(path, text string, names Names) (*File, error) {
+	text = lineEnds.Replace(text)
 	f := &File{Path: path, Digest: xxhash.Sum64String(text), blocks: map[coll.Operation][]Block{}}
 	read := readClassic
 	if strings.IndexAny(strings.TrimSpace(text), "{[/") == 0 {
