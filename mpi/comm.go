@@ -1,0 +1,175 @@
+package mpi
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/calls"
+	"github.com/mica-mpi/mica/internal/dispatch"
+	"github.com/mica-mpi/mica/internal/session"
+)
+
+// Special ranks and tags. They are far from -1, so that a miscomputed rank is an
+// error and not a wildcard.
+const (
+	// AnySource lets a receive or probe match a message from any rank.
+	AnySource = -32760
+	// AnyTag lets a receive or probe match a message with any tag.
+	AnyTag = -32761
+	// ProcNull is a peer with which communication succeeds at once and does nothing.
+	ProcNull = coll.ProcNull
+	// Root is what the root of a collective passes on an intercommunicator.
+	Root = coll.Root
+	// Undefined stands for a count, index, rank or color that has no value.
+	Undefined = -32766
+)
+
+// Info sets coll parameters, by name, for one communicator or one persistent
+// request alone. It is not inherited. Every rank must pass the same.
+type Info map[string]string
+
+// Comm is a communicator: a group of ranks, or two for an intercommunicator, whose
+// messages mix with no others. Any goroutine may use it.
+type Comm struct {
+	session *Session
+	core    *dispatch.Comm
+	// peers are the world ranks of the group that point to point addresses.
+	peers []int32
+	freed atomic.Bool
+
+	hasTopology bool
+}
+
+func (s *Session) newComm(core *dispatch.Comm) *Comm {
+	c := &Comm{session: s, core: core, peers: core.Local}
+	if len(core.Remote) > 0 {
+		c.peers = core.Remote
+	}
+	return c
+}
+
+var errNilComm = errs.New(errs.ErrComm, "the communicator is nil")
+
+func (c *Comm) isNil() bool { return c == nil || c.core == nil }
+
+// enter counts a call, and says why c cannot serve it, if so.
+func (c *Comm) enter(call calls.ID) error {
+	if c.isNil() {
+		return errNilComm
+	}
+	rank := c.session.rank
+	rank.Calls.Add(call)
+	switch {
+	case rank.Finalized():
+		return session.ErrFinalized
+	case c.freed.Load():
+		return errs.New(errs.ErrComm, "communicator %s has been freed", c.core.Name())
+	}
+	return nil
+}
+
+// Rank returns this rank's number in its group, or Undefined if c is nil.
+func (c *Comm) Rank() int {
+	if c.isNil() {
+		return Undefined
+	}
+	return c.core.Rank
+}
+
+// Size returns the number of ranks in this rank's group, or 0 if c is nil.
+func (c *Comm) Size() int {
+	if c.isNil() {
+		return 0
+	}
+	return len(c.core.Local)
+}
+
+// RemoteSize returns the size of an intercommunicator's other group, or else 0.
+func (c *Comm) RemoteSize() int {
+	if c.isNil() {
+		return 0
+	}
+	return len(c.core.Remote)
+}
+
+// IsInter reports whether c is an intercommunicator.
+func (c *Comm) IsInter() bool { return c.RemoteSize() > 0 }
+
+// Name returns the name by which errors, logs and hang reports know c.
+func (c *Comm) Name() string {
+	if c.isNil() {
+		return ""
+	}
+	return c.core.Name()
+}
+
+// SetName changes c's name on this rank.
+func (c *Comm) SetName(name string) {
+	if !c.isNil() {
+		c.core.SetName(name)
+	}
+}
+
+// Session returns the session that c belongs to.
+func (c *Comm) Session() *Session {
+	if c.isNil() {
+		return nil
+	}
+	return c.session
+}
+
+// Provider returns the component that serves a slot, such as "bcast",
+// "iallreduce" or "neighbor_alltoallw_init", or "" if none does.
+func (c *Comm) Provider(slot string) string {
+	op, form, ok := dispatch.ParseSlot(slot)
+	if !ok || c.isNil() {
+		return ""
+	}
+	return c.core.Provider(op, form)
+}
+
+// Algorithm returns the algorithm that a slot's provider would run for a buffer,
+// or one rank's block, of that many bytes, with a commutative operator on
+// float64. It returns "" if the provider does not say.
+func (c *Comm) Algorithm(slot string, bytes int) string {
+	op, form, ok := dispatch.ParseSlot(slot)
+	if !ok || c.isNil() || bytes < 0 {
+		return ""
+	}
+	return c.core.Algorithm(op, form, bytes)
+}
+
+// Transport returns the name of the btl that reaches peer, or "" if none does.
+func (c *Comm) Transport(peer int) string {
+	if c.isNil() || uint(peer) >= uint(len(c.peers)) {
+		return ""
+	}
+	return c.session.rank.Transport(int(c.peers[peer]))
+}
+
+// Free gives up c. Pending operations finish normally, and its persistent
+// requests stay usable. The world and self communicators cannot be freed.
+func (c *Comm) Free() error {
+	err := c.enter(calls.Free)
+	switch {
+	case err != nil:
+	case c == c.session.world || c == c.session.self:
+		err = errs.New(errs.ErrComm, "communicator %s lasts as long as the session", c.Name())
+	case !c.freed.Swap(true):
+		c.core.Release()
+	}
+	return c.wrap(calls.Free, err)
+}
+
+// Abort ends the whole job, and does not return. The launcher exits with code, or
+// with 1 if code's low byte is 0. Under [Run] the calling goroutine exits, and Run
+// returns an error. On a nil communicator Abort does nothing.
+func (c *Comm) Abort(code int) {
+	if c.isNil() {
+		return
+	}
+	c.session.rank.Calls.Add(calls.Abort)
+	c.session.rank.Abort(code, fmt.Errorf("mpi: Abort on rank %d with code %d", c.session.world.Rank(), code))
+}

@@ -1,0 +1,247 @@
+package mpi
+
+import (
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/framework/coll"
+)
+
+// NeighborAllgather sends send to each destination in c's topology, and receives
+// block i of recv, which is split evenly, from source i. [Comm.Neighbors] gives
+// both lists. The block of a [ProcNull] source is left alone, and a side with no
+// neighbors is ignored. There is no in-place form.
+func (c *Comm) NeighborAllgather(send, recv Buffer) error {
+	return c.neighborAllgather(coll.Blocking, send, recv).run()
+}
+
+// IneighborAllgather is the nonblocking [Comm.NeighborAllgather].
+func (c *Comm) IneighborAllgather(send, recv Buffer) *Request {
+	return c.neighborAllgather(coll.Nonblocking, send, recv).start()
+}
+
+// NeighborAllgatherInit is the persistent [Comm.NeighborAllgather].
+func (c *Comm) NeighborAllgatherInit(send, recv Buffer, info ...Info) (*Request, error) {
+	return c.neighborAllgather(coll.Persistent, send, recv).persist(info)
+}
+
+func (c *Comm) neighborAllgather(form coll.Form, send, recv Buffer) collectiveCall {
+	k := c.begin(coll.NeighborAllgather, form)
+	if k.err == nil {
+		k.err = c.fillNeighborAllgather(&k.args.Args, send, recv)
+	}
+	return k
+}
+
+func (c *Comm) fillNeighborAllgather(a *coll.Args, send, recv Buffer) error {
+	sources, dests, err := c.neighbors()
+	if err != nil {
+		return err
+	}
+	if len(dests) > 0 {
+		if err := setSend(a, send); err != nil {
+			return err
+		}
+	}
+	if err := recvSide.splitAmong(&a.Recv, recv, sources); err != nil {
+		return err
+	}
+	return c.apart(a.Send, a.Recv)
+}
+
+// NeighborAllgatherv is a [Comm.NeighborAllgather] in which each source's block
+// has its own size and place.
+func (c *Comm) NeighborAllgatherv(send Buffer, recv Blocks) error {
+	return c.neighborAllgatherv(coll.Blocking, send, recv).run()
+}
+
+// IneighborAllgatherv is the nonblocking [Comm.NeighborAllgatherv].
+func (c *Comm) IneighborAllgatherv(send Buffer, recv Blocks) *Request {
+	return c.neighborAllgatherv(coll.Nonblocking, send, recv).start()
+}
+
+// NeighborAllgathervInit is the persistent [Comm.NeighborAllgatherv].
+func (c *Comm) NeighborAllgathervInit(send Buffer, recv Blocks, info ...Info) (*Request, error) {
+	return c.neighborAllgatherv(coll.Persistent, send, recv).persist(info)
+}
+
+func (c *Comm) neighborAllgatherv(form coll.Form, send Buffer, recv Blocks) collectiveCall {
+	k := c.begin(coll.NeighborAllgatherv, form)
+	if k.err == nil {
+		k.err = c.fillNeighborAllgatherv(&k.args.Args, send, recv)
+	}
+	return k
+}
+
+func (c *Comm) fillNeighborAllgatherv(a *coll.Args, send Buffer, recv Blocks) error {
+	sources, dests, err := c.neighbors()
+	if err != nil {
+		return err
+	}
+	if len(dests) > 0 {
+		if err := setSend(a, send); err != nil {
+			return err
+		}
+	}
+	if err := recvSide.cutAmong(&a.RecvBlocks, recv, sources); err != nil {
+		return err
+	}
+	return c.apartFromBlocks(a.Send, a.RecvBlocks, recvSide)
+}
+
+// NeighborAlltoall is a [Comm.NeighborAllgather] that splits send evenly too, and
+// sends block i to destination i.
+//
+// On a grid the neighbors come by dimension, -1 and then +1, and block s lands in
+// the neighbor's block s^1, even where both neighbors are one rank. In a graph,
+// repeated edges pair up in the order of the lists.
+func (c *Comm) NeighborAlltoall(send, recv Buffer) error {
+	return c.neighborAlltoall(coll.Blocking, send, recv).run()
+}
+
+// IneighborAlltoall is the nonblocking [Comm.NeighborAlltoall].
+func (c *Comm) IneighborAlltoall(send, recv Buffer) *Request {
+	return c.neighborAlltoall(coll.Nonblocking, send, recv).start()
+}
+
+// NeighborAlltoallInit is the persistent [Comm.NeighborAlltoall].
+func (c *Comm) NeighborAlltoallInit(send, recv Buffer, info ...Info) (*Request, error) {
+	return c.neighborAlltoall(coll.Persistent, send, recv).persist(info)
+}
+
+func (c *Comm) neighborAlltoall(form coll.Form, send, recv Buffer) collectiveCall {
+	k := c.begin(coll.NeighborAlltoall, form)
+	if k.err == nil {
+		k.err = c.fillNeighborAlltoall(&k.args.Args, send, recv)
+	}
+	return k
+}
+
+func (c *Comm) fillNeighborAlltoall(a *coll.Args, send, recv Buffer) error {
+	sources, dests, err := c.neighbors()
+	if err != nil {
+		return err
+	}
+	if err := sendSide.splitAmong(&a.Send, send, dests); err != nil {
+		return err
+	}
+	if err := recvSide.splitAmong(&a.Recv, recv, sources); err != nil {
+		return err
+	}
+	return c.apart(a.Send, a.Recv)
+}
+
+// NeighborAlltoallv is a [Comm.NeighborAlltoall] in which each block has its own
+// size and place.
+func (c *Comm) NeighborAlltoallv(send, recv Blocks) error {
+	return c.neighborAlltoallv(coll.Blocking, send, recv).run()
+}
+
+// IneighborAlltoallv is the nonblocking [Comm.NeighborAlltoallv].
+func (c *Comm) IneighborAlltoallv(send, recv Blocks) *Request {
+	return c.neighborAlltoallv(coll.Nonblocking, send, recv).start()
+}
+
+// NeighborAlltoallvInit is the persistent [Comm.NeighborAlltoallv].
+func (c *Comm) NeighborAlltoallvInit(send, recv Blocks, info ...Info) (*Request, error) {
+	return c.neighborAlltoallv(coll.Persistent, send, recv).persist(info)
+}
+
+func (c *Comm) neighborAlltoallv(form coll.Form, send, recv Blocks) collectiveCall {
+	k := c.begin(coll.NeighborAlltoallv, form)
+	if k.err == nil {
+		k.err = c.fillNeighborAlltoallv(&k.args.Args, send, recv)
+	}
+	return k
+}
+
+func (c *Comm) fillNeighborAlltoallv(a *coll.Args, send, recv Blocks) error {
+	sources, dests, err := c.neighbors()
+	if err != nil {
+		return err
+	}
+	if err := sendSide.cutAmong(&a.SendBlocks, send, dests); err != nil {
+		return err
+	}
+	if err := recvSide.cutAmong(&a.RecvBlocks, recv, sources); err != nil {
+		return err
+	}
+	return c.blocksApart(a.SendBlocks, a.RecvBlocks)
+}
+
+// NeighborAlltoallw is a [Comm.NeighborAlltoall] with a buffer for each neighbor,
+// such as the rows and columns of a halo. The buffer for a [ProcNull] neighbor is
+// not significant.
+func (c *Comm) NeighborAlltoallw(send, recv []Buffer) error {
+	return c.neighborAlltoallw(coll.Blocking, send, recv).run()
+}
+
+// IneighborAlltoallw is the nonblocking [Comm.NeighborAlltoallw].
+func (c *Comm) IneighborAlltoallw(send, recv []Buffer) *Request {
+	return c.neighborAlltoallw(coll.Nonblocking, send, recv).start()
+}
+
+// NeighborAlltoallwInit is the persistent [Comm.NeighborAlltoallw].
+func (c *Comm) NeighborAlltoallwInit(send, recv []Buffer, info ...Info) (*Request, error) {
+	return c.neighborAlltoallw(coll.Persistent, send, recv).persist(info)
+}
+
+func (c *Comm) neighborAlltoallw(form coll.Form, send, recv []Buffer) collectiveCall {
+	k := c.begin(coll.NeighborAlltoallw, form)
+	if k.err == nil {
+		k.err = c.fillNeighborAlltoallw(&k.args.Args, send, recv)
+	}
+	return k
+}
+
+func (c *Comm) fillNeighborAlltoallw(a *coll.Args, send, recv []Buffer) error {
+	sources, dests, err := c.neighbors()
+	if err != nil {
+		return err
+	}
+	if len(dests) > 0 {
+		if err := sendSide.list(&a.SendBlocks, send, len(dests), dests); err != nil {
+			return err
+		}
+	}
+	if len(sources) > 0 {
+		if err := recvSide.list(&a.RecvBlocks, recv, len(sources), sources); err != nil {
+			return err
+		}
+	}
+	return c.blocksApart(a.SendBlocks, a.RecvBlocks)
+}
+
+// neighbors returns the topology's own lists.
+func (c *Comm) neighbors() (sources, dests []int, err error) {
+	if err := c.needIntra(); err != nil {
+		return nil, nil, err
+	}
+	if !c.hasTopology {
+		return nil, nil, errs.New(errs.ErrTopology, "%s has no topology; make one with CartCreate, GraphCreate or DistGraphCreate", c.Name())
+	}
+	return c.core.Topology.Sources, c.core.Topology.Destinations, nil
+}
+
+// splitAmong checks and records a side with an even block for each neighbor.
+func (s side) splitAmong(to *Buffer, b Buffer, neighbors []int) (err error) {
+	if len(neighbors) > 0 {
+		*to = b
+		_, err = s.split(b, len(neighbors))
+	}
+	return err
+}
+
+// cutAmong is cut for neighbors. It empties the block of a ProcNull.
+func (s side) cutAmong(to *[]Buffer, blocks Blocks, neighbors []int) error {
+	if len(neighbors) == 0 {
+		return nil
+	}
+	if err := s.cut(to, blocks, len(neighbors)); err != nil {
+		return err
+	}
+	for i, rank := range neighbors {
+		if rank == ProcNull {
+			(*to)[i] = Buffer{}
+		}
+	}
+	return nil
+}

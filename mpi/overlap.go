@@ -1,0 +1,117 @@
+package mpi
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/mica-mpi/mica/errs"
+)
+
+const overlapAdvice = "use separate memory, or InPlace where the operation has it"
+
+// extent is the addresses [low, high) of a buffer. They are only ever compared,
+// and stay valid because a buffer given to a call lives on the heap.
+type extent struct{ low, high uintptr }
+
+// extentOf returns the extent of b, which is empty unless b is contiguous.
+func extentOf(b Buffer) extent {
+	memory, _ := b.Contiguous()
+	low := uintptr(unsafe.Pointer(unsafe.SliceData(memory))) //nolint:gosec // never turned back into a pointer
+	return extent{low, low + uintptr(len(memory))}
+}
+
+func (e extent) isEmpty() bool           { return e.low == e.high }
+func (e extent) meets(other extent) bool { return max(e.low, other.low) < min(e.high, other.high) }
+
+func collide(a, b Buffer) bool { return a.Overlaps(b) || a.Same(b) }
+
+// apart refuses a send and a receive buffer that are known to share memory.
+func (c *Comm) apart(send, recv Buffer) error {
+	if c.session.paramCheck && collide(send, recv) {
+		return errs.New(errs.ErrBuffer, "the send and receive buffers overlap; "+overlapAdvice)
+	}
+	return nil
+}
+
+// apartFromBlocks is apart for one buffer and the blocks of the other side.
+func (c *Comm) apartFromBlocks(b Buffer, blocks []Buffer, blockSide side) error {
+	if !c.session.paramCheck {
+		return nil
+	}
+	for i, block := range blocks {
+		if collide(b, block) {
+			return errs.New(errs.ErrBuffer, "%s block %d overlaps the buffer of the other side; "+overlapAdvice, blockSide, i)
+		}
+	}
+	return nil
+}
+
+// blocksApart is apart for every send block and every receive block.
+func (c *Comm) blocksApart(send, recv []Buffer) error {
+	if !c.session.paramCheck {
+		return nil
+	}
+	if s, r, found := findOverlap(send, recv); found {
+		return errs.New(errs.ErrBuffer, "send block %d overlaps receive block %d; "+overlapAdvice, s, r)
+	}
+	return nil
+}
+
+// hull returns the least extent that covers the contiguous blocks.
+func hull(blocks []Buffer) extent {
+	all := extent{low: math.MaxUint}
+	for _, b := range blocks {
+		if e := extentOf(b); !e.isEmpty() {
+			all = extent{min(all.low, e.low), max(all.high, e.high)}
+		}
+	}
+	return all
+}
+
+// placedBlock is the index-th block of the send (0) or receive (1) side.
+type placedBlock struct {
+	extent
+	side, index int
+}
+
+var placedBlocks = sync.Pool{New: func() any { return new([]placedBlock) }}
+
+// findOverlap takes O(p) if the sides lie in separate memory, and otherwise
+// sweeps over the blocks in address order.
+func findOverlap(send, recv []Buffer) (sendIndex, recvIndex int, found bool) {
+	for i := range min(len(send), len(recv)) {
+		if send[i].Same(recv[i]) {
+			return i, i, true
+		}
+	}
+	if !hull(send).meets(hull(recv)) {
+		return 0, 0, false
+	}
+	scratch := placedBlocks.Get().(*[]placedBlock)
+	defer placedBlocks.Put(scratch)
+	blocks := (*scratch)[:0]
+	for side, buffers := range [2][]Buffer{send, recv} {
+		for index, b := range buffers {
+			if e := extentOf(b); !e.isEmpty() {
+				blocks = append(blocks, placedBlock{e, side, index})
+			}
+		}
+	}
+	*scratch = blocks
+	slices.SortFunc(blocks, func(a, b placedBlock) int { return cmp.Compare(a.low, b.low) })
+
+	var furthest [2]placedBlock // of each side, the block so far that ends last
+	for _, b := range blocks {
+		if b.low < furthest[1-b.side].high {
+			furthest[b.side] = b
+			return furthest[0].index, furthest[1].index, true
+		}
+		if b.high > furthest[b.side].high {
+			furthest[b.side] = b
+		}
+	}
+	return 0, 0, false
+}
