@@ -44,6 +44,9 @@ type goroutine struct {
 func (g goroutine) Rank() int { return g.rank }
 func (g goroutine) Size() int { return g.size }
 
+func (goroutine) NoteLost(int)    {}
+func (goroutine) Finalize() error { return nil }
+
 func (g goroutine) Put(key string, value []byte) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -21,6 +21,10 @@ type Launcher interface {
 	Put(key string, value []byte) error
 	Barrier(timeout time.Duration) error
 	Get(key string) (value []byte, found bool, err error)
+	// NoteLost is told of a peer's death.
+	NoteLost(peer int)
+	// Finalize says that this rank has ended in good order.
+	Finalize() error
 }
 
 // Job is one rank's view of its job.

@@ -45,6 +45,9 @@ func (m *Matcher) finish(o *op, result Result) {
 	m.freeOps.put(o, 1024)
 }
 
+// Report completes a receipt for something other than a message.
+func (m *Matcher) Report(r *Receipt, err error) { m.report(r, nil, Result{Err: err}) }
+
 func (m *Matcher) report(r *Receipt, then *progress.Task, result Result) {
 	r.Result = result
 	if then != nil {

@@ -86,5 +86,5 @@ type Receipt struct {
 	// Awaited means that somebody sleeps on the operation with no way to give up.
 	Awaited atomic.Bool
 	Result
-	op *op // while pending; guarded by the engine
+	op *node[opState] // while pending; guarded by the engine
 }

@@ -207,3 +207,18 @@ func (e *Engine) sleep(w *Wait) bool {
 		}
 	}
 }
+
+// PollOrYield is Poll for a caller that will ask again and again. With more ranks
+// than cores, it lets a peer run if there was nothing to do.
+func (e *Engine) PollOrYield() {
+	if !e.Poll() && e.config.Crowded {
+		e.yield(1)
+	}
+}
+
+// Linger polls once, and then for that many more rounds.
+func (e *Engine) Linger(rounds int) {
+	for range rounds + 1 {
+		e.Poll()
+	}
+}

@@ -1,0 +1,23 @@
+package shmem
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// Segment is memory that processes of one user share. It has no name in any file
+// system, so it vanishes with the last of them, and /dev/shm is no limit.
+type Segment struct {
+	// Bytes is the memory, aligned to a page. It is valid until Close.
+	Bytes []byte
+	// File is what another process gives to [Map], after getting it over a Unix
+	// socket or through /proc. Close it when no more will.
+	File *os.File
+}
+
+// Close unmaps the segment from this process, and closes File.
+func (s *Segment) Close() error {
+	_ = s.File.Close() // it may be closed already
+	return unix.Munmap(s.Bytes)
+}

@@ -1,0 +1,25 @@
+//go:build !linux
+
+package shmem
+
+import (
+	"errors"
+	"os"
+)
+
+// Create needs Linux.
+func Create(int) (*Segment, error) { return nil, errors.ErrUnsupported }
+
+// Map needs Linux.
+func Map(file *os.File) (*Segment, error) {
+	return nil, errors.Join(errors.ErrUnsupported, file.Close())
+}
+
+// Address needs Linux.
+func Address([]byte) uint64 { return 0 }
+
+// ReadProcess needs Linux.
+func ReadProcess(int, []byte, uint64) error { return errors.ErrUnsupported }
+
+// WriteProcess needs Linux.
+func WriteProcess(int, uint64, []byte) error { return errors.ErrUnsupported }

@@ -1,0 +1,126 @@
+// Package calls names the MPI functions, for errors, reports and counters.
+package calls
+
+import (
+	"strings"
+	"sync/atomic"
+	"unicode"
+
+	"github.com/mica-mpi/mica/framework/coll"
+)
+
+// ID is one MPI function.
+type ID uint8
+
+// The functions other than collectives.
+const (
+	Send ID = iota
+	Ssend
+	Rsend
+	Bsend
+	Isend
+	Issend
+	Irsend
+	Ibsend
+	SendInit
+	SsendInit
+	RsendInit
+	BsendInit
+	Recv
+	Irecv
+	RecvInit
+	Sendrecv
+	SendrecvReplace
+	Probe
+	Iprobe
+	Mprobe
+	Improbe
+	Mrecv
+	Imrecv
+	Wait
+	WaitAll
+	WaitAny
+	WaitSome
+	Test
+	TestAll
+	TestAny
+	TestSome
+	Start
+	StartAll
+	Cancel
+	RequestFree
+	Dup
+	Split
+	SplitShared
+	Create
+	IntercommCreate
+	Merge
+	CartCreate
+	CartSub
+	GraphCreate
+	DistGraphCreate
+	DistGraphCreateAdjacent
+	Free
+	Abort
+	Finalize
+	firstCollective
+)
+
+const forms = 3
+
+// names has every function's name in Go, indexed by ID.
+var names = func() []string {
+	names := strings.Fields(`Send Ssend Rsend Bsend Isend Issend Irsend Ibsend
+		SendInit SsendInit RsendInit BsendInit Recv Irecv RecvInit Sendrecv SendrecvReplace
+		Probe Iprobe Mprobe Improbe Mrecv Imrecv Wait WaitAll WaitAny WaitSome Test TestAll TestAny TestSome
+		Start StartAll Cancel RequestFree Dup Split SplitShared Create IntercommCreate Merge CartCreate CartSub
+		GraphCreate DistGraphCreate DistGraphCreateAdjacent Free Abort Finalize`)
+	for op := range coll.Operations() {
+		for form := range coll.Form(forms) {
+			var name string
+			for word := range strings.SplitSeq(op.Slot(form), "_") {
+				name += strings.ToUpper(word[:1]) + word[1:]
+			}
+			names = append(names, name)
+		}
+	}
+	return names
+}()
+
+// Collective returns the function of an operation in a form.
+func Collective(op coll.Operation, form coll.Form) ID {
+	return firstCollective + ID(op)*forms + ID(form)
+}
+
+// Count returns the number of functions. Their IDs run from 0.
+func Count() int { return len(names) }
+
+// String returns the name in Go, such as "IreduceScatterBlock".
+func (id ID) String() string { return names[id] }
+
+// Label returns the name as the standard spells it, in lower case and without
+// its prefix: "ireduce_scatter_block", "waitall".
+func (id ID) Label() string {
+	name := names[id]
+	if id >= Wait && id <= StartAll {
+		return strings.ToLower(name)
+	}
+	var label strings.Builder
+	for i, r := range name {
+		if i > 0 && unicode.IsUpper(r) {
+			label.WriteByte('_')
+		}
+		label.WriteRune(unicode.ToLower(r))
+	}
+	return label.String()
+}
+
+// Counts has a counter for each function. A nil Counts counts nothing.
+type Counts [256]atomic.Uint64
+
+// Add counts one call.
+func (c *Counts) Add(id ID) {
+	if c != nil {
+		c[id].Add(1)
+	}
+}

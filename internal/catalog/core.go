@@ -1,0 +1,49 @@
+package catalog
+
+import (
+	"math"
+	"time"
+
+	"github.com/mica-mpi/mica/params"
+)
+
+// Core is the parameters that belong to no component.
+type Core struct {
+	ParamCheck, SyncSends, YieldWhenIdle, Singleton *params.Param[bool]
+	BsendLimit                                      *params.Param[int]
+	StartupTimeout, HangTimeout                     *params.Param[time.Duration]
+}
+
+func registerCore(set *params.Set) Core {
+	r := set.For("mpi", "")
+	return Core{
+		ParamCheck: r.Bool(params.Spec{
+			Name: "param_check", Level: 9,
+			Help: "Check the meaning of each call's arguments. The checks that keep memory safe are always made.",
+		}, true),
+		SyncSends: r.Bool(params.Spec{
+			Name: "sync_sends", Level: 3,
+			Help: "Make standard sends synchronous, to expose a program that relies on buffering.",
+		}, false),
+		YieldWhenIdle: r.Bool(params.Spec{
+			Name: "yield_when_idle", Level: 5,
+			Help: "Make a waiting rank yield its core at once instead of spinning. Unless set, it does so when ranks outnumber cores.",
+		}, false),
+		Singleton: r.Bool(params.Spec{
+			Name: "singleton", Level: 3,
+			Help: "Run as a job of one rank whatever launched the process, as in a task farm.",
+		}, false),
+		BsendLimit: r.Size(params.Spec{
+			Name: "bsend_limit", Level: 4,
+			Help: "The most memory that a rank's undelivered buffered sends may hold.",
+		}, 256<<20, 0, math.MaxInt),
+		StartupTimeout: r.Duration(params.Spec{
+			Name: "startup_timeout", Level: 3,
+			Help: "How long a rank waits for the launcher and the other ranks at start-up. 0 waits for ever.",
+		}, 2*time.Minute),
+		HangTimeout: r.Duration(params.Spec{
+			Name: "hang_timeout", Level: 3,
+			Help: "How long a call may wait before the rank logs what it waits for. The call goes on waiting. 0 is off.",
+		}, 0),
+	}
+}

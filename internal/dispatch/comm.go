@@ -1,0 +1,144 @@
+// Package dispatch assembles a communicator's table from the coll components,
+// and takes each collective call through it.
+package dispatch
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/comm"
+	"github.com/mica-mpi/mica/internal/opaque"
+	"github.com/mica-mpi/mica/reduce"
+)
+
+// Forms lists the three forms.
+var Forms = [...]coll.Form{coll.Blocking, coll.Nonblocking, coll.Persistent}
+
+// Observer is told of each finished collective call, or run of a persistent one.
+type Observer func(a *coll.Args, form coll.Form, component, algorithm string, took time.Duration)
+
+// Config is what a session gives every communicator.
+type Config struct {
+	comm.Services
+	// Observe, if not nil, makes every call be timed.
+	Observe Observer
+	// Released is called inside the engine once a communicator's modules are disabled.
+	Released func(*Comm)
+}
+
+// Comm is a communicator with its table.
+type Comm struct {
+	*comm.Comm
+	view   *coll.Comm
+	config *Config
+
+	entries []entry // by operation
+	// Verdicts says what became of every component, lowest priority first.
+	Verdicts []Verdict
+	disables []func() // guarded by the engine once assembled
+
+	sequence atomic.Uint64
+	history  [historyLength]atomic.Uint64
+	// running is the Record of the blocking call in progress, or 0.
+	running  atomic.Uint64
+	blocking Invocation
+	idle     sync.Pool
+	// holds counts the application's handle and the calls that outlive their caller.
+	holds atomic.Int64
+}
+
+// entry is the three slots of an operation.
+type entry struct {
+	blocking    coll.BlockingFunc
+	nonblocking coll.NonblockingFunc
+	persistent  coll.PersistentFunc
+	providers   [len(Forms)]provider
+}
+
+type provider struct {
+	name      string
+	algorithm func(*coll.Args) string
+}
+
+// New creates a communicator. It is collective over all the members.
+func New(config *Config, layout comm.Layout, name string, choice Choice) (*Comm, error) {
+	box := new(opaque.Box[comm.Comm])
+	c := &Comm{Comm: box.Open(), view: (*coll.Comm)(box), config: config}
+	c.Services, c.Layout, c.Selection = config.Services, layout, choice.Setting
+	c.SetName(name)
+	c.blocking.init(c)
+	c.holds.Store(1)
+	if err := c.assemble(choice); err != nil {
+		c.Disable()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Provider returns the component that fills a slot, or "".
+func (c *Comm) Provider(op coll.Operation, form coll.Form) string {
+	return c.entries[op].providers[form].name
+}
+
+// Algorithm returns what the slot's provider would run for a call of that many
+// bytes, with Sum on float64 if it reduces, or "" if the provider does not say.
+func (c *Comm) Algorithm(op coll.Operation, form coll.Form, bytes int) string {
+	name := c.entries[op].providers[form].algorithm
+	if name == nil {
+		return ""
+	}
+	a := coll.Args{Operation: op, Params: c.Params}
+	if SharesBytes(op, len(c.Remote) > 0) {
+		a.Bytes = bytes
+	}
+	if op.Reduces() {
+		a.Op = reduce.Sum
+		a.Kernel, _ = reduce.Sum.Bind(datatype.For[float64]()) // a legal pair
+	}
+	return name(&a)
+}
+
+// SharesBytes reports whether all ranks of a call know one size: see coll.Args.Bytes.
+func SharesBytes(op coll.Operation, inter bool) bool {
+	if inter {
+		return op == coll.Allreduce
+	}
+	return !op.IsNeighbor() && !slices.Contains([]coll.Operation{coll.Barrier, coll.Gatherv, coll.Scatterv, coll.Alltoallv, coll.Alltoallw}, op)
+}
+
+// ParseSlot returns the operation and form of a slot's name.
+func ParseSlot(slot string) (coll.Operation, coll.Form, bool) {
+	for op := range coll.Operations() {
+		for _, form := range Forms {
+			if op.Slot(form) == slot {
+				return op, form, true
+			}
+		}
+	}
+	return 0, 0, false
+}
+
+// Release drops one hold; the application's is dropped by Free. The last
+// disables the modules. It may be called inside the engine or outside.
+func (c *Comm) Release() {
+	if c.holds.Add(-1) == 0 {
+		c.Engine.Go(func() {
+			c.disableInside()
+			c.config.Released(c)
+		})
+	}
+}
+
+// Disable disables the modules whatever is pending. Call it outside the engine.
+func (c *Comm) Disable() { c.Engine.Do(c.disableInside) }
+
+func (c *Comm) disableInside() {
+	for _, disable := range slices.Backward(c.disables) {
+		disable()
+	}
+	c.disables = nil
+}

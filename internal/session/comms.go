@@ -1,0 +1,126 @@
+package session
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/comm"
+	"github.com/mica-mpi/mica/internal/dispatch"
+	"github.com/mica-mpi/mica/params"
+)
+
+// Contexts of the communicators that every session has; match.FinalContext is 0.
+const (
+	worldContext = 1 + iota
+	selfContext
+	reservedContexts
+)
+
+// NewContext returns a context that no rank has used or will make again: this
+// rank's number above a count of its own. One member makes it and tells the
+// others, so goroutines that create communicators at once cannot collide.
+func (s *Session) NewContext() uint64 {
+	const countBits = 44
+	return uint64(s.Job.Rank)<<countBits | (reservedContexts + s.contexts.Add(1))
+}
+
+// ParamsWith returns the parameters of a communicator created now with info.
+func (s *Session) ParamsWith(info map[string]string) (*params.Values, error) {
+	values, err := s.Params.Values().With(info)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := s.Coll.CheckList(values); err != nil {
+		return nil, err
+	}
+	for _, c := range s.Coll.Components {
+		if why := s.unavailable[c]; why != "" && s.Coll.List.In(values).AsksFor(c) && !s.startupList.AsksFor(c) {
+			return nil, errs.New(errs.ErrArg, "%s asks for %s, which is not open: %s", s.Coll.Setting(values), c.Name, why)
+		}
+	}
+	return values, nil
+}
+
+// NewComm creates a communicator, collectively over its members.
+func (s *Session) NewComm(layout comm.Layout, name string) (*dispatch.Comm, error) {
+	choice := dispatch.Choice{Setting: s.Coll.Setting(layout.Params)}
+	var admitted []string
+	for _, c := range s.Coll.Components {
+		candidate := dispatch.Candidate{Name: c.Name, Unavailable: s.unavailable[c]}
+		candidate.Component, _ = c.Instance.(coll.Component)
+		switch {
+		case !s.Coll.List.In(layout.Params).Admits(c):
+			candidate.Unavailable = "it is excluded by " + choice.Setting
+		case candidate.Component == nil:
+			candidate.Unavailable = "its factory returned nil"
+		default:
+			admitted = append(admitted, c.Name)
+		}
+		choice.Candidates = append(choice.Candidates, candidate)
+	}
+	choice.Facts = map[string]string{"what coll admits": strings.Join(admitted, ",")}
+
+	c, err := dispatch.New(&s.dispatch, layout, name, choice)
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.comms[c.Context] = c
+	return c, nil
+}
+
+func (s *Session) forget(c *dispatch.Comm) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.comms, c.Context)
+}
+
+// liveComms returns the communicators not yet released, the world first.
+func (s *Session) liveComms() []*dispatch.Comm {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.SortedFunc(maps.Values(s.comms), func(a, b *dispatch.Comm) int { return cmp.Compare(a.Context, b.Context) })
+}
+
+func (s *Session) createWorld() (err error) {
+	s.dispatch.Services = comm.Services{
+		Engine: s.Engine, Matcher: s.Matcher, Logger: s.frameworkLogger(s.Coll, 0), Transport: s.Transport,
+	}
+	s.dispatch.Released = s.forget
+	s.startupList = s.Coll.List.Get()
+
+	everyone := make([]int32, s.Job.Size)
+	for rank := range everyone {
+		everyone[rank] = int32(rank)
+	}
+	rank, values := s.Job.Rank, s.Params.Values()
+	s.World, err = s.NewComm(comm.Layout{Context: worldContext, Rank: rank, Local: everyone, Params: values}, "world")
+	if err != nil {
+		return err
+	}
+	s.Self, err = s.NewComm(comm.Layout{Context: selfContext, Local: everyone[rank : rank+1], Params: values}, "self")
+	if err != nil {
+		return err
+	}
+	return s.gatherWarnings()
+}
+
+// gatherWarnings gives rank 0 every rank's start-up warnings, each once.
+func (s *Session) gatherWarnings() error {
+	const separator = "\x00"
+	split := func(joined []byte) []string { return strings.Split(string(joined), separator) }
+	all, err := s.World.Combine([]byte(strings.Join(s.Warnings, separator)), func(a, b []byte) []byte {
+		both := append(split(a), split(b)...)
+		slices.Sort(both)
+		return []byte(strings.Join(slices.Compact(both), separator))
+	})
+	if err == nil {
+		s.Warnings = slices.DeleteFunc(split(all), func(w string) bool { return w == "" })
+	}
+	return err
+}

@@ -1,0 +1,97 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/comm"
+	"github.com/mica-mpi/mica/internal/match"
+)
+
+// ErrFinalized is the error of any call after Finalize.
+var ErrFinalized = errs.New(errs.ErrFinalized, "the session has been finalized")
+
+// departureDelay is how long a rank waits in Finalize before it tells the others
+// to stop waiting for it. A sound job never gets that far.
+const departureDelay = 500 * time.Millisecond
+
+// Finalize waits for every rank to call it, and then ends the session. It
+// releases everything even if it fails.
+func (s *Session) Finalize() error {
+	if s.finalized.Swap(true) {
+		return ErrFinalized
+	}
+	err := s.meetToFinalize()
+	if err == nil {
+		s.Engine.Poll()
+		s.warnOfLeftovers()
+		// No rank closes a transport until all have stopped minding.
+		s.Engine.Do(s.Matcher.BeginClosing)
+		err = s.launcher.Barrier(s.Core.StartupTimeout.Get())
+	}
+	s.halt(ErrFinalized)
+	err = errors.Join(err, s.app.Stop(context.Background()))
+	if err != nil {
+		return err
+	}
+	return s.launcher.Finalize()
+}
+
+// meetToFinalize is a barrier of messages, which unlike the launcher's notices a
+// dead rank.
+func (s *Session) meetToFinalize() error {
+	met := make(chan error, 1)
+	go func() {
+		final := comm.Comm{Services: s.World.Services, Layout: s.World.Layout}
+		final.Context = match.FinalContext
+		_, err := final.Combine(nil, comm.Concatenate)
+		met <- err
+	}()
+	for {
+		select {
+		case err := <-met:
+			return err
+		case <-time.After(departureDelay):
+			s.Engine.Go(s.Matcher.Depart)
+		}
+	}
+}
+
+// Interrupt makes every call, pending or to come, fail with cause. Any goroutine
+// may call it, and the first cause stands.
+func (s *Session) Interrupt(cause error) {
+	s.interrupted.Do(func() {
+		var removers []func()
+		s.Engine.Do(func() { removers = s.router.removers })
+		// The transports stop first, since one may be filling a user's buffer.
+		for _, remove := range removers {
+			remove()
+		}
+		s.Engine.Do(func() { s.Matcher.Shutdown(cause) })
+	})
+}
+
+// halt stops all progress, so that the components can be closed.
+func (s *Session) halt(cause error) {
+	s.halted.Do(func() {
+		s.Interrupt(cause)
+		// Let the components finish the calls whose transfers have just failed.
+		for worked := true; worked; {
+			s.Engine.Do(func() { worked = s.Engine.PollInside() })
+		}
+		for _, c := range s.liveComms() {
+			c.Disable()
+		}
+		s.Engine.Stop()
+	})
+}
+
+// discard ends a session without meeting the other ranks.
+func (s *Session) discard() {
+	if !s.finalized.Swap(true) {
+		s.halt(ErrFinalized)
+		_ = s.app.Stop(context.Background()) // the job has failed for a better reason
+	}
+}

@@ -1,0 +1,121 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync"
+
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/host"
+)
+
+// MaxGoroutineRanks is the size of the largest job of goroutines.
+const MaxGoroutineRanks = 1 << 14
+
+// goroutineJob is a job whose ranks are goroutines.
+type goroutineJob struct {
+	launcher *host.Goroutines
+
+	mu       sync.Mutex
+	sessions []*Session
+	failure  error // the first rank's
+	notice   error // what the others are woken with
+}
+
+// goroutineRank is one rank's part in a goroutineJob.
+type goroutineRank struct {
+	job  *goroutineJob
+	rank int
+}
+
+// RunGoroutines runs a job of goroutines to its end, and returns the first failure.
+func RunGoroutines(size int, options Options, body func(*Session) error) error {
+	if size < 1 || size > MaxGoroutineRanks {
+		return errs.New(errs.ErrArg, "mpi: Run: %d ranks is outside [1, %d]", size, MaxGoroutineRanks)
+	}
+	job := &goroutineJob{launcher: host.NewGoroutines(size)}
+	var ranks sync.WaitGroup
+	for rank := range size {
+		ranks.Go(func() { (&goroutineRank{job, rank}).run(options, body) })
+	}
+	ranks.Wait()
+	return job.failure
+}
+
+func (r *goroutineRank) run(options Options, body func(*Session) error) {
+	s, err := newSession(options)
+	if err == nil {
+		s.goroutines = r
+		err = s.join(r.job.launcher.For(r.rank))
+	}
+	if err == nil {
+		s.startEngine()
+		r.job.enlist(s)
+		err = s.open()
+		s.logWarnings()
+	}
+	if err != nil {
+		r.fail(err)
+		return
+	}
+
+	// The failure is recorded before the transports close, which would otherwise
+	// make a peer's error come first.
+	defer s.discard()
+	err = errors.New("its goroutine exited, as after testing.T.FailNow")
+	defer func() { r.fail(err) }()
+	err = Protect(func() error { return body(s) })
+	if err == nil && !s.Finalized() {
+		err = s.Finalize()
+	}
+}
+
+// Protect returns f's error, or its panic as an error with the stack.
+func Protect(f func() error) (err error) {
+	defer func() {
+		switch value := recover().(type) {
+		case nil:
+		case error:
+			err = fmt.Errorf("panic: %w\n\n%s", value, debug.Stack())
+		default:
+			err = fmt.Errorf("panic: %v\n\n%s", value, debug.Stack())
+		}
+	}()
+	return f()
+}
+
+func (j *goroutineJob) enlist(s *Session) {
+	j.mu.Lock()
+	j.sessions = append(j.sessions, s)
+	notice := j.notice
+	j.mu.Unlock()
+	if notice != nil {
+		s.Interrupt(notice)
+	}
+}
+
+// fail ends the job, if err is its first error.
+func (r *goroutineRank) fail(err error) {
+	j := r.job
+	j.mu.Lock()
+	if err == nil || j.failure != nil {
+		j.mu.Unlock()
+		return
+	}
+	j.failure = fmt.Errorf("rank %d: %w", r.rank, err)
+	j.notice = errs.New(errs.ErrProcFailed, "rank %d failed, which ends the job", r.rank)
+	sessions := j.sessions
+	j.mu.Unlock()
+
+	j.launcher.Fail(j.notice)
+	for _, s := range sessions {
+		s.Interrupt(j.notice)
+	}
+}
+
+func (r *goroutineRank) abort(reason error) {
+	r.fail(reason)
+	runtime.Goexit()
+}

@@ -1,0 +1,149 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/fx"
+
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/framework"
+	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/catalog"
+	"github.com/mica-mpi/mica/internal/host"
+	"github.com/mica-mpi/mica/internal/opaque"
+)
+
+// member is a component that its framework's list admits.
+type member struct {
+	framework *catalog.Framework
+	*catalog.Component
+}
+
+func (m member) String() string { return m.framework.Name + " component " + m.Name }
+
+// lifecycle returns the application that opens the components in order and
+// closes them in reverse, also after a failed start. Only its Start and Stop are
+// ever called, since Run, Done and Wait install signal handlers.
+func (s *Session) lifecycle() *fx.App {
+	options := []fx.Option{fx.NopLogger}
+	for _, f := range s.Frameworks() {
+		for _, c := range f.Components {
+			if f.List.Get().Admits(c) {
+				options = append(options, fx.Supply(fx.Annotated{Group: "members", Target: member{f, c}}))
+			} else {
+				s.skip(member{f, c}, "it is excluded by "+f.Setting(nil))
+			}
+		}
+	}
+	return fx.New(append(options, fx.Invoke(s.appendHooks))...)
+}
+
+type members struct {
+	fx.In
+	All []member `group:"members"`
+}
+
+func (s *Session) appendHooks(lifecycle fx.Lifecycle, in members) {
+	// fx shuffles a group.
+	slices.SortFunc(in.All, func(a, b member) int { return cmp.Compare(a.String(), b.String()) })
+	for _, m := range in.All {
+		var opened bool
+		lifecycle.Append(fx.Hook{
+			OnStart: func(context.Context) (err error) {
+				opened, err = s.openComponent(m)
+				return err
+			},
+			OnStop: func(context.Context) error {
+				s.halt(errStartFailed) // unless something else came first
+				if opened {
+					return m.close()
+				}
+				return nil
+			},
+		})
+	}
+	lifecycle.Append(fx.StartHook(s.Job.ExchangeCards))
+	lifecycle.Append(fx.StartHook(s.initQuery))
+	lifecycle.Append(fx.StartHook(s.createWorld))
+}
+
+var errStartFailed = errs.New(errs.ErrFinalized, "the session failed to start")
+
+func (m member) close() error {
+	if closer, ok := m.Instance.(io.Closer); ok {
+		if err := closer.Close(); err != nil {
+			return fmt.Errorf("closing %v: %w", m, err)
+		}
+	}
+	return nil
+}
+
+func (s *Session) openComponent(m member) (opened bool, err error) {
+	env := s.newEnv(m)
+	if opener, ok := m.Instance.(framework.Opener); ok {
+		err = opener.Open(env)
+	}
+	if transport, ok := m.Instance.(btl.Component); ok && err == nil && m.framework == s.Btl {
+		if err = s.router.add(m.Name, transport, env); err != nil {
+			_ = m.close() // the first error is the one to report
+		}
+	}
+	if err == nil {
+		return true, nil
+	}
+
+	s.Job.Unpublish(m.String())
+	s.skip(m, "it failed to open: "+err.Error())
+	switch {
+	case errors.Is(err, errors.ErrUnsupported):
+	case errors.Is(err, errs.ErrArg):
+		return false, fmt.Errorf("%v: %w", m, err)
+	case m.framework.List.Get().AsksFor(m.Component):
+		return false, errs.New(errs.ErrArg, "%v, which %s asks for, failed to open: %w", m, m.framework.Setting(nil), err)
+	default:
+		s.Warnings = append(s.Warnings, fmt.Sprintf("%v is skipped, since it failed to open: %v", m, err))
+	}
+	return false, nil
+}
+
+func (s *Session) skip(m member, why string) {
+	s.unavailable[m.Component] = why
+	if s.Job.Rank == 0 {
+		s.frameworkLogger(m.framework, 0).Info("skipped", "component", m.Name, "reason", why)
+	}
+}
+
+func (s *Session) newEnv(m member) *framework.Env {
+	box := new(opaque.Box[host.Component])
+	c := box.Open()
+	*c = host.Component{
+		Job: s.Job, Key: m.String(), Engine: s.Engine, AddSource: s.Engine.Add,
+		Registerer: prometheus.WrapRegistererWith(nil, nil),
+		LoggerAt: func(verbosity int) *slog.Logger {
+			return s.frameworkLogger(m.framework, verbosity).With("component", m.Name)
+		},
+	}
+	c.Logger = c.LoggerAt(0)
+	if m.framework == s.Btl {
+		c.AddSource = s.router.addSource
+	}
+	return (*framework.Env)(box)
+}
+
+func (s *Session) initQuery() {
+	for _, c := range s.Coll.Components {
+		if querier, ok := c.Instance.(coll.InitQuerier); ok && s.unavailable[c] == "" {
+			if why := querier.InitQuery(); why != "" {
+				s.skip(member{s.Coll, c}, why)
+			}
+		}
+	}
+}

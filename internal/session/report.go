@@ -1,0 +1,178 @@
+package session
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mica-mpi/mica/internal/comm"
+	"github.com/mica-mpi/mica/internal/dispatch"
+	"github.com/mica-mpi/mica/internal/hang"
+	"github.com/mica-mpi/mica/internal/match"
+)
+
+// listedEntries is how many operations or messages a report spells out.
+const listedEntries = 8
+
+// snapshot is what a rank has in hand at one moment.
+type snapshot struct {
+	pending, unmatched []match.Entry
+	comms              []*dispatch.Comm
+}
+
+func (s *Session) snapshot() (now snapshot) {
+	s.Engine.Do(func() { now.pending, now.unmatched = s.Matcher.Pending(), s.Matcher.Unmatched() })
+	now.comms = s.liveComms()
+	return now
+}
+
+// Report says what the rank is waiting for. Any goroutine may call it.
+func (s *Session) Report() hang.Report {
+	now := s.snapshot()
+	report := hang.Report{Rank: s.Job.Rank, Activity: now.activity()}
+	if s.Finalized() {
+		report.Activity = "in Finalize"
+	}
+	report.Details = append(now.list("waits for ", now.pending, now.operation), now.list("holds an unmatched ", now.unmatched, now.message)...)
+	for _, c := range now.comms {
+		if history := c.History(); len(history) > 0 && len(report.Details) < 4*listedEntries {
+			calls := make([]string, len(history))
+			for i, record := range history {
+				calls[i] = record.String()
+			}
+			report.Details = append(report.Details, fmt.Sprintf("last collectives on %s: %s", c.Name(), strings.Join(calls, ", ")))
+		}
+	}
+	return report
+}
+
+func (s *Session) logStuck() {
+	report := s.Report()
+	s.Logger.Warn(fmt.Sprintf("rank %d has waited %v %s", report.Rank, s.Core.HangTimeout.Get(), report.Activity),
+		"details", strings.Join(report.Details, "; "))
+}
+
+func (s *Session) warnOfLeftovers() {
+	now := s.snapshot()
+	if len(now.pending) > 0 {
+		s.Logger.Warn("Finalize was called with active requests", "pending", strings.Join(now.list("", now.pending, now.operation), "; "))
+	}
+	if len(now.unmatched) > 0 {
+		s.Logger.Warn("Finalize was called with unreceived messages", "unreceived", strings.Join(now.list("", now.unmatched, now.message), "; "))
+	}
+}
+
+func (now *snapshot) activity() string {
+	for _, c := range now.comms {
+		if running := c.Running(); running != 0 {
+			return fmt.Sprintf("in %v on %s", running, c.Name())
+		}
+	}
+	// A receive says more than the send that Sendrecv posts with it.
+	for _, wanted := range []func(match.Entry) bool{
+		func(e match.Entry) bool { return e.Blocking && !e.Kind.IsSend() },
+		func(e match.Entry) bool { return e.Blocking },
+	} {
+		if i := slices.IndexFunc(now.pending, wanted); i >= 0 {
+			if e := now.pending[i]; e.Call != 0 {
+				return "in " + now.call(e)
+			}
+			return "in " + now.operation(now.pending[i])
+		}
+	}
+	if i := slices.IndexFunc(now.pending, func(e match.Entry) bool { return e.Awaited }); i >= 0 {
+		return "waiting for " + now.operation(now.pending[i])
+	}
+	if i := slices.IndexFunc(now.pending, func(e match.Entry) bool { return e.Call != 0 }); i >= 0 {
+		return "in " + now.call(now.pending[i])
+	}
+	return "outside MPI"
+}
+
+func (now *snapshot) list(prefix string, entries []match.Entry, describe func(match.Entry) string) (lines []string) {
+	for _, e := range entries[:min(len(entries), listedEntries)] {
+		lines = append(lines, prefix+describe(e))
+	}
+	if more := len(entries) - listedEntries; more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	return lines
+}
+
+var kindNames = map[match.Kind]string{
+	match.Send: "Send", match.SynchronousSend: "Ssend", match.ReadySend: "Rsend",
+	match.Recv: "Recv", match.MatchedRecv: "Mrecv", match.Probe: "Probe", match.MatchedProbe: "Mprobe",
+}
+
+func (now *snapshot) operation(e match.Entry) string {
+	switch {
+	case e.Call != 0 && e.Kind.IsSend():
+		return fmt.Sprintf("world rank %d to take %d bytes in %s", e.Peer, e.Bytes, now.call(e))
+	case e.Call != 0:
+		return fmt.Sprintf("a message from world rank %d in %s", e.Peer, now.call(e))
+	case e.Kind.IsSend():
+		dest := e.Peer
+		if c := now.comm(e); c != nil {
+			dest = max(slices.Index(c.Local, int32(dest)), slices.Index(c.Remote, int32(dest)))
+		}
+		return fmt.Sprintf("%s to %d, tag %d%s", kindNames[e.Kind], dest, e.Tag, now.unlessWorld(e))
+	default:
+		return fmt.Sprintf("%s from %s, tag %s%s", kindNames[e.Kind], orAny(e.Source), orAny(e.Tag), now.unlessWorld(e))
+	}
+}
+
+func (now *snapshot) message(e match.Entry) string {
+	if e.Call != 0 {
+		return fmt.Sprintf("message of %d bytes from world rank %d in %s", e.Bytes, e.Peer, now.call(e))
+	}
+	return fmt.Sprintf("message of %d bytes from %d, tag %d%s", e.Bytes, e.Source, e.Tag, now.unlessWorld(e))
+}
+
+func orAny(n int32) string {
+	if n == match.Any {
+		return "any"
+	}
+	return strconv.Itoa(int(n))
+}
+
+func (now *snapshot) comm(e match.Entry) *dispatch.Comm {
+	if i := slices.IndexFunc(now.comms, func(c *dispatch.Comm) bool { return c.Context == e.Context }); i >= 0 {
+		return now.comms[i]
+	}
+	return nil
+}
+
+func (now *snapshot) commName(e match.Entry) string {
+	if c := now.comm(e); c != nil {
+		return c.Name()
+	}
+	return "a new or freed communicator"
+}
+
+func (now *snapshot) unlessWorld(e match.Entry) string {
+	if e.Context == worldContext {
+		return ""
+	}
+	return ", on " + now.commName(e)
+}
+
+// call names the collective call that an entry belongs to.
+func (now *snapshot) call(e match.Entry) string {
+	c := now.comm(e)
+	switch {
+	case e.Context == match.FinalContext:
+		return "Finalize"
+	case !comm.IsPublic(e.Call) && c != nil && c.Running() != 0:
+		return fmt.Sprintf("%v on %s", c.Running(), c.Name())
+	case !comm.IsPublic(e.Call):
+		return "a constructor or check on " + now.commName(e)
+	case c != nil:
+		for _, record := range c.History() {
+			if record.Sequence() == e.Call {
+				return fmt.Sprintf("%v on %s", record, c.Name())
+			}
+		}
+	}
+	return fmt.Sprintf("collective #%d on %s", e.Call, now.commName(e))
+}

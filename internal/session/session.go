@@ -1,0 +1,120 @@
+// Package session is one rank's life: it joins the job, opens the components,
+// makes the communicators, and takes it all down again.
+package session
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/fx"
+
+	"github.com/mica-mpi/mica/internal/calls"
+	"github.com/mica-mpi/mica/internal/catalog"
+	"github.com/mica-mpi/mica/internal/dispatch"
+	"github.com/mica-mpi/mica/internal/host"
+	"github.com/mica-mpi/mica/internal/match"
+	"github.com/mica-mpi/mica/internal/pmi"
+	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/registry"
+	"github.com/mica-mpi/mica/params"
+)
+
+// Options is what the application says about a session.
+type Options struct {
+	Sources    params.Sources
+	Logger     *slog.Logger
+	Registerer prometheus.Registerer
+	Components []registry.Entry
+}
+
+// Session is one rank.
+type Session struct {
+	*catalog.Catalog
+	Job     *host.Job
+	Engine  *progress.Engine
+	Matcher *match.Matcher
+	Logger  *slog.Logger
+	// Calls is nil unless somebody reads the counts.
+	Calls       *calls.Counts
+	World, Self *dispatch.Comm
+
+	options  Options
+	launcher host.Launcher
+	// client is set under a launcher of processes, goroutines in a job of goroutines.
+	client      *pmi.Client
+	goroutines  *goroutineRank
+	app         *fx.App
+	startupList catalog.List // of coll components
+	// unavailable says why a component is not in use.
+	unavailable map[*catalog.Component]string
+	router      router
+	dispatch    dispatch.Config
+
+	interrupted, halted sync.Once
+	finalized           atomic.Bool
+	lost                atomic.Int64 // one more than the first rank that was seen to die
+	contexts            atomic.Uint64
+
+	mu    sync.Mutex
+	comms map[uint64]*dispatch.Comm // by context
+}
+
+func newSession(options Options) (*Session, error) {
+	s := &Session{
+		options:     options,
+		unavailable: map[*catalog.Component]string{},
+		comms:       map[uint64]*dispatch.Comm{},
+	}
+	var err error
+	s.Catalog, err = catalog.Load(options.Sources, options.Components)
+	return s, err
+}
+
+// join meets the other ranks.
+func (s *Session) join(l host.Launcher) (err error) {
+	s.launcher = l
+	s.Logger = s.loggerAt(0)
+	if s.Job, err = host.Join(l, s.Core.StartupTimeout.Get()); err != nil {
+		return err
+	}
+	if yield := s.Core.YieldWhenIdle; !yield.IsDefault(nil) {
+		s.Job.Crowded = yield.Get()
+	}
+	return nil
+}
+
+func (s *Session) startEngine() {
+	s.Engine = progress.Start(progress.Config{
+		Crowded:    s.Job.Crowded,
+		Goroutines: s.Job.Goroutines(),
+		Stuck:      s.logStuck,
+		StuckAfter: s.Core.HangTimeout.Get(),
+	})
+	s.router = router{session: s, logger: s.frameworkLogger(s.Btl, 0)}
+	s.Matcher = match.New(match.Config{
+		Engine: s.Engine, Logger: s.Logger,
+		Rank: s.Job.Rank, Size: s.Job.Size, Crowded: s.Job.Crowded,
+		Connect: s.router.connect,
+		Lost: func(peer int) {
+			s.lost.CompareAndSwap(0, int64(peer)+1)
+			s.launcher.NoteLost(peer)
+		},
+	})
+}
+
+// open takes the components through their start. If it fails, what was started
+// has been stopped.
+func (s *Session) open() error {
+	s.app = s.lifecycle()
+	err := s.app.Start(context.Background())
+	if err != nil {
+		s.halt(err)
+	}
+	return err
+}
+
+// Finalized reports whether Finalize has been called.
+func (s *Session) Finalized() bool { return s.finalized.Load() }

@@ -1,0 +1,12 @@
+package mpi
+
+// The built-in components. Nothing else outside their directories names them.
+import (
+	_ "github.com/mica-mpi/mica/components/btl/inproc"  // between goroutine ranks
+	_ "github.com/mica-mpi/mica/components/btl/self"    // from a rank to itself
+	_ "github.com/mica-mpi/mica/components/btl/shm"     // within a node
+	_ "github.com/mica-mpi/mica/components/btl/tcp"     // between nodes
+	_ "github.com/mica-mpi/mica/components/coll/adapt"  // event-driven trees
+	_ "github.com/mica-mpi/mica/components/coll/libnbc" // nonblocking and persistent collectives
+	_ "github.com/mica-mpi/mica/components/coll/tuned"  // blocking collectives
+)

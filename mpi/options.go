@@ -1,0 +1,67 @@
+package mpi
+
+import (
+	"log/slog"
+	"os"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/spf13/pflag"
+
+	"github.com/mica-mpi/mica/framework"
+	"github.com/mica-mpi/mica/internal/opaque"
+	"github.com/mica-mpi/mica/internal/registry"
+	"github.com/mica-mpi/mica/internal/session"
+	"github.com/mica-mpi/mica/params"
+)
+
+// Option configures a session. The zero Option does nothing.
+type Option struct{ apply func(*session.Options) }
+
+// WithParam sets an MCA parameter, over any flag, variable or file.
+func WithParam(name, value string) Option {
+	return Option{func(o *session.Options) {
+		o.Sources.API = append(o.Sources.API, params.Setting{Name: name, Value: value})
+	}}
+}
+
+// WithFlags adds --mca and --tune to flags at once; parse them afterwards, before
+// the session starts, and get the positional arguments from [params.Args].
+// Without this option, "--mca name value" is picked out of os.Args.
+func WithFlags(flags *pflag.FlagSet) Option {
+	if flags == nil {
+		return Option{}
+	}
+	params.AddFlags(flags)
+	return Option{func(o *session.Options) { o.Sources.Flags, o.Sources.Args = flags, nil }}
+}
+
+// WithLogger sends Mica's log to logger instead of standard error. Only warnings
+// and errors are logged, unless a verbose parameter asks for more.
+func WithLogger(logger *slog.Logger) Option {
+	return Option{func(o *session.Options) { o.Logger = logger }}
+}
+
+// WithRegisterer turns metrics on, and puts their collectors in r until the
+// session ends. Every series has a rank label, so the ranks of [Run] can share r.
+func WithRegisterer(r prometheus.Registerer) Option {
+	return Option{func(o *session.Options) { o.Registerer = r }}
+}
+
+// WithComponents adds components, made by coll.New or btl.New, to this session only.
+func WithComponents(components ...framework.Registration) Option {
+	return Option{func(o *session.Options) {
+		for _, c := range components {
+			o.Components = append(o.Components, *(*opaque.Box[registry.Entry])(&c).Open())
+		}
+	}}
+}
+
+func gather(opts []Option) session.Options {
+	options := session.Options{Sources: params.Sources{Args: os.Args[min(1, len(os.Args)):], Environ: os.Environ()}}
+	for _, opt := range opts {
+		if opt.apply != nil {
+			opt.apply(&options)
+		}
+	}
+	return options
+}

@@ -1,0 +1,97 @@
+package mpi
+
+import (
+	"sync/atomic"
+
+	"github.com/mica-mpi/mica/internal/calls"
+	"github.com/mica-mpi/mica/internal/dispatch"
+	"github.com/mica-mpi/mica/internal/match"
+	"github.com/mica-mpi/mica/internal/session"
+)
+
+// persistent is what each Start of a request repeats: a post or a collective.
+type persistent struct {
+	post       *match.Post
+	collective *dispatch.Invocation
+	// claimed keeps two goroutines from starting the request at once.
+	claimed atomic.Bool
+}
+
+func newPersistent(c *Comm, call calls.ID, role role, p *persistent) *Request {
+	r := &Request{comm: c, call: call, role: role, persistent: p}
+	r.state.Store(inactive)
+	r.settle(match.Result{Source: AnySource, Tag: AnyTag})
+	return r
+}
+
+// Start starts a persistent request, reading its buffers afresh. It gives
+// [ErrRequest] if the request is running, freed or not persistent.
+func (r *Request) Start() error {
+	r.count(calls.Start)
+	if err := r.claim(calls.Start); err != nil {
+		return err
+	}
+	return r.restart(calls.Start)
+}
+
+// StartAll starts the requests in order. If one of them may not be started, none is.
+func StartAll(rs ...*Request) error {
+	requests(rs).count(calls.StartAll)
+	for i, r := range rs {
+		if err := r.claim(calls.StartAll); err != nil {
+			for _, claimed := range rs[:i] {
+				claimed.persistent.claimed.Store(false)
+			}
+			return err
+		}
+	}
+	var first error
+	for _, r := range rs {
+		if err := r.restart(calls.StartAll); first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
+// claim reserves r for restart.
+func (r *Request) claim(call calls.ID) error {
+	const running = "the request is running; wait for it first"
+	switch {
+	case r.isNil():
+		return r.refuse(call, "the request is nil")
+	case r.persistent == nil:
+		return r.refuse(call, "the request is not persistent")
+	case r.comm.session.rank.Finalized():
+		return r.comm.wrap(call, session.ErrFinalized)
+	case r.state.Load() == freed:
+		return r.refuse(call, "the request has been freed")
+	case r.persistent.claimed.Swap(true):
+		return r.refuse(call, running)
+	case !r.isDone():
+		r.persistent.claimed.Store(false)
+		return r.refuse(call, running)
+	}
+	return nil
+}
+
+func (r *Request) restart(call calls.ID) error {
+	p := r.persistent
+	r.receipt.Event.Reset()
+	if r.receipt.Awaited.Load() {
+		r.receipt.Awaited.Store(false)
+	}
+	r.state.Store(active)
+	var err error
+	switch {
+	case p.collective != nil:
+		p.collective.Restart(&r.receipt)
+	case p.post.Kind == bufferedSend:
+		r.post(p.post)
+		err = r.comm.wrap(call, r.receipt.Err)
+	default:
+		r.post(p.post)
+	}
+	p.claimed.Store(false)
+	return err
+}

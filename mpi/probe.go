@@ -1,0 +1,104 @@
+package mpi
+
+import (
+	"errors"
+	"sync/atomic"
+
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/calls"
+	"github.com/mica-mpi/mica/internal/match"
+)
+
+// Probe waits for a message that a Recv with source and tag would get, and
+// describes it without receiving it. Another goroutine may then receive it first:
+// use [Comm.Mprobe] or [RecvSlice] where that can happen.
+func (c *Comm) Probe(source, tag int) (Status, error) {
+	_, status, err := c.probe(calls.Probe, match.Probe, source, tag)
+	return status, err
+}
+
+// Iprobe is a [Comm.Probe] that reports false instead of waiting.
+func (c *Comm) Iprobe(source, tag int) (Status, bool, error) {
+	m, status, err := c.probe(calls.Iprobe, match.Probe, source, tag)
+	return status, m != nil, err
+}
+
+// Message is a message that a matched probe has set aside. No other receive can
+// match it, and it must be received exactly once.
+type Message struct {
+	comm     *Comm
+	found    match.Found // empty for ProcNull
+	received atomic.Bool
+}
+
+// Mprobe is a [Comm.Probe] that also sets the message aside for the caller.
+func (c *Comm) Mprobe(source, tag int) (*Message, Status, error) {
+	return c.probe(calls.Mprobe, match.MatchedProbe, source, tag)
+}
+
+// Improbe is an [Comm.Mprobe] that returns a nil Message instead of waiting.
+func (c *Comm) Improbe(source, tag int) (*Message, Status, error) {
+	return c.probe(calls.Improbe, match.MatchedProbe, source, tag)
+}
+
+func (c *Comm) probe(call calls.ID, kind match.Kind, source, tag int) (*Message, Status, error) {
+	var p match.Post
+	if err := c.prepare(&p, call, kind, Buffer{}, source, tag); err != nil {
+		return nil, emptyStatus, c.wrap(call, err)
+	}
+	m := &Message{comm: c}
+	if p.Peer == ProcNull {
+		return m, procNullStatus, nil
+	}
+	p.Found, p.Immediate = &m.found, call == calls.Iprobe || call == calls.Improbe
+	if p.Immediate {
+		c.core.Engine.PollOrYield()
+	}
+	result := c.core.Matcher.Perform(&p)
+	switch {
+	case errors.Is(result.Err, match.ErrNoMessage):
+		return nil, emptyStatus, nil
+	case result.Err != nil:
+		return nil, emptyStatus, c.wrap(call, result.Err)
+	}
+	var whole bool
+	if result.Count, whole = m.found.Signature.Count(result.Bytes); !whole {
+		result.Count = Undefined
+	}
+	return m, received(&result), nil
+}
+
+// Recv receives the message into b, on the terms of [Comm.Recv].
+func (m *Message) Recv(b Buffer) (Status, error) {
+	r := m.start(calls.Mrecv, b)
+	r.await(nil)
+	return r.outcome()
+}
+
+// Irecv starts a [Message.Recv].
+func (m *Message) Irecv(b Buffer) *Request { return m.start(calls.Imrecv, b) }
+
+func (m *Message) start(call calls.ID, b Buffer) *Request {
+	r := &Request{call: call, role: receiving}
+	if m == nil || m.comm == nil {
+		r.settle(match.Result{Err: errs.New(errs.ErrRequest, "the message is nil")})
+		return r
+	}
+	r.comm = m.comm
+	m.comm.session.rank.Calls.Add(call)
+	source := ProcNull
+	if m.found.Message != nil {
+		source = AnySource
+	}
+	p := match.Post{Found: &m.found}
+	err := m.comm.describe(&p, match.MatchedRecv, b, source, AnyTag)
+	if err == nil && m.received.Swap(true) {
+		err = errs.New(errs.ErrRequest, "the message has already been received")
+	}
+	if err != nil {
+		r.settle(match.Result{Err: err})
+	} else {
+		r.post(&p)
+	}
+	return r
+}

@@ -1,0 +1,198 @@
+package mpi
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/calls"
+	"github.com/mica-mpi/mica/internal/match"
+	"github.com/mica-mpi/mica/internal/progress"
+)
+
+// Request is a nonblocking or persistent operation. It is active from its start
+// until Wait, Test or one of their All, Any and Some forms reports its
+// completion. A nil request is inactive. A Request is never reused for another
+// operation, and any goroutine may use it.
+type Request struct {
+	receipt    match.Receipt
+	comm       *Comm
+	persistent *persistent // nil unless it is
+	state      atomic.Uint32
+	call       calls.ID
+	role       role
+}
+
+// The states of a request. An active one may have completed, unreported.
+const (
+	active uint32 = iota
+	inactive
+	freed
+)
+
+type role uint8
+
+const (
+	unused role = iota // the zero Request
+	sending
+	receiving
+	collective
+)
+
+// settle completes a request whose operation never reaches the engine.
+func (r *Request) settle(result match.Result) {
+	r.receipt.Result = result
+	r.receipt.Event.Set()
+}
+
+func (r *Request) isNil() bool    { return r == nil || r.role == unused }
+func (r *Request) isActive() bool { return !r.isNil() && r.state.Load() == active }
+func (r *Request) isDone() bool   { return r.isNil() || r.receipt.Event.Done() }
+
+// report makes a completed request inactive, and says whether it was active.
+func (r *Request) report() bool { return r.state.CompareAndSwap(active, inactive) }
+
+func (r *Request) count(call calls.ID) {
+	if r != nil && !r.comm.isNil() {
+		r.comm.session.rank.Calls.Add(call)
+	}
+}
+
+// engine is for a request that is not done, which therefore has a communicator.
+func (r *Request) engine() *progress.Engine { return r.comm.core.Engine }
+
+// outcome returns the answer of a request that is done.
+func (r *Request) outcome() (Status, error) {
+	if r.isNil() {
+		return emptyStatus, nil
+	}
+	result, status := &r.receipt.Result, emptyStatus
+	if result.Err != nil && errors.Is(result.Err, match.ErrCancelled) {
+		status.Cancelled = true
+		return status, nil
+	}
+	if r.role == receiving {
+		status = received(result)
+	}
+	return status, r.comm.wrap(r.call, result.Err)
+}
+
+// await drives progress until r is done, and reports false if cancel, which may
+// be nil, is closed first.
+func (r *Request) await(cancel <-chan struct{}) bool {
+	if r.isDone() {
+		return true
+	}
+	wait := progress.Wait{Event: &r.receipt.Event, Cancel: cancel}
+	if cancel == nil {
+		wait.Sleeping = func() { r.receipt.Awaited.Store(true) }
+	}
+	return r.engine().AwaitAny(&wait)
+}
+
+func (r *Request) finish() (Status, error) {
+	status, err := r.outcome()
+	if !r.isNil() {
+		r.report()
+	}
+	return status, err
+}
+
+// Wait waits for the operation to complete. It gives the same answer again until
+// the next Start.
+func (r *Request) Wait() (Status, error) {
+	r.count(calls.Wait)
+	r.await(nil)
+	return r.finish()
+}
+
+// WaitContext is a Wait that returns ctx.Err() if ctx ends first. The request is
+// then still active, and still owns its buffers.
+func (r *Request) WaitContext(ctx context.Context) (Status, error) {
+	r.count(calls.Wait)
+	if ctx == nil {
+		return emptyStatus, callError{calls.Wait, -1, errs.New(errs.ErrArg, "the context is nil")}
+	}
+	if !r.await(ctx.Done()) {
+		return emptyStatus, ctx.Err()
+	}
+	return r.finish()
+}
+
+// Test is a Wait that reports false instead of waiting.
+func (r *Request) Test() (Status, bool, error) {
+	r.count(calls.Test)
+	if !r.isDone() {
+		r.engine().PollOrYield()
+		if !r.isDone() {
+			return emptyStatus, false, nil
+		}
+	}
+	status, err := r.finish()
+	return status, true, err
+}
+
+var closedChannel = func() chan struct{} {
+	c := make(chan struct{})
+	close(c)
+	return c
+}()
+
+// Done returns a channel that is closed when the operation completes, with no
+// further call needed. Ask again after each Start. It does not report the
+// completion: the request stays active.
+func (r *Request) Done() <-chan struct{} {
+	if r.isDone() {
+		return closedChannel
+	}
+	return r.engine().Notify(&r.receipt.Event)
+}
+
+// Err returns the operation's error if it has completed with one, as it has at
+// once for a bad argument. It neither waits nor reports the completion.
+func (r *Request) Err() error {
+	if !r.isDone() {
+		return nil
+	}
+	_, err := r.outcome()
+	return err
+}
+
+// Cancel asks for a send or receive to be taken back. Wait then says whether it
+// was: an operation is cancelled or carried out, never both. A receive can be
+// cancelled until it is matched, and so can a send that has not completed, even
+// while the peer makes no call. A collective cannot: that is [ErrRequest].
+func (r *Request) Cancel() error {
+	r.count(calls.Cancel)
+	switch {
+	case r.isNil():
+	case r.role == collective:
+		return r.refuse(calls.Cancel, "a collective cannot be cancelled")
+	case !r.isDone():
+		r.comm.core.Matcher.Cancel(&r.receipt)
+	}
+	return nil
+}
+
+// Free gives up the request. A send or receive that is running goes on to its end
+// unreported; a running collective gives [ErrRequest]. Only a persistent
+// collective holds anything that needs freeing.
+func (r *Request) Free() error {
+	r.count(calls.RequestFree)
+	switch {
+	case r.isNil():
+	case r.role == collective && !r.isDone():
+		return r.refuse(calls.RequestFree, "a collective cannot be freed while it runs; wait for it first")
+	case r.state.Swap(freed) != freed && r.persistent != nil && r.persistent.collective != nil:
+		r.persistent.collective.Free()
+	}
+	return nil
+}
+
+func (r *Request) refuse(call calls.ID, why string) error {
+	if r.isNil() {
+		return callError{call, -1, errs.New(errs.ErrRequest, "%s", why)}
+	}
+	return r.comm.wrap(call, errs.New(errs.ErrRequest, "%v: %s", r.call, why))
+}

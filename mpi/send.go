@@ -1,0 +1,113 @@
+package mpi
+
+import (
+	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/calls"
+	"github.com/mica-mpi/mica/internal/match"
+	"github.com/mica-mpi/mica/internal/progress"
+)
+
+// Send sends b to dest, and returns when b may be changed again. That may be
+// before the matching receive is posted or, for a large message or a receiver
+// that is far behind, only after. Tags run from 0 to 2^31-1. Messages from one
+// goroutine to one rank are matched in the order sent.
+func (c *Comm) Send(b Buffer, dest, tag int) error {
+	return c.send(calls.Send, match.Send, b, dest, tag)
+}
+
+// Ssend is a Send that returns only once a receive has matched it.
+func (c *Comm) Ssend(b Buffer, dest, tag int) error {
+	return c.send(calls.Ssend, match.SynchronousSend, b, dest, tag)
+}
+
+// Rsend is a Send that promises that the receive is already posted. If it is not,
+// the message is delivered all the same, and the receiver logs a warning once.
+func (c *Comm) Rsend(b Buffer, dest, tag int) error {
+	return c.send(calls.Rsend, match.ReadySend, b, dest, tag)
+}
+
+// Bsend is a Send that copies b and never waits for the receiver. It fails with
+// [ErrBuffer] if the copies not yet delivered would exceed mpi_bsend_limit.
+func (c *Comm) Bsend(b Buffer, dest, tag int) error {
+	return c.send(calls.Bsend, bufferedSend, b, dest, tag)
+}
+
+// Isend starts a [Comm.Send]. The request owns b until it completes.
+func (c *Comm) Isend(b Buffer, dest, tag int) *Request {
+	return c.start(calls.Isend, match.Send, b, dest, tag)
+}
+
+// Issend starts a [Comm.Ssend].
+func (c *Comm) Issend(b Buffer, dest, tag int) *Request {
+	return c.start(calls.Issend, match.SynchronousSend, b, dest, tag)
+}
+
+// Irsend starts a [Comm.Rsend].
+func (c *Comm) Irsend(b Buffer, dest, tag int) *Request {
+	return c.start(calls.Irsend, match.ReadySend, b, dest, tag)
+}
+
+// Ibsend is [Comm.Bsend] with a request, which is complete at once.
+func (c *Comm) Ibsend(b Buffer, dest, tag int) *Request {
+	return c.start(calls.Ibsend, bufferedSend, b, dest, tag)
+}
+
+// SendInit returns an inactive request whose every Start is an [Comm.Isend] of
+// b's memory.
+func (c *Comm) SendInit(b Buffer, dest, tag int) (*Request, error) {
+	return c.persist(calls.SendInit, match.Send, b, dest, tag)
+}
+
+// SsendInit is [Comm.SendInit] for synchronous sends.
+func (c *Comm) SsendInit(b Buffer, dest, tag int) (*Request, error) {
+	return c.persist(calls.SsendInit, match.SynchronousSend, b, dest, tag)
+}
+
+// RsendInit is [Comm.SendInit] for ready sends.
+func (c *Comm) RsendInit(b Buffer, dest, tag int) (*Request, error) {
+	return c.persist(calls.RsendInit, match.ReadySend, b, dest, tag)
+}
+
+// BsendInit is [Comm.SendInit] for buffered sends.
+func (c *Comm) BsendInit(b Buffer, dest, tag int) (*Request, error) {
+	return c.persist(calls.BsendInit, bufferedSend, b, dest, tag)
+}
+
+func (c *Comm) send(call calls.ID, kind match.Kind, b Buffer, dest, tag int) error {
+	var p match.Post
+	err := c.prepare(&p, call, kind, b, dest, tag)
+	switch {
+	case err != nil || p.Peer == ProcNull:
+	case kind == bufferedSend:
+		err = c.sendBuffered(&p)
+	default:
+		err = c.core.Matcher.Perform(&p).Err
+	}
+	return c.wrap(call, err)
+}
+
+// sendBuffered starts sending a copy of p's data, for which nobody waits.
+func (c *Comm) sendBuffered(p *match.Post) error {
+	// Each message is charged for its bookkeeping too, so that empty ones count.
+	const overheadBytes = 512
+	s := c.session
+	bytes, limit := int64(p.Data.Bytes), int64(s.rank.Core.BsendLimit.Get())
+	if held := s.bufferedBytes.Add(bytes+overheadBytes) - bytes - overheadBytes; held+bytes > limit {
+		s.bufferedBytes.Add(-bytes - overheadBytes)
+		return errs.New(errs.ErrBuffer, "%d bytes on top of the %d that earlier buffered sends hold would exceed mpi_bsend_limit=%d", bytes, held, limit)
+	}
+	copied := *p
+	copied.Kind, copied.Data = match.Send, datatype.Bytes(make([]byte, bytes)).Span()
+	datatype.Copy(copied.Data, p.Data)
+
+	receipt := new(match.Receipt)
+	copied.Then = &progress.Task{Run: func() {
+		s.bufferedBytes.Add(-bytes - overheadBytes)
+		if receipt.Err != nil && !s.rank.Finalized() {
+			s.rank.Logger.Warn("a buffered send was not delivered", "tag", copied.Tag, "error", receipt.Err)
+		}
+	}}
+	c.core.Matcher.Start(receipt, &copied)
+	return nil
+}

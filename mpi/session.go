@@ -1,0 +1,135 @@
+package mpi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"go.uber.org/fx"
+
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/calls"
+	"github.com/mica-mpi/mica/internal/session"
+	"github.com/mica-mpi/mica/params"
+)
+
+// Session is one rank's part in a job: its parameters, components and
+// communicators.
+type Session struct {
+	rank        *session.Session
+	world, self *Comm
+
+	paramCheck, syncSends bool
+	bufferedBytes         atomic.Int64 // held by buffered sends
+}
+
+func newSession(rank *session.Session) *Session {
+	s := &Session{rank: rank, paramCheck: rank.Core.ParamCheck.Get(), syncSends: rank.Core.SyncSends.Get()}
+	s.world, s.self = s.newComm(rank.World), s.newComm(rank.Self)
+	return s
+}
+
+var errNilBody = errs.New(errs.ErrArg, "mpi: the body is nil")
+
+// Main runs body as this process's rank of a launched job, or as a job of one
+// rank if there is no launcher, and returns once every rank has finished. If
+// start-up fails, or body returns an error or panics, Main prints why and aborts
+// the whole job with status 1.
+func Main(body func(world *Comm) error, opts ...Option) {
+	rank, err := session.StartProcess(gather(opts))
+	if err == nil && body == nil {
+		err = errNilBody
+	}
+	if err != nil {
+		rank.AbortStart(startError(err))
+	}
+	if err := session.Protect(func() error { return newSession(rank).run(body) }); err != nil {
+		rank.Abort(1, fmt.Errorf("rank %d: %w", rank.Job.Rank, err))
+	}
+}
+
+// Run runs a whole job as goroutines of this process, with no launcher: for tests
+// and small tools. Several may be live at once. The first rank to return an error
+// or panic ends the job: every other rank's calls fail with [ErrProcFailed], and
+// once all have returned, Run returns that error with its rank named. Run never
+// exits the process. A job has 1 to 16,384 ranks.
+func Run(ranks int, body func(world *Comm) error, opts ...Option) error {
+	if body == nil {
+		return errNilBody
+	}
+	return session.RunGoroutines(ranks, gather(opts), func(rank *session.Session) error {
+		return newSession(rank).run(body)
+	})
+}
+
+func (s *Session) run(body func(*Comm) error) error {
+	if err := body(s.world); err != nil || s.rank.Finalized() {
+		return err
+	}
+	return s.Finalize()
+}
+
+// Init joins the job as [Main] does, for a program that manages the session
+// itself. It must call Finalize, and should call [Comm.Abort] if it cannot go on.
+// A launched process gets one session.
+func Init(opts ...Option) (*Session, error) {
+	rank, err := session.StartProcess(gather(opts))
+	if err != nil {
+		return nil, startError(err)
+	}
+	return newSession(rank), nil
+}
+
+func startError(err error) error { return fmt.Errorf("mpi: cannot start: %w", err) }
+
+// Module provides a *Session and the world *Comm to an fx application, and
+// finalizes the session when the application stops.
+func Module(opts ...Option) fx.Option {
+	start := func(lifecycle fx.Lifecycle) (*Session, error) {
+		s, err := Init(opts...)
+		if err != nil {
+			return nil, err
+		}
+		lifecycle.Append(fx.Hook{OnStop: func(context.Context) error {
+			if err := s.Finalize(); !errors.Is(err, ErrFinalized) {
+				return err
+			}
+			return nil
+		}})
+		return s, nil
+	}
+	// The invocation joins the job even if nothing asks for a communicator, since
+	// the other ranks are waiting.
+	return fx.Module("mpi", fx.Provide(start, (*Session).World), fx.Invoke(func(*Session) {}))
+}
+
+// World returns the communicator of all ranks.
+func (s *Session) World() *Comm { return s.world }
+
+// Self returns the communicator of this rank alone.
+func (s *Session) Self() *Comm { return s.self }
+
+// Finalize waits until every rank has called it, and releases all that the
+// session holds. It logs a warning of requests still active, which then fail with
+// [ErrFinalized] as do all later calls, and of messages never received.
+func (s *Session) Finalize() error {
+	if s == nil || s.rank == nil {
+		return callError{calls.Finalize, -1, errs.New(errs.ErrArg, "the session is nil")}
+	}
+	s.rank.Calls.Add(calls.Finalize)
+	return s.world.wrap(calls.Finalize, s.rank.Finalize())
+}
+
+// Params describes every parameter, with its current value and its source.
+func (s *Session) Params() []params.Description { return s.rank.Params.Values().Describe() }
+
+// SetParam changes a parameter for the communicators created from now on. Every
+// rank must make the same change. A read-only parameter, an unknown name or a bad
+// value gives [ErrArg].
+func (s *Session) SetParam(name, value string) error {
+	if err := s.rank.Params.Change(name, value); err != nil {
+		return fmt.Errorf("mpi: SetParam on rank %d: %w", s.world.Rank(), err)
+	}
+	return nil
+}

@@ -1,0 +1,243 @@
+package mpi
+
+import (
+	"context"
+	"time"
+
+	"github.com/mica-mpi/mica/internal/calls"
+	"github.com/mica-mpi/mica/internal/progress"
+)
+
+// WaitAll waits for every request, or until one has failed: it then returns that
+// error, and the unfinished requests stay active and still own their buffers.
+// Each request's Wait gives its status afterwards.
+func WaitAll(rs ...*Request) error {
+	all := requests(rs)
+	all.count(calls.WaitAll)
+	pending, mixed := all.pending()
+	// Completions move a cursor, and only a failure somewhere causes a search.
+	next, failures := 0, ^uint64(0)
+	over := func() bool {
+		for next < len(all) && (all[next].isDone() || !all[next].isActive()) {
+			next++
+		}
+		if next == len(all) {
+			return true
+		}
+		now := pending.comm.core.Matcher.Failures.Load()
+		if now == failures && !mixed {
+			return false
+		}
+		failures = now
+		return all.anyFailed()
+	}
+	if pending != nil {
+		await(pending, mixed, progress.Wait{Ready: over, Sleeping: func() { all[next:].markAwaited() }})
+	}
+	return all.reportDone(nil)
+}
+
+// WaitAny waits for one active request, and returns its index and answer. Each
+// completion is reported once. The index is Undefined if none is active.
+func WaitAny(rs ...*Request) (index int, s Status, err error) {
+	all := requests(rs)
+	all.count(calls.WaitAny)
+	for {
+		if index, s, over, err := all.takeOne(); over {
+			return index, s, err
+		}
+		all.awaitOne()
+	}
+}
+
+// WaitSome waits for at least one active request, and returns the indices of all
+// that have completed, with the first error among them. It returns none if none
+// is active. Each request's Wait gives its status afterwards.
+func WaitSome(rs ...*Request) (indices []int, err error) {
+	all := requests(rs)
+	all.count(calls.WaitSome)
+	for {
+		// A call costs a pass over the list, so it first gathers what is arriving
+		// for about as long: many calls on a long list then stay linear.
+		if pending, _ := all.pending(); pending != nil {
+			pending.engine().Linger(len(all) / 8)
+		}
+		if err = all.reportDone(&indices); len(indices) > 0 || !all.awaitOne() {
+			return indices, err
+		}
+	}
+}
+
+// TestAll is a [WaitAll] that reports false, and leaves every request as it was,
+// instead of waiting.
+func TestAll(rs ...*Request) (done bool, err error) {
+	all := requests(rs)
+	all.count(calls.TestAll)
+	all.poll()
+	pending, _ := all.pending()
+	if pending != nil && !all.anyFailed() {
+		return false, nil
+	}
+	return pending == nil, all.reportDone(nil)
+}
+
+// TestAny is a [WaitAny] that reports false, with the index Undefined, instead of
+// waiting.
+func TestAny(rs ...*Request) (index int, s Status, done bool, err error) {
+	all := requests(rs)
+	all.count(calls.TestAny)
+	all.poll()
+	return all.takeOne()
+}
+
+// TestSome is a [WaitSome] that returns no indices instead of waiting.
+func TestSome(rs ...*Request) (indices []int, err error) {
+	all := requests(rs)
+	all.count(calls.TestSome)
+	all.poll()
+	err = all.reportDone(&indices)
+	return indices, err
+}
+
+type requests []*Request
+
+func (rs requests) count(call calls.ID) {
+	for _, r := range rs {
+		if r != nil {
+			r.count(call)
+			return
+		}
+	}
+}
+
+// pending returns an active request that is not done, or nil, and whether such
+// requests belong to several sessions.
+func (rs requests) pending() (first *Request, mixed bool) {
+	for _, r := range rs {
+		switch {
+		case r.isDone() || !r.isActive():
+		case first == nil:
+			first = r
+		case r.comm.session != first.comm.session:
+			return first, true
+		}
+	}
+	return first, false
+}
+
+func (rs requests) poll() {
+	if pending, _ := rs.pending(); pending != nil {
+		pending.engine().PollOrYield()
+	}
+}
+
+func (rs requests) anyFailed() bool {
+	for _, r := range rs {
+		if r.isActive() && r.Err() != nil {
+			return true
+		}
+	}
+	return false
+}
+
+func (rs requests) markAwaited() {
+	for _, r := range rs {
+		if r.isActive() {
+			r.receipt.Awaited.Store(true)
+		}
+	}
+}
+
+// reportDone reports the active requests that are done, appends their indices if
+// asked, and returns the first error among them.
+func (rs requests) reportDone(indices *[]int) (first error) {
+	for i, r := range rs {
+		if !r.isActive() || !r.isDone() {
+			continue
+		}
+		var err error
+		if r.receipt.Err != nil {
+			err = r.Err()
+		}
+		// Of goroutines that wait for some, only one may have each index.
+		if r.report() && indices != nil {
+			*indices = append(*indices, i)
+		} else if indices != nil {
+			continue
+		}
+		if first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
+// takeOne reports one request that is done. over is false if some are active and
+// none is done.
+func (rs requests) takeOne() (index int, s Status, over bool, err error) {
+	over = true
+	for i, r := range rs {
+		if !r.isActive() {
+			continue
+		}
+		if !r.isDone() {
+			over = false
+		} else if s, err = r.outcome(); r.report() {
+			return i, s, true, err
+		}
+	}
+	return Undefined, emptyStatus, over, nil
+}
+
+// awaitOne waits until an active request is done or none is active, and reports
+// false if none was.
+func (rs requests) awaitOne() bool {
+	var anyActive bool
+	over := func() bool {
+		anyActive = false
+		for _, r := range rs {
+			if r.isActive() {
+				if anyActive = true; r.isDone() {
+					return true
+				}
+			}
+		}
+		return !anyActive
+	}
+	// Another goroutine may report the very request that ends the wait.
+	if pending, mixed := rs.pending(); pending != nil {
+		await(pending, mixed, progress.Wait{Ready: over, Sleeping: func() { rs.markAwaitedIfAlone() }})
+		return true
+	}
+	over()
+	return anyActive
+}
+
+// markAwaitedIfAlone marks the last active request, which nothing else can relieve.
+func (rs requests) markAwaitedIfAlone() {
+	var alone *Request
+	for _, r := range rs {
+		if r.isActive() {
+			if alone != nil {
+				return
+			}
+			alone = r
+		}
+	}
+	requests{alone}.markAwaited()
+}
+
+// await drives pending's engine until wait is over. No engine hears of another's
+// completions, so a list that spans sessions is looked at periodically.
+func await(pending *Request, mixed bool, wait progress.Wait) {
+	if !mixed {
+		pending.engine().AwaitAny(&wait)
+		return
+	}
+	for over := false; !over; {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Millisecond)
+		wait.Cancel = ctx.Done()
+		over = pending.engine().AwaitAny(&wait)
+		cancel()
+	}
+}
