@@ -1,0 +1,158 @@
+// Package btltest checks a transport against the contract of package btl.
+package btltest
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/internal/catalog"
+	"github.com/mica-mpi/mica/mpi"
+	"github.com/mica-mpi/mica/params"
+)
+
+// Check runs each part of the contract as a subtest, on jobs whose ranks are
+// goroutines. The btl must have been given to btl.Register under that name, and
+// opts may set its parameters.
+//
+// The first cases drive the btl directly: frames of all sizes, their order, first
+// contact from both ends, all pairs, sending from Deliver, waking a sleeping
+// rank, back-pressure, and Memory if it is offered. If those pass, the rest send
+// messages through package mpi. A case that stalls for 20 seconds fails, and says
+// what it waited for.
+//
+// No case may leave a goroutine or a file descriptor behind, so do not call Check
+// beside parallel tests.
+func Check(t *testing.T, name string, opts ...mpi.Option) {
+	t.Helper()
+	s, err := newSubject(name, opts, 20*time.Second)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.check(func(name string, run func() error) bool {
+		return t.Run(name, func(t *testing.T) {
+			if err := run(); err != nil {
+				t.Error(err)
+			}
+		})
+	})
+}
+
+// subject is the btl under test.
+type subject struct {
+	name     string
+	rivals   []string // the other btls
+	opts     []mpi.Option
+	settings []params.Setting
+	patience time.Duration
+}
+
+func newSubject(name string, opts []mpi.Option, patience time.Duration) (*subject, error) {
+	s := &subject{name: name, opts: slices.Clip(opts), patience: patience}
+	s.settings = []params.Setting{{Name: "mca_base_param_files", Value: "none"}}
+	registered, err := catalog.Load(params.Sources{API: s.settings}, nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range registered.Btl.Components {
+		if c.Name != name {
+			s.rivals = append(s.rivals, c.Name)
+		}
+	}
+	if len(s.rivals) == len(registered.Btl.Components) {
+		return nil, fmt.Errorf("no btl is registered as %q, only %s; import the package that calls btl.Register", name, strings.Join(s.rivals, ", "))
+	}
+	return s, s.within("a job of one rank starts and ends", s.learnSettings)
+}
+
+// learnSettings asks a session what the options, the environment and the files
+// make of the btl's parameters.
+func (s *subject) learnSettings() error {
+	session, err := mpi.Init(append(s.opts, mpi.WithParam("mpi_singleton", "true"))...)
+	if err != nil {
+		return err
+	}
+	for _, p := range session.Params() {
+		if p.Framework == "btl" && p.Component == s.name && p.Source != "default" {
+			s.settings = append(s.settings, params.Setting{Name: p.Name, Value: p.Value})
+		}
+	}
+	return session.Finalize()
+}
+
+// instance returns a new instance of the btl, with its parameters set.
+func (s *subject) instance() (btl.Component, error) {
+	registered, err := catalog.Load(params.Sources{API: s.settings}, nil)
+	if err != nil {
+		return nil, err
+	}
+	all := registered.Btl.Components
+	return all[slices.IndexFunc(all, func(c *catalog.Component) bool { return c.Name == s.name })].Instance.(btl.Component), nil
+}
+
+// check gives each case to try, which reports whether it passed.
+func (s *subject) check(try func(name string, run func() error) bool) {
+	sound := true
+	for _, c := range frameCases {
+		sound = try(c.name, leakFree(func() error { return s.inJob(c.run) })) && sound
+	}
+	if !sound {
+		return
+	}
+	for _, c := range messageCases {
+		try(c.name, leakFree(func() error { return s.onRoute(c.run) }))
+	}
+}
+
+var errStuck = errors.New("stuck")
+
+// within returns f's error, or abandons f if it takes too long.
+func (s *subject) within(what string, f func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- f() }()
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(s.patience):
+		return fmt.Errorf("%w waiting until %s", errStuck, what)
+	}
+}
+
+func leakFree(run func() error) func() error {
+	return func() error {
+		goroutines := goleak.IgnoreCurrent()
+		before, err := countDescriptors()
+		if err != nil {
+			return err
+		}
+		if err := run(); err != nil {
+			return err
+		}
+		if err := goleak.Find(goroutines); err != nil {
+			return fmt.Errorf("after Close: %w", err)
+		}
+		after, err := countDescriptors()
+		if after > before {
+			return fmt.Errorf("after Close, %d file descriptors are left open", after-before)
+		}
+		return err
+	}
+}
+
+func countDescriptors() (int, error) {
+	// Opening a file also starts Go's poller, which keeps descriptors for good.
+	dir, err := os.Open("/dev/fd")
+	if err != nil {
+		return 0, err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(0)
+	return len(names), err
+}
