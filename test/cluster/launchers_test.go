@@ -1,0 +1,112 @@
+//go:build cluster && linux
+
+package cluster_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+const (
+	oneNode = "rank 0 uses [self shm shm shm]"
+	cure    = "srun --mpi=pmi2"
+)
+
+func TestHydra(t *testing.T) {
+	hydra := command{launcher(t, "mpich", "mpiexec.hydra"), "-n", "4"}
+	for name, launch := range map[string]command{"PMI_FD": hydra, "PMI_PORT": hydra.with("-pmi-port")} {
+		t.Run(name, func(t *testing.T) {
+			launch.with(built("probe"), "survey").mustSucceed(t, oneNode)
+			checkHeat(t, launch)
+		})
+	}
+}
+
+func TestOpenMPIsLauncherIsRefused(t *testing.T) {
+	command{launcher(t, "openmpi", "mpirun"), "--allow-run-as-root", "--oversubscribe", "-n", "2", built("probe"), "survey"}.
+		mustFail(t, "OMPI_COMM_WORLD_SIZE=2", cure)
+}
+
+func TestSlurm(t *testing.T) {
+	srun := startSlurm(t).with("-n", "4")
+	pmi2 := srun.with("--mpi=pmi2")
+	t.Run("pmi2", func(t *testing.T) {
+		pmi2.with(built("probe"), "survey").mustSucceed(t, oneNode)
+		checkHeat(t, pmi2)
+	})
+	t.Run("no PMI is refused", func(t *testing.T) {
+		srun.with("--mpi=none", built("probe"), "survey").mustFail(t, "SLURM_STEP_NUM_TASKS=4", cure)
+	})
+	for _, btl := range []string{"shm", "tcp"} {
+		t.Run("a killed rank ends the job without -K over "+btl, func(t *testing.T) {
+			pmi2.with("env", "OMPI_MCA_btl="+btl, built("probe"), "die").mustFail(t, "lost its peer", "rank 3")
+		})
+	}
+}
+
+const slurmConfig = `ClusterName=mica
+SlurmctldHost=localhost(127.0.0.1)
+AuthInfo=socket=%[1]s/munge
+StateSaveLocation=%[1]s
+SlurmdSpoolDir=%[1]s
+SlurmctldPidFile=%[1]s/slurmctld.pid
+SlurmdPidFile=%[1]s/slurmd.pid
+ProctrackType=proctrack/linuxproc
+SlurmdParameters=config_overrides
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=8
+PartitionName=all Nodes=ALL Default=YES
+`
+
+// startSlurm runs a cluster of one node until the test ends, and returns its srun.
+func startSlurm(t *testing.T) command {
+	dir := t.TempDir()
+	file := func(name string) string { return filepath.Join(dir, name) }
+	if err := os.WriteFile(file("slurm.conf"), fmt.Appendf(nil, slurmConfig, dir), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("SLURM_CONF", file("slurm.conf"))
+
+	command{installed(t, "mungekey"), "--create", "--keyfile", file("key")}.mustSucceed(t)
+	startDaemon(t, "munged", "--foreground", "--force", "--key-file", file("key"), "--socket", file("munge"),
+		"--pid-file", file("munged.pid"), "--seed-file", file("seed"))
+	await(t, "munged listens", func() bool {
+		_, err := os.Stat(file("munge"))
+		return err == nil
+	})
+	startDaemon(t, "slurmctld", "-D")
+	startDaemon(t, "slurmd", "-D")
+	await(t, "Slurm's node is idle", func() bool {
+		state, _ := command{installed(t, "sinfo"), "--noheader", "--format=%t"}.run(t)
+		return strings.TrimSpace(state) == "idle"
+	})
+	return command{installed(t, "srun")}
+}
+
+func startDaemon(t *testing.T, name string, args ...string) {
+	var log strings.Builder
+	cmd := exec.Command(installed(t, name), args...)
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &log, &log, time.Second
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		if err := cmd.Wait(); t.Failed() {
+			t.Logf("%s (%v):\n%s", name, err, &log)
+		}
+	})
+}
+
+func await(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("still waiting until %s", what)
+		}
+	}
+}
