@@ -39,7 +39,7 @@ type Comm struct {
 	peers []int32
 	freed atomic.Bool
 
-	hasTopology bool
+	topology *topology // nil if there is none
 }
 
 func (s *Session) newComm(core *dispatch.Comm) *Comm {

@@ -215,7 +215,7 @@ func (c *Comm) neighbors() (sources, dests []int, err error) {
 	if err := c.needIntra(); err != nil {
 		return nil, nil, err
 	}
-	if !c.hasTopology {
+	if c.topology == nil {
 		return nil, nil, errs.New(errs.ErrTopology, "%s has no topology; make one with CartCreate, GraphCreate or DistGraphCreate", c.Name())
 	}
 	return c.core.Topology.Sources, c.core.Topology.Destinations, nil

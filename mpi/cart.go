@@ -1,0 +1,231 @@
+package mpi
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/calls"
+)
+
+// Cart is a communicator whose ranks lie on a grid in row-major order: the last
+// coordinate varies fastest.
+type Cart struct{ *Comm }
+
+// topology is a grid's shape. A graph's is empty, since its neighbors say it all.
+type topology struct {
+	dims     []int
+	periodic []bool
+}
+
+// CartCreate lays the first ranks of the intracommunicator c, in order, on a grid
+// of dims, and returns nil on those left over. periodic says which dimensions wrap
+// around; if it is nil, none does. Every rank passes the same.
+func (c *Comm) CartCreate(dims []int, periodic []bool, info ...Info) (*Cart, error) {
+	if periodic == nil {
+		periodic = make([]bool, len(dims))
+	}
+	return asCart(c.construct(calls.CartCreate, info, func(b *blueprint, agree agreeFunc) error {
+		grid := &topology{slices.Clone(dims), slices.Clone(periodic)}
+		size, refusal := grid.size(c.Size())
+		_, err := agree(ballot{refusal: cmp.Or(c.needIntra(), refusal), terms: fmt.Sprintf(" with dims %v, periodic %v", dims, periodic)})
+		if err == nil && c.Rank() < size {
+			b.Local = c.core.Local[:size]
+			b.layGrid(grid, c.Rank())
+		}
+		return err
+	}))
+}
+
+func asCart(c *Comm, err error) (*Cart, error) {
+	if c == nil {
+		return nil, err
+	}
+	return &Cart{c}, nil
+}
+
+// size checks the grid, and returns its number of ranks.
+func (t *topology) size(available int) (int, error) {
+	if len(t.periodic) != len(t.dims) {
+		return 0, errs.New(errs.ErrTopology, "periodic has %d entries for %d dimensions; give one for each", len(t.periodic), len(t.dims))
+	}
+	size := 1
+	for dim, length := range t.dims {
+		if length < 1 {
+			return 0, errs.New(errs.ErrTopology, "dimension %d has size %d; it must be at least 1", dim, length)
+		}
+		if length > available/size {
+			return 0, errs.New(errs.ErrTopology, "a grid of %v needs more than the communicator's %d ranks", t.dims, available)
+		}
+		size *= length
+	}
+	return size, nil
+}
+
+func (b *blueprint) layGrid(grid *topology, rank int) {
+	var neighbors []int
+	for dim := range grid.dims {
+		below, above := grid.shift(rank, dim, 1)
+		neighbors = append(neighbors, below, above)
+	}
+	b.topology, b.Topology.Grid = grid, true
+	b.Topology.Sources, b.Topology.Destinations = neighbors, neighbors
+}
+
+func (t *topology) coords(rank int) []int {
+	coords := make([]int, len(t.dims))
+	for dim, length := range slices.Backward(t.dims) {
+		coords[dim], rank = rank%length, rank/length
+	}
+	return coords
+}
+
+// rankAt returns ProcNull for a place off the grid.
+func (t *topology) rankAt(coords []int) int {
+	rank := 0
+	for dim, length := range t.dims {
+		at := coords[dim]
+		if t.periodic[dim] {
+			at = (at%length + length) % length
+		}
+		if at < 0 || at >= length {
+			return ProcNull
+		}
+		rank = rank*length + at
+	}
+	return rank
+}
+
+func (t *topology) shift(rank, dim, disp int) (source, dest int) {
+	length := t.dims[dim]
+	if t.periodic[dim] {
+		disp %= length
+	}
+	disp = max(-length, min(disp, length)) // so that the sums cannot overflow
+	from, to := t.coords(rank), t.coords(rank)
+	from[dim] -= disp
+	to[dim] += disp
+	return t.rankAt(from), t.rankAt(to)
+}
+
+// Cart returns c as a grid, if it is one: if it came from [Comm.CartCreate] or
+// [Cart.Sub], or is a Dup of one that did.
+func (c *Comm) Cart() (*Cart, bool) {
+	if c.isNil() || !c.core.Topology.Grid {
+		return nil, false
+	}
+	return &Cart{c}, true
+}
+
+// comm returns the embedded communicator, even of a nil Cart.
+func (c *Cart) comm() *Comm {
+	if c == nil {
+		return nil
+	}
+	return c.Comm
+}
+
+func (c *Cart) grid() (*topology, error) {
+	switch {
+	case c.comm().isNil():
+		return nil, errNilComm
+	case !c.core.Topology.Grid:
+		return nil, errs.New(errs.ErrTopology, "%s is not a grid; make one with CartCreate", c.Name())
+	}
+	return c.topology, nil
+}
+
+// Dims returns the size of each dimension, or nil if c is nil.
+func (c *Cart) Dims() []int {
+	if grid, err := c.grid(); err == nil {
+		return slices.Clone(grid.dims)
+	}
+	return nil
+}
+
+// Periodic reports for each dimension whether it wraps around.
+func (c *Cart) Periodic() []bool {
+	if grid, err := c.grid(); err == nil {
+		return slices.Clone(grid.periodic)
+	}
+	return nil
+}
+
+// Coords returns the coordinates of a rank.
+func (c *Cart) Coords(rank int) ([]int, error) {
+	grid, err := c.grid()
+	if err == nil && uint(rank) >= uint(c.Size()) {
+		err = errs.New(errs.ErrRank, "rank %d is outside [0, %d)", rank, c.Size())
+	}
+	if err != nil {
+		return nil, c.comm().wrapAs("Coords", err)
+	}
+	return grid.coords(rank), nil
+}
+
+// RankAt returns the rank at coords. A coordinate wraps around in a periodic
+// dimension, and in any other must lie on the grid.
+func (c *Cart) RankAt(coords []int) (int, error) {
+	grid, err := c.grid()
+	switch {
+	case err != nil:
+	case len(coords) != len(grid.dims):
+		err = errs.New(errs.ErrArg, "there are %d coordinates for %d dimensions; give one for each", len(coords), len(grid.dims))
+	case grid.rankAt(coords) == ProcNull:
+		err = errs.New(errs.ErrArg, "%v is outside a grid of %v, periodic %v", coords, grid.dims, grid.periodic)
+	default:
+		return grid.rankAt(coords), nil
+	}
+	return Undefined, c.comm().wrapAs("RankAt", err)
+}
+
+// Shift returns the ranks that lie disp steps before and after this one along
+// dim. Past the edge of a dimension that is not periodic lies [ProcNull].
+func (c *Cart) Shift(dim, disp int) (source, dest int, err error) {
+	grid, err := c.grid()
+	if err == nil && uint(dim) >= uint(len(grid.dims)) {
+		err = errs.New(errs.ErrArg, "dimension %d is outside [0, %d)", dim, len(grid.dims))
+	}
+	if err != nil {
+		return Undefined, Undefined, c.comm().wrapAs("Shift", err)
+	}
+	source, dest = grid.shift(c.Rank(), dim, disp)
+	return source, dest, nil
+}
+
+// Sub cuts the grid into smaller ones that span the dimensions to keep, and returns
+// this rank's: in a matrix, {false, true} gives its row. It is collective over c.
+func (c *Cart) Sub(keep []bool, info ...Info) (*Cart, error) {
+	return asCart(c.comm().construct(calls.CartSub, info, func(b *blueprint, agree agreeFunc) error {
+		grid, refusal := c.grid()
+		if refusal == nil && len(keep) != len(grid.dims) {
+			refusal = errs.New(errs.ErrArg, "keep has %d entries for %d dimensions; give one for each", len(keep), len(grid.dims))
+		}
+		if _, err := agree(ballot{refusal: refusal, terms: fmt.Sprintf(" keeping %v", keep)}); err != nil {
+			return err
+		}
+		sub, here := new(topology), grid.coords(c.Rank())
+		for dim, kept := range keep {
+			if kept {
+				sub.dims, sub.periodic = append(sub.dims, grid.dims[dim]), append(sub.periodic, grid.periodic[dim])
+			}
+		}
+		for rank, worldRank := range c.core.Local {
+			if differOnlyIn(keep, here, grid.coords(rank)) {
+				b.Local = append(b.Local, worldRank)
+			}
+		}
+		b.layGrid(sub, slices.Index(b.Local, c.core.Local[c.Rank()]))
+		return nil
+	}))
+}
+
+func differOnlyIn(dims []bool, a, b []int) bool {
+	for dim, free := range dims {
+		if !free && a[dim] != b[dim] {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,172 @@
+package mpi
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/calls"
+	"github.com/mica-mpi/mica/internal/comm"
+)
+
+// blueprint is a new communicator, as far as it has been worked out.
+type blueprint struct {
+	comm.Layout
+	topology *topology
+}
+
+// construct runs a constructor. design fills in the groups and the topology, and
+// leaves Local empty on a rank that gets no communicator. It calls agree exactly
+// once, with this rank's ballot; other ranks may be waiting there.
+func (c *Comm) construct(call calls.ID, info []Info, design func(b *blueprint, agree agreeFunc) error) (*Comm, error) {
+	if err := c.enter(call); err != nil {
+		return nil, c.wrap(call, err)
+	}
+	var b blueprint
+	rank := c.session.rank
+	err := design(&b, func(mine ballot) (ballot, error) {
+		if mine.refusal == nil {
+			b.Params, mine.refusal = rank.ParamsWith(mergeInfo(info))
+		}
+		mine.terms, mine.context = call.String()+mine.terms, rank.NewContext()
+		all, err := c.vote(mine)
+		b.Context = all.context
+		return all, err
+	})
+	if err != nil || len(b.Local) == 0 {
+		return nil, c.wrap(call, err)
+	}
+	b.Rank = slices.Index(b.Local, c.core.Local[c.core.Rank])
+	core, err := rank.NewComm(b.Layout, call.Label()+"-"+strconv.FormatUint(b.Context, 16))
+	if err != nil {
+		return nil, c.wrap(call, err)
+	}
+	made := c.session.newComm(core)
+	made.topology = b.topology
+	return made, nil
+}
+
+// agreeFunc is a vote that also settles a blueprint's context and parameters.
+type agreeFunc func(mine ballot) (all ballot, err error)
+
+// Dup returns a communicator with c's groups and topology, whose messages never
+// mix with c's. Its components are chosen afresh, by the session's parameters and
+// info; c's own Info is not inherited.
+//
+// Like every constructor, Dup is collective over c, and a bad argument on one rank
+// gives every rank an error.
+func (c *Comm) Dup(info ...Info) (*Comm, error) {
+	return c.construct(calls.Dup, info, func(b *blueprint, agree agreeFunc) error {
+		b.Local, b.Remote, b.Topology, b.topology = c.core.Local, c.core.Remote, c.core.Topology, c.topology
+		_, err := agree(ballot{})
+		return err
+	})
+}
+
+// Split returns a communicator of the ranks that passed this rank's color, ordered
+// by key and then by their rank in c. A color is not negative, or else it is
+// [Undefined], which gives nil. On an intercommunicator each color joins its ranks
+// in the two groups, and gives nil if either group has none.
+func (c *Comm) Split(color, key int, info ...Info) (*Comm, error) {
+	return c.construct(calls.Split, info, func(b *blueprint, agree agreeFunc) error {
+		var mine ballot
+		if color < 0 && color != Undefined {
+			mine.refusal = errs.New(errs.ErrArg, "color %d is negative and is not Undefined", color)
+		}
+		_, _, err := c.divide(b, agree, mine, color, key)
+		return err
+	})
+}
+
+// SplitShared is a [Comm.Split] in which each node is a color.
+func (c *Comm) SplitShared(key int, info ...Info) (*Comm, error) {
+	return c.construct(calls.SplitShared, info, func(b *blueprint, agree agreeFunc) error {
+		job := c.session.rank.Job
+		_, _, err := c.divide(b, agree, ballot{}, job.Node(job.Rank), key)
+		return err
+	})
+}
+
+// Create returns a communicator of group, in its order, or nil on a rank outside
+// it. group is a part of c's own. Its members must all pass the same; other ranks
+// may pass a disjoint or an empty one. On an intercommunicator each side passes a
+// part of its own group, and the result is nil if either is empty.
+func (c *Comm) Create(group Group, info ...Info) (*Comm, error) {
+	return c.construct(calls.Create, info, func(b *blueprint, agree agreeFunc) error {
+		var mine ballot
+		if outside := group.Difference(c.Group()); outside.Size() > 0 {
+			mine.refusal = errs.New(errs.ErrArg, "the group has world rank %d, which is not in this rank's group of %s", outside.ranks[0], c.Name())
+		}
+		color, key := 0, slices.Index(group.ranks, c.core.Local[c.core.Rank])
+		if key < 0 {
+			color = Undefined
+		} else if !c.IsInter() {
+			color = int(group.ranks[0])
+		}
+		local, remote, err := c.divide(b, agree, mine, color, key, fingerprint(group.ranks))
+		return cmp.Or(err, checkClaims(local), checkClaims(remote))
+	})
+}
+
+// applicant is a rank that has asked for this rank's color.
+type applicant struct {
+	worldRank int32
+	key       int
+	claims    []int
+}
+
+// divide gives b the ranks of this rank's color, and returns them in order, each
+// with the claims that it made.
+func (c *Comm) divide(b *blueprint, agree agreeFunc, mine ballot, color, key int, claims ...int) (local, remote []applicant, err error) {
+	mine.rows = appendInts(nil, append([]int{color, key}, claims...)...)
+	all, err := agree(mine)
+	if err != nil || color == Undefined {
+		return nil, nil, err
+	}
+	localRows, remoteRows := c.rowsByGroup(all)
+	local, remote = applicants(c.core.Local, localRows, color), applicants(c.core.Remote, remoteRows, color)
+	if len(remote) > 0 || !c.IsInter() {
+		b.Local, b.Remote = worldRanks(local), worldRanks(remote)
+	}
+	return local, remote, nil
+}
+
+func applicants(group []int32, rows [][]int, color int) (found []applicant) {
+	for rank, row := range rows {
+		if row[0] == color {
+			found = append(found, applicant{group[rank], row[1], row[2:]})
+		}
+	}
+	slices.SortStableFunc(found, func(a, b applicant) int { return cmp.Compare(a.key, b.key) })
+	return found
+}
+
+func worldRanks(members []applicant) (ranks []int32) {
+	for _, m := range members {
+		ranks = append(ranks, m.worldRank)
+	}
+	return ranks
+}
+
+// checkClaims confirms that each member passed Create the group that they make up.
+func checkClaims(members []applicant) error {
+	ranks := worldRanks(members)
+	actual := fingerprint(ranks)
+	for _, m := range members {
+		if m.claims[0] != actual {
+			return errs.New(errs.ErrMismatch, "world rank %d passed a group that not all of its members passed", m.worldRank)
+		}
+	}
+	return nil
+}
+
+// fingerprint hashes a list, alike in every process.
+func fingerprint[T int | int32](list []T) int {
+	hash := uint64(len(list))
+	for _, n := range list {
+		hash = (hash + uint64(n) + 1) * 0x9e3779b97f4a7c15
+		hash ^= hash >> 29
+	}
+	return int(hash)
+}

@@ -1,0 +1,169 @@
+package mpi
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/calls"
+)
+
+// GraphCreate gives the first len(neighbors) ranks of the intracommunicator c a
+// topology in which rank i sends to neighbors[i], and returns nil on the rest.
+// Every rank passes the whole graph. A rank whose edges all go both ways receives
+// in the order of its own list; any other, in the order of its sources' ranks.
+func (c *Comm) GraphCreate(neighbors [][]int, info ...Info) (*Comm, error) {
+	return c.construct(calls.GraphCreate, info, func(b *blueprint, agree agreeFunc) error {
+		refusal := c.needIntra()
+		if refusal == nil && len(neighbors) > c.Size() {
+			refusal = errs.New(errs.ErrTopology, "the graph has %d nodes, but the communicator only %d ranks", len(neighbors), c.Size())
+		}
+		var sources, prints []int
+		for node, list := range neighbors {
+			refusal, prints = cmp.Or(refusal, checkNodes(list, len(neighbors), false)), append(prints, fingerprint(list))
+			for _, dest := range list {
+				if dest == c.Rank() {
+					sources = append(sources, node)
+				}
+			}
+		}
+		terms := fmt.Sprintf(" with a graph of %d nodes and checksum %x", len(neighbors), uint(fingerprint(prints)))
+		if _, err := agree(ballot{refusal: refusal, terms: terms}); err != nil || c.Rank() >= len(neighbors) {
+			return err
+		}
+		dests := neighbors[c.Rank()]
+		if slices.Equal(sources, slices.Sorted(slices.Values(dests))) {
+			sources = dests
+		}
+		b.layGraph(c.core.Local[:len(neighbors)], sources, dests)
+		return nil
+	})
+}
+
+// DistGraphCreateAdjacent gives the intracommunicator c a topology in which this
+// rank receives from sources and sends to dests, in those orders. Either may
+// repeat a rank, or hold [ProcNull]. An edge that only one of its ends lists gives
+// every rank [ErrTopology].
+func (c *Comm) DistGraphCreateAdjacent(sources, dests []int, info ...Info) (*Comm, error) {
+	return c.construct(calls.DistGraphCreateAdjacent, info, func(b *blueprint, agree agreeFunc) error {
+		// Each edge is added at one end and taken away at the other, so that the
+		// lists themselves need to travel only if something is wrong.
+		balance := 0
+		forEachEdge(c.Rank(), sources, dests, func(e edge, sign int) { balance += sign * fingerprint(e[:]) })
+		all, err := agree(ballot{
+			refusal: cmp.Or(c.needIntra(), checkNodes(sources, c.Size(), true), checkNodes(dests, c.Size(), true)),
+			rows:    appendInts(nil, balance),
+		})
+		if err != nil {
+			return err
+		}
+		rows, _ := c.rowsByGroup(all)
+		total := 0
+		for _, row := range rows {
+			total += row[0]
+		}
+		if total != 0 {
+			return c.findLooseEdge(sources, dests)
+		}
+		b.layGraph(c.core.Local, sources, dests)
+		return nil
+	})
+}
+
+// edge is a source and a destination.
+type edge [2]int
+
+// forEachEdge visits a rank's outgoing edges with sign 1, and its incoming with -1.
+func forEachEdge(rank int, sources, dests []int, visit func(e edge, sign int)) {
+	for _, source := range sources {
+		if source != ProcNull {
+			visit(edge{source, rank}, -1)
+		}
+	}
+	for _, dest := range dests {
+		if dest != ProcNull {
+			visit(edge{rank, dest}, 1)
+		}
+	}
+}
+
+// findLooseEdge names, on every rank, an edge on which its two ends disagree.
+func (c *Comm) findLooseEdge(sources, dests []int) error {
+	all, err := c.vote(ballot{rows: appendInts(appendInts(nil, sources...), dests...)})
+	if err != nil {
+		return err
+	}
+	var edges []edge
+	surplus := map[edge]int{}
+	for rank := range c.Size() {
+		sources, all.rows = cutInts(all.rows)
+		dests, all.rows = cutInts(all.rows)
+		forEachEdge(rank, sources, dests, func(e edge, sign int) {
+			edges = append(edges, e)
+			surplus[e] += sign
+		})
+	}
+	e := edges[slices.IndexFunc(edges, func(e edge) bool { return surplus[e] != 0 })]
+	return errs.New(errs.ErrTopology, "rank %d's dests and rank %d's sources disagree on the edges from %[1]d to %[2]d; both ends must list each one", e[0], e[1])
+}
+
+// DistGraphCreate gives the intracommunicator c a topology of all the edges that
+// any rank passes: from sources[i] to each of dests[i]. A rank's neighbors come in
+// the order of the ranks that passed them, and then of their lists. Every rank
+// sees every edge, so [Comm.DistGraphCreateAdjacent] is cheaper for a large graph.
+func (c *Comm) DistGraphCreate(sources []int, dests [][]int, info ...Info) (*Comm, error) {
+	return c.construct(calls.DistGraphCreate, info, func(b *blueprint, agree agreeFunc) error {
+		refusal := cmp.Or(c.needIntra(), checkNodes(sources, c.Size(), false))
+		if refusal == nil && len(dests) != len(sources) {
+			refusal = errs.New(errs.ErrArg, "there are %d lists of dests for %d sources; give one for each", len(dests), len(sources))
+		}
+		var ends []int
+		for i := 0; i < len(sources) && refusal == nil; i++ {
+			refusal = checkNodes(dests[i], c.Size(), false)
+			for _, dest := range dests[i] {
+				ends = append(ends, sources[i], dest)
+			}
+		}
+		all, err := agree(ballot{refusal: refusal, rows: appendInts(nil, ends...)})
+		if err != nil {
+			return err
+		}
+		rows, _ := c.rowsByGroup(all)
+		var in, out []int
+		for e := range slices.Chunk(slices.Concat(rows...), 2) {
+			if e[0] == c.Rank() {
+				out = append(out, e[1])
+			}
+			if e[1] == c.Rank() {
+				in = append(in, e[0])
+			}
+		}
+		b.layGraph(c.core.Local, in, out)
+		return nil
+	})
+}
+
+func checkNodes(nodes []int, size int, allowProcNull bool) error {
+	for _, node := range nodes {
+		if uint(node) >= uint(size) && (node != ProcNull || !allowProcNull) {
+			return errs.New(errs.ErrRank, "neighbor %d is outside [0, %d)", node, size)
+		}
+	}
+	return nil
+}
+
+func (b *blueprint) layGraph(group []int32, sources, dests []int) {
+	b.Local, b.topology = group, new(topology)
+	b.Topology.Sources, b.Topology.Destinations = slices.Clone(sources), slices.Clone(dests)
+}
+
+// Neighbors returns the ranks that this one receives from and sends to in a
+// neighbor collective, in the order of their blocks.
+func (c *Comm) Neighbors() (sources, dests []int, err error) {
+	if c.isNil() {
+		return nil, nil, c.wrapAs("Neighbors", errNilComm)
+	}
+	sources, dests, err = c.neighbors()
+	return slices.Clone(sources), slices.Clone(dests), c.wrapAs("Neighbors", err)
+}

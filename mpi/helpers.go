@@ -1,0 +1,271 @@
+package mpi
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/framework/coll"
+)
+
+// wrapAs is wrap for a function that is not counted as a call. It takes the place
+// of any call that the function made.
+func (c *Comm) wrapAs(name string, cause error) error {
+	if inner, ok := errors.AsType[callError](cause); ok {
+		cause = inner.cause
+	}
+	switch {
+	case cause == nil:
+		return nil
+	case c.isNil():
+		return fmt.Errorf("mpi: %s: %w", name, cause)
+	}
+	return fmt.Errorf("mpi: %s on rank %d: %w", name, c.Rank(), cause)
+}
+
+// AllreduceValue is [Comm.Allreduce] for one value.
+func AllreduceValue[T any](c *Comm, v T, op *Op) (T, error) {
+	pair := [2]T{v}
+	err := c.Allreduce(Slice(pair[:1]), Slice(pair[1:]), op)
+	return pair[1], c.wrapAs("AllreduceValue", err)
+}
+
+// ExscanValue is [Comm.Exscan] for one value. It returns zero on rank 0.
+func ExscanValue[T any](c *Comm, v T, op *Op) (T, error) {
+	pair := [2]T{v}
+	err := c.Exscan(Slice(pair[:1]), Slice(pair[1:]), op)
+	return pair[1], c.wrapAs("ExscanValue", err)
+}
+
+// BcastSlice returns a copy of the root's s, whose length the other ranks need not
+// know. Their s is ignored.
+func BcastSlice[T any](c *Comm, s []T, root int) ([]T, error) {
+	got, err := bcastSlice(c, s, root, nil)
+	return got, c.wrapAs("BcastSlice", err)
+}
+
+// AllgatherSlices returns every rank's s, of any length, by rank. On an
+// intercommunicator they are those of the other group.
+func AllgatherSlices[T any](c *Comm, s []T) ([][]T, error) {
+	parts, err := allgatherSlices(c, s, nil)
+	return parts, c.wrapAs("AllgatherSlices", err)
+}
+
+// GatherSlices is an [AllgatherSlices] that returns nil except on the root.
+func GatherSlices[T any](c *Comm, s []T, root int) ([][]T, error) {
+	parts, err := gatherSlices(c, s, root, nil)
+	return parts, c.wrapAs("GatherSlices", err)
+}
+
+// ScatterSlices returns a copy of the root's parts[i] on rank i. The other ranks'
+// parts are ignored. If the root has not one for each rank, all get [ErrArg].
+func ScatterSlices[T any](c *Comm, parts [][]T, root int) ([]T, error) {
+	got, err := scatterSlices(c, parts, root, nil)
+	return got, c.wrapAs("ScatterSlices", err)
+}
+
+// AlltoallSlices sends parts[i] to rank i, and returns what each rank sent to this
+// one. If any rank has not one part for each peer, all get [ErrArg].
+func AlltoallSlices[T any](c *Comm, parts [][]T) ([][]T, error) {
+	got, err := alltoallSlices(c, parts)
+	return got, c.wrapAs("AlltoallSlices", err)
+}
+
+// RecvSlice receives a message of any length into a new slice. Goroutines may race
+// for messages with it. A message that is not a whole number of T is consumed, and
+// gives [ErrType].
+func RecvSlice[T any](c *Comm, source, tag int) ([]T, Status, error) {
+	got, status, err := recvSlice[T](c, source, tag)
+	return got, status, c.wrapAs("RecvSlice", err)
+}
+
+func recvSlice[T any](c *Comm, source, tag int) ([]T, Status, error) {
+	t := datatype.For[T]()
+	if err := t.Err(); err != nil {
+		return nil, emptyStatus, err
+	}
+	message, status, err := c.Mprobe(source, tag)
+	if err != nil || source == ProcNull {
+		return nil, status, err
+	}
+	size := max(t.Size(), 1)
+	got := make([]T, (status.Bytes+size-1)/size)
+	if status, err = message.Recv(Slice(got)); err == nil && status.Count == Undefined {
+		err = errs.New(errs.ErrType, "the message's %d bytes are not a whole number of %v", status.Bytes, t)
+	}
+	if err != nil {
+		return nil, status, err
+	}
+	return got, status, nil
+}
+
+// refused is sent as a count by a rank that cannot go on.
+const refused = -1
+
+// tellCounts runs the collective that fills heard with counts, in which a rank with
+// a refusal says refused. Then every rank returns an error that tells of it.
+func (c *Comm) tellCounts(refusal error, heard []int, tell func() error) error {
+	if err := tell(); err != nil {
+		return err
+	}
+	// Across an intercommunicator a rank does not hear from its own group.
+	if !c.IsInter() && !slices.Contains(heard, refused) {
+		return nil
+	}
+	_, err := c.vote(ballot{refusal: refusal})
+	return err
+}
+
+func countOf[T any](s []T, refusal error) int {
+	if refusal != nil {
+		return refused
+	}
+	return len(s)
+}
+
+// countParts returns the length of each peer's part, unless there is a refusal.
+func countParts[T any](c *Comm, parts [][]T, refusal error) ([]int, error) {
+	if refusal == nil && len(parts) != len(c.peers) {
+		refusal = errs.New(errs.ErrArg, "there are %d parts for %d peers; give one for each", len(parts), len(c.peers))
+	}
+	counts := slices.Repeat([]int{refused}, len(c.peers))
+	if refusal == nil {
+		for i, part := range parts {
+			counts[i] = len(part)
+		}
+	}
+	return counts, refusal
+}
+
+// allocate returns room for parts of those lengths, whole and in parts.
+func allocate[T any](counts []int) (Blocks, [][]T) {
+	total := 0
+	for _, count := range counts {
+		total += count
+	}
+	room, parts := make([]T, total), make([][]T, len(counts))
+	blocks := Slice(room).Blocks(counts, nil)
+	for i, count := range counts {
+		parts[i], room = room[:count:count], room[count:]
+	}
+	return blocks, parts
+}
+
+// checkHelper makes the checks that come before any count is sent.
+func checkHelper[T any](c *Comm) error {
+	if c.isNil() {
+		return errNilComm
+	}
+	return datatype.For[T]().Err()
+}
+
+// partIn is checkHelper for a rooted helper.
+func partIn[T any](c *Comm, root int) (part, error) {
+	if err := checkHelper[T](c); err != nil {
+		return bystander, err
+	}
+	return c.setRoot(new(coll.Args), root)
+}
+
+func (p part) isRoot() bool   { return p == localRoot || p == remoteRoot }
+func (p part) hasBlock() bool { return p == localRoot || p == leaf }
+
+func bcastSlice[T any](c *Comm, s []T, root int, refusal error) ([]T, error) {
+	part, err := partIn[T](c, root)
+	if err != nil {
+		return nil, err
+	}
+	count := []int{countOf(s, refusal)}
+	if err := c.tellCounts(refusal, count, func() error { return c.Bcast(Slice(count), root) }); err != nil {
+		return nil, err
+	}
+	var got []T
+	if part != bystander {
+		got = make([]T, count[0])
+	}
+	if part.isRoot() {
+		copy(got, s)
+	}
+	return orNil(got, c.Bcast(Slice(got), root))
+}
+
+func orNil[T any](s []T, err error) ([]T, error) {
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (c *Comm) allgatherCounts(count int, refusal error) ([]int, error) {
+	counts := make([]int, len(c.peers))
+	return counts, c.tellCounts(refusal, counts, func() error { return c.Allgather(Ptr(&count), Slice(counts)) })
+}
+
+func allgatherSlices[T any](c *Comm, s []T, refusal error) ([][]T, error) {
+	if err := checkHelper[T](c); err != nil {
+		return nil, err
+	}
+	counts, err := c.allgatherCounts(countOf(s, refusal), refusal)
+	if err != nil {
+		return nil, err
+	}
+	blocks, parts := allocate[T](counts)
+	return orNil(parts, c.Allgatherv(Slice(s), blocks))
+}
+
+func gatherSlices[T any](c *Comm, s []T, root int, refusal error) (parts [][]T, err error) {
+	part, err := partIn[T](c, root)
+	if err != nil {
+		return nil, err
+	}
+	// The counts go to every rank, so that every rank hears of a refusal.
+	counts, err := c.allgatherCounts(countOf(s, refusal), refusal)
+	if err != nil {
+		return nil, err
+	}
+	var blocks Blocks
+	if part.isRoot() {
+		blocks, parts = allocate[T](counts)
+	}
+	return orNil(parts, c.Gatherv(Slice(s), blocks, root))
+}
+
+func scatterSlices[T any](c *Comm, parts [][]T, root int, refusal error) (got []T, err error) {
+	part, err := partIn[T](c, root)
+	if err != nil {
+		return nil, err
+	}
+	var counts []int
+	var whole []T
+	if part.isRoot() {
+		counts, refusal = countParts(c, parts, refusal)
+		whole = slices.Concat(parts...)
+	}
+	count := []int{0}
+	if err := c.tellCounts(refusal, count, func() error { return c.Scatter(Slice(counts), Slice(count), root) }); err != nil {
+		return nil, err
+	}
+	if part.hasBlock() {
+		got = make([]T, count[0])
+	}
+	return orNil(got, c.Scatterv(Slice(whole).Blocks(counts, nil), Slice(got), root))
+}
+
+func alltoallSlices[T any](c *Comm, parts [][]T) ([][]T, error) {
+	if err := checkHelper[T](c); err != nil {
+		return nil, err
+	}
+	counts, refusal := countParts(c, parts, nil)
+	heard := make([]int, len(counts))
+	if err := c.tellCounts(refusal, heard, func() error { return c.Alltoall(Slice(counts), Slice(heard)) }); err != nil {
+		return nil, err
+	}
+	_, got := allocate[T](heard)
+	send, recv := make([]Buffer, len(parts)), make([]Buffer, len(parts))
+	for i := range parts {
+		send[i], recv[i] = Slice(parts[i]), Slice(got[i])
+	}
+	return orNil(got, c.Alltoallw(send, recv))
+}
