@@ -7,7 +7,13 @@ import (
 	"github.com/mica-mpi/mica/params"
 )
 
-const defaultEagerBytes = 64 << 10
+// Up to this size a rendezvous costs 10 to 30% (mpibench pingpong on loopback, AMD
+// EPYC). Beyond it, the gain no longer pays for holding unexpected messages.
+const defaultEagerBytes = 256 << 10
+
+// cachedSendBufferBytes keeps bytes in the cache until a receiver on another core
+// reads them, which makes messages of several MiB about 8% faster on an AMD EPYC.
+const cachedSendBufferBytes = 256 << 10
 
 // settings are the component's parameters.
 type settings struct {
@@ -37,7 +43,7 @@ func (s *settings) RegisterParams(r *params.Registrar) {
 	s.portsV4 = registerPorts(r, "v4")
 	s.portsV6 = registerPorts(r, "v6")
 	s.sendBuffer = r.Size(params.Spec{Name: "sndbuf", Level: 4,
-		Help: "Bytes of each socket's send buffer; 0 lets the kernel adapt it.",
+		Help: "Bytes of each socket's send buffer; 0 lets the kernel adapt it. Unless set, it is 256 KiB in a job on one node with a core for each rank.",
 	}, 0, 0, math.MaxInt32)
 	s.receiveBuffer = r.Size(params.Spec{Name: "rcvbuf", Level: 4,
 		Help: "Bytes of each socket's receive buffer; 0 lets the kernel adapt it.",
@@ -56,11 +62,16 @@ func (s *settings) RegisterParams(r *params.Registrar) {
 	}, 10*time.Minute)
 }
 
-func (s *settings) options() options {
+// options takes whether every peer is on this node, with a core of its own.
+func (s *settings) options(sideBySide bool) options {
+	sendBufferBytes := s.sendBuffer.Get()
+	if sideBySide && s.sendBuffer.IsDefault(nil) {
+		sendBufferBytes = cachedSendBufferBytes
+	}
 	return options{
 		portsV4:            s.portsV4.get(),
 		portsV6:            s.portsV6.get(),
-		sendBufferBytes:    s.sendBuffer.Get(),
+		sendBufferBytes:    sendBufferBytes,
 		receiveBufferBytes: s.receiveBuffer.Get(),
 		peerTimeout:        s.peerTimeout.Get(),
 		connectTimeout:     s.connectTimeout.Get(),

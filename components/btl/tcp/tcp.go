@@ -41,7 +41,8 @@ type process struct {
 type listenFunc = func() ([]netip.AddrPort, error)
 
 func (c *component) Init(env *framework.Env, r btl.Receiver) (*btl.Module, error) {
-	local, err := c.localAddresses(env.LocalSize() == env.Size())
+	oneNode := env.LocalSize() == env.Size()
+	local, err := c.localAddresses(oneNode)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +50,7 @@ func (c *component) Init(env *framework.Env, r btl.Receiver) (*btl.Module, error
 	c.transport = newTransport(r, env.Wake, c.peerTimeout.Get())
 	c.connector = newConnector(connectorConfig{
 		identity: identity{rank: env.Rank(), size: env.Size(), secret: env.Secret()},
-		options:  c.options(),
+		options:  c.options(oneNode && !env.Crowded()),
 		local:    local,
 		sameNode: env.SameNode,
 		logger:   env.Logger(),
