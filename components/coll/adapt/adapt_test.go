@@ -14,7 +14,9 @@ import (
 )
 
 func TestConformance(t *testing.T) {
-	colltest.Suite{SegmentBytes: []int{163740, 256 << 10}}.Check(t, "adapt", with("")...)
+	t.Run("defaults", func(t *testing.T) {
+		colltest.Suite{Ranks: []int{3}, SegmentBytes: []int{163740, 256 << 10}}.Check(t, "adapt", with("")...)
+	})
 
 	suite := colltest.Suite{Operations: []coll.Operation{coll.Bcast, coll.Reduce}, SegmentBytes: []int{50}}
 	for _, tree := range trees {

@@ -79,9 +79,12 @@ func (a *attempt) prepare(seed uint64) {
 		input, first = a.send, 0
 	}
 	for block, count := range a.sendCounts {
-		packed := a.data.input(seed, a.me, block, 0, count)
-		input.store(input.memory, first+block, packed)
-		input.store(input.want, first+block, packed)
+		input.store(first+block, a.data.input(seed, a.me, block, 0, count))
+	}
+	for _, r := range []*region{a.send, a.recv} {
+		if r != nil {
+			copy(r.memory, r.want)
+		}
 	}
 }
 
@@ -101,7 +104,7 @@ func (a *attempt) verify() error {
 func (a *attempt) expect() {
 	if a.shares != nil && a.send == nil {
 		// In place, what follows a rank's share of the result is left open.
-		a.recv.store(a.recv.want, 0, a.recv.load(0, a.sendCounts[0]))
+		a.recv.store(0, a.recv.load(0, a.sendCounts[0]))
 	}
 	for block, r := range a.results {
 		if len(r.from) == 0 {
@@ -116,7 +119,7 @@ func (a *attempt) expect() {
 				}
 			}
 		}
-		a.recv.store(a.recv.want, block, want)
+		a.recv.store(block, want)
 	}
 }
 

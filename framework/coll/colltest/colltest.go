@@ -48,8 +48,8 @@ type Suite struct {
 	// Ranks are the communicator sizes; by default 1 to 9, 16 and 17.
 	Ranks []int
 	// SegmentBytes are the sizes at which the component cuts its data or changes
-	// its method; by default 256 and 65536. To bound the time taken, counts that
-	// would move megabytes are tried on up to three ranks only.
+	// its method; by default 256 and 65536. To bound the time taken, calls whose
+	// ranks together hold over 64 KiB are tried on up to three ranks only.
 	SegmentBytes []int
 	// Timeout is how long no rank may advance before that counts as a hang; by
 	// default 30 seconds.
@@ -77,7 +77,10 @@ func (s Suite) Run(component string, opts ...mpi.Option) error {
 	for rank := range checkers {
 		checkers[rank] = &checker{Suite: s, component: component}
 	}
-	err = runWatched(checkers, s.Timeout, opts)
+	hung, err := runWatched(checkers, s.Timeout, opts)
+	if hung {
+		checkers = nil // they may still be running
+	}
 	return verdict(component, checkers, err)
 }
 

@@ -94,17 +94,20 @@ func (r *region) argument(s side, parts int) argument {
 	}
 }
 
-// wipe fills both twins with a pattern, so that stray copies of gaps show too.
+// wipe fills the twin with a pattern, so that stray copies of gaps show too.
 func (r *region) wipe(salt int) {
-	for i := range r.want {
+	const period = 61
+	for i := range period {
 		r.want[i] = byte(i+37*salt) | 0x80
 	}
-	copy(r.memory, r.want)
+	for filled := period; filled < len(r.want); filled *= 2 {
+		copy(r.want[filled:], r.want[:filled])
+	}
 }
 
-// store writes packed elements to one twin, from the start of a block on.
-func (r *region) store(twin []byte, block int, packed []byte) {
-	twin = twin[guardBytes+r.displs[block]*r.pitch:]
+// store writes packed elements to the twin, from the start of a block on.
+func (r *region) store(block int, packed []byte) {
+	twin := r.want[guardBytes+r.displs[block]*r.pitch:]
 	if r.pitch == r.data.bytes {
 		copy(twin, packed)
 		return
@@ -116,6 +119,9 @@ func (r *region) store(twin []byte, block int, packed []byte) {
 
 // load returns count elements of the memory, packed, from the start of a block on.
 func (r *region) load(block, count int) []byte {
+	if r.pitch == r.data.bytes {
+		return bytes.Clone(r.memory[guardBytes+r.displs[block]*r.pitch:][:count*r.pitch])
+	}
 	packed := make([]byte, 0, count*r.data.bytes)
 	for i := range count {
 		packed = append(packed, r.memory[guardBytes+(r.displs[block]+i)*r.pitch:][:r.data.bytes]...)
@@ -123,7 +129,7 @@ func (r *region) load(block, count int) []byte {
 	return packed
 }
 
-// compare describes the first place where the twins differ.
+// compare describes the first place where the memory differs from its twin.
 func (r *region) compare() error {
 	if bytes.Equal(r.memory, r.want) {
 		return nil

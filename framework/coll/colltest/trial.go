@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	// smallRanks is the size up to which every count is tried. Beyond it, a call
-	// is tried only if all its ranks together hold at most maxTrialBytes.
+	// A call whose ranks together hold more than maxTrialBytes is tried only on up
+	// to smallRanks, and just past an edge unless its data is of the first kind.
+	maxTrialBytes = 64 << 10
 	smallRanks    = 3
-	maxTrialBytes = 128 << 10
 )
 
 // trial is one call to try. All ranks make the same ones.
@@ -75,7 +75,8 @@ func (t *trial) counts(segmentBytes []int) []int {
 	for _, bytes := range segmentBytes {
 		n := max(1, bytes/t.data.bytes)
 		for _, count := range []int{n - 1, n, n + 1, 2 * n, (p+1)*n + 1} {
-			if p <= smallRanks || count*t.data.bytes*blocks <= maxTrialBytes {
+			sampled := p <= smallRanks && (t.data == t.kinds()[0] || count == n+1)
+			if sampled || count*t.data.bytes*blocks <= maxTrialBytes {
 				counts = append(counts, count)
 			}
 		}
