@@ -15,6 +15,10 @@ import (
 // abortLinger is how long Abort waits for the launcher to kill this process.
 const abortLinger = time.Second
 
+// outputGrace lets another launcher forward the reason for an abort. Hydra drops
+// output that it has yet to read when the request arrives.
+const outputGrace = 100 * time.Millisecond
+
 var (
 	errRefused   = errors.New("the launcher refused")
 	errFinalized = errors.New("the connection to the launcher is finalized")
@@ -80,6 +84,9 @@ func (c *Client) Abort(code, culprit int) {
 	}
 	if code&0xff == 0 {
 		code = 1 // an exit status keeps the low byte, and an abort must not look like success
+	}
+	if !c.underMpirun {
+		time.Sleep(outputGrace)
 	}
 	// Staying alive keeps peers and wrappers from reporting this exit as a
 	// second failure. After a loss mpirun waits for the exit instead.
