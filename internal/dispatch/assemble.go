@@ -71,7 +71,7 @@ func (c *Comm) assemble(choice Choice) error {
 			c.logVerdicts()
 			return nil
 		}
-		c.Disable()
+		c.disable()
 		for name, why := range failures {
 			failed[name] = why
 			if c.Rank == 0 {

@@ -26,6 +26,8 @@ type Config struct {
 	comm.Services
 	// Observe, if not nil, makes every call be timed.
 	Observe Observer
+	// Started counts the nonblocking calls and persistent runs in progress, if Observe is set.
+	Started atomic.Int64
 	// Released is called inside the engine once a communicator's modules are disabled.
 	Released func(*Comm)
 }
@@ -45,6 +47,7 @@ type Comm struct {
 	history  [historyLength]atomic.Uint64
 	// running is the Record of the blocking call in progress, or 0.
 	running  atomic.Uint64
+	retiring atomic.Bool
 	blocking Invocation
 	idle     sync.Pool
 	// holds counts the application's handle and the calls that outlive their caller.
@@ -73,7 +76,7 @@ func New(config *Config, layout comm.Layout, name string, choice Choice) (*Comm,
 	c.blocking.init(c)
 	c.holds.Store(1)
 	if err := c.assemble(choice); err != nil {
-		c.Disable()
+		c.disable()
 		return nil, err
 	}
 	return c, nil
@@ -126,6 +129,18 @@ func ParseSlot(slot string) (coll.Operation, coll.Form, bool) {
 // disables the modules. It may be called inside the engine or outside.
 func (c *Comm) Release() {
 	if c.holds.Add(-1) == 0 {
+		c.Retire()
+	}
+}
+
+// retired in Comm.running keeps out all further blocking calls.
+const retired = 1
+
+// Retire disables the modules, whatever holds remain, as soon as no blocking call
+// is using them.
+func (c *Comm) Retire() {
+	c.retiring.Store(true)
+	if c.running.CompareAndSwap(0, retired) {
 		c.Engine.Go(func() {
 			c.disableInside()
 			c.config.Released(c)
@@ -133,8 +148,8 @@ func (c *Comm) Release() {
 	}
 }
 
-// Disable disables the modules whatever is pending. Call it outside the engine.
-func (c *Comm) Disable() { c.Engine.Do(c.disableInside) }
+// disable undoes an assembly that cannot be used.
+func (c *Comm) disable() { c.Engine.Do(c.disableInside) }
 
 func (c *Comm) disableInside() {
 	for _, disable := range slices.Backward(c.disables) {

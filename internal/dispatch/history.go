@@ -22,7 +22,12 @@ func (r Record) Sequence() uint64 { return uint64(r >> 8) }
 func (r Record) String() string { return fmt.Sprintf("%v #%d", calls.ID(r), r.Sequence()) }
 
 // Running returns the blocking call in progress, or 0.
-func (c *Comm) Running() Record { return Record(c.running.Load()) }
+func (c *Comm) Running() Record {
+	if running := c.running.Load(); running != retired {
+		return Record(running)
+	}
+	return 0
+}
 
 // History returns the last few calls, oldest first.
 func (c *Comm) History() (records []Record) {

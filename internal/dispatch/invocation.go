@@ -10,6 +10,7 @@ import (
 	"github.com/mica-mpi/mica/internal/comm"
 	"github.com/mica-mpi/mica/internal/match"
 	"github.com/mica-mpi/mica/internal/opaque"
+	"github.com/mica-mpi/mica/internal/progress"
 	"github.com/mica-mpi/mica/reduce"
 )
 
@@ -24,7 +25,7 @@ type Invocation struct {
 	form    coll.Form
 	receipt *match.Receipt
 	plan    coll.Plan
-	began   time.Time
+	began   time.Duration
 }
 
 func (v *Invocation) init(c *Comm) {
@@ -57,7 +58,10 @@ func (v *Invocation) Discard() {
 	v.Send, v.Recv, v.InPlace, v.Root, v.Bytes = datatype.Buffer{}, datatype.Buffer{}, false, 0, 0
 	v.Op, v.Kernel, v.Params = nil, reduce.Kernel{}, v.comm.Params
 	if v.form == coll.Blocking {
-		v.comm.running.Store(0)
+		c := v.comm
+		if c.running.Store(0); c.retiring.Load() {
+			c.Retire()
+		}
 	} else {
 		v.comm.idle.Put(v)
 	}
@@ -82,14 +86,20 @@ func (v *Invocation) accept() *comm.Call {
 }
 
 func (v *Invocation) startClock() {
-	if v.comm.config.Observe != nil {
-		v.began = time.Now()
+	if config := v.comm.config; config.Observe != nil {
+		if v.form != coll.Blocking {
+			config.Started.Add(1)
+		}
+		v.began = progress.Clock()
 	}
 }
 
 func (v *Invocation) stopClock() {
 	if observe := v.comm.config.Observe; observe != nil {
-		observe(&v.Args, v.form, v.comm.Provider(v.Operation, v.form), v.call.Open().Algorithm, time.Since(v.began))
+		observe(&v.Args, v.form, v.comm.Provider(v.Operation, v.form), v.call.Open().Algorithm, progress.Clock()-v.began)
+		if v.form != coll.Blocking {
+			v.comm.config.Started.Add(-1)
+		}
 	}
 }
 

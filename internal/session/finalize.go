@@ -23,6 +23,7 @@ func (s *Session) Finalize() error {
 	if s.finalized.Swap(true) {
 		return ErrFinalized
 	}
+	s.dumpSPCs()
 	err := s.meetToFinalize()
 	if err == nil {
 		s.Engine.Poll()
@@ -82,9 +83,10 @@ func (s *Session) halt(cause error) {
 			s.Engine.Do(func() { worked = s.Engine.PollInside() })
 		}
 		for _, c := range s.liveComms() {
-			c.Disable()
+			c.Retire()
 		}
 		s.Engine.Stop()
+		s.endMetrics()
 	})
 }
 

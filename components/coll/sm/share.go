@@ -1,0 +1,120 @@
+package sm
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/framework/coll/tree"
+	"github.com/mica-mpi/mica/framework/shmem"
+)
+
+// address is how to find rank 0's segment, and to know it for the right one. A
+// Pid of 0 means that there is none.
+type address struct {
+	Pid, FD int64
+	Nonce   [16]byte
+}
+
+// share maps one segment on every rank, or else on none, so that calls are handed
+// down. It is put off until the first call, since many communicators make none.
+func (t *team) share() error {
+	links := tree.Binomial(t.rank, t.size, 0)
+	var where address
+	var mapErr error
+	if t.rank == 0 {
+		where, mapErr = t.create()
+	}
+	err := t.spread(links, datatype.Ptr(&where).Span())
+	if err == nil && t.rank != 0 && where.Pid != 0 {
+		mapErr = t.attach(where)
+	}
+	if mapErr != nil {
+		t.comm.Logger().Info("sm hands every call down, since its segment cannot be shared", "comm", t.comm.Name(), "error", mapErr)
+	}
+
+	everyone := t.boards != nil
+	if err == nil {
+		err = t.conjoin(links, &everyone)
+	}
+	if t.boards != nil {
+		_ = t.segment.File.Close() // the mapping is enough
+	}
+	if err != nil || !everyone {
+		t.unmap()
+	}
+	return err
+}
+
+func (t *team) create() (address, error) {
+	segment, err := shmem.Create(segmentBytes(t.size))
+	if err != nil {
+		return address{}, err
+	}
+	t.boards = layOut(segment, t.size)
+	_, _ = rand.Read(t.nonce[:]) // never fails
+	return address{int64(os.Getpid()), int64(segment.File.Fd()), t.nonce}, nil
+}
+
+func (t *team) attach(where address) error {
+	// Across pid namespaces the path names some other file, which must not be opened.
+	path := fmt.Sprintf("/proc/%d/fd/%d", where.Pid, where.FD)
+	errWrongFile := errors.New(path + " is not rank 0's segment")
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() != int64(segmentBytes(t.size)) {
+		return errors.Join(errWrongFile, err)
+	}
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	segment, err := shmem.Map(file)
+	if err != nil {
+		return err
+	}
+	if t.boards = layOut(segment, t.size); t.nonce != where.Nonce {
+		t.unmap()
+		return errWrongFile
+	}
+	return nil
+}
+
+func (t *team) unmap() {
+	if t.boards != nil {
+		_ = t.segment.Close() // fails only for memory that is not mapped
+		t.boards = nil
+	}
+}
+
+// spread gives every rank rank 0's data.
+func (t *team) spread(links tree.Node, data datatype.Span) error {
+	if t.rank != 0 {
+		if err := t.setUp.RecvFrom(links.Parent, 0, data); err != nil {
+			return err
+		}
+	}
+	for _, child := range links.Children {
+		if err := t.setUp.SendTo(child, 0, data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// conjoin leaves *all true only if it was so on every rank.
+func (t *team) conjoin(links tree.Node, all *bool) error {
+	for _, child := range links.Children {
+		var theirs bool
+		if err := t.setUp.RecvFrom(child, 0, datatype.Ptr(&theirs).Span()); err != nil {
+			return err
+		}
+		*all = *all && theirs
+	}
+	if t.rank != 0 {
+		if err := t.setUp.SendTo(links.Parent, 0, datatype.Ptr(all).Span()); err != nil {
+			return err
+		}
+	}
+	return t.spread(links, datatype.Ptr(all).Span())
+}

@@ -1,0 +1,87 @@
+package sm
+
+import (
+	"github.com/mica-mpi/mica/framework/coll"
+)
+
+// team is one rank's side of a communicator's boards.
+type team struct {
+	comm       *coll.Comm
+	rank, size int
+	crowded    bool
+
+	// setUp and bell carry the only messages: those that share the segment, and
+	// those that wake a rank that has gone to sleep.
+	setUp, bell *coll.Call
+	tried       bool
+	*boards     // nil until the first call, and for good if sharing failed
+
+	position
+	stage []byte // for results on their way to a buffer that is not contiguous
+}
+
+// method is one way to do an operation.
+type method struct {
+	name string
+	run  func(*team, *coll.Args) error
+	// handsDown means that run only compares the ranks' calls, so that ranks that
+	// disagree on the size do not wait for each other in different components.
+	handsDown bool
+}
+
+var (
+	compareAll      = &method{run: (*team).barrier, handsDown: true}
+	compareWithRoot = &method{run: (*team).announce, handsDown: true}
+)
+
+// choosers has the operations that sm fills.
+var choosers = map[coll.Operation]func(*team, *coll.Args) *method{
+	coll.Barrier:   func(*team, *coll.Args) *method { return barrierTree },
+	coll.Bcast:     (*team).chooseBcast,
+	coll.Reduce:    (*team).chooseReduction,
+	coll.Allreduce: (*team).chooseReduction,
+	coll.Allgather: (*team).chooseAllgather,
+	coll.Alltoall:  (*team).chooseAlltoall,
+}
+
+func (t *team) enable(below coll.Table) (coll.Slots, error) {
+	t.setUp, t.bell = t.comm.NewCall(), t.comm.NewCall()
+	slots := coll.Slots{}
+	for op, choose := range choosers {
+		if below[op].Forced {
+			continue
+		}
+		next, nextAlgorithm := below.Blocking(op), below[op].Algorithm
+		slots[op] = coll.Slot{
+			Blocking: func(a *coll.Args) error { return t.serve(a, choose(t, a), next) },
+			Algorithm: func(a *coll.Args) string {
+				m := choose(t, a)
+				if m.handsDown && nextAlgorithm != nil {
+					return nextAlgorithm(a)
+				}
+				return m.name
+			},
+		}
+	}
+	return slots, nil
+}
+
+func (t *team) serve(a *coll.Args, m *method, next coll.BlockingFunc) error {
+	if !t.tried {
+		t.tried = true
+		if err := t.share(); err != nil {
+			return err
+		}
+	}
+	if t.boards == nil || a.Sequence() > lastSequence {
+		return next(a)
+	}
+	t.begin(a)
+	err := m.run(t, a)
+	t.end(err)
+	a.SetAlgorithm(m.name)
+	if err == nil && m.handsDown {
+		return next(a)
+	}
+	return err
+}

@@ -1,0 +1,75 @@
+package sm
+
+import (
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/errs"
+)
+
+// await returns once a word of rank's board is at least want, or rank has left
+// the call.
+func (t *team) await(rank int, word *atomic.Uint64, want uint64) error {
+	if t.comm.Spin(word, want) {
+		return nil
+	}
+	return t.sleep(rank, func() bool {
+		return word.Load() >= want || t.of[rank].finished.Load() >= t.stamp|lastPart
+	})
+}
+
+// sleep waits in a receive from rank, which like any other costs no CPU, drives
+// progress, and fails if rank dies.
+func (t *team) sleep(rank int, ready func() bool) error {
+	t.sleepers.Add(1)
+	defer t.sleepers.Add(-1)
+	sleepingOn := &t.of[t.rank].sleepingOn
+	for !ready() {
+		sleepingOn.Store(int32(rank + 1))
+		// If rank has taken our request already, its message must be received.
+		if ready() && sleepingOn.Swap(0) != 0 {
+			break
+		}
+		if err := t.bell.RecvFrom(rank, 0, datatype.Span{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *team) wakeSleepers() {
+	if t.sleepers.Load() > 0 {
+		t.ringBells()
+	}
+}
+
+func (t *team) ringBells() {
+	me := int32(t.rank + 1)
+	for rank := range t.of {
+		if sleepingOn := &t.of[rank].sleepingOn; sleepingOn.Load() == me && sleepingOn.CompareAndSwap(me, 0) {
+			// A sleeper's death shows when somebody next waits for it.
+			_ = t.bell.SendTo(rank, 0, datatype.Span{})
+		}
+	}
+}
+
+// failureClasses are those that other ranks are told of; the first stands for the rest.
+var failureClasses = []error{errs.ErrMismatch, errs.ErrProcFailed, errs.ErrOp}
+
+func (t *team) recordFailure(err error) {
+	f := &t.of[t.rank].failure
+	f.sequence = t.stamp >> partBits
+	f.class = uint32(max(0, slices.IndexFunc(failureClasses, func(class error) bool { return errors.Is(err, class) })))
+	f.length = uint32(copy(f.text[:], err.Error()))
+}
+
+// whyLeft explains a post that rank will never make.
+func (t *team) whyLeft(rank int) error {
+	f := t.of[rank].failure
+	if f.sequence != t.stamp>>partBits || int(f.class) >= len(failureClasses) || int(f.length) > len(f.text) {
+		return errs.New(errs.ErrMismatch, "rank %d made a different call; set mpi_check_collectives=true to see what each rank passed", rank)
+	}
+	return errs.New(failureClasses[f.class], "the call failed on rank %d: %s", rank, f.text[:f.length])
+}
