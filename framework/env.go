@@ -49,7 +49,8 @@ func (e *Env) Logger() *slog.Logger { return e.open().Logger }
 func (e *Env) VerboseLogger(verbosity int) *slog.Logger { return e.open().LoggerAt(verbosity) }
 
 // Registerer takes the component's metrics, and labels them with the rank. It
-// is never nil, and forgets them when the session ends.
+// is never nil; with metrics off it keeps nothing. When the session ends, before
+// Close, it collects each one's final values and then lets go of it.
 func (e *Env) Registerer() prometheus.Registerer { return e.open().Registerer }
 
 // Publish makes value available to this component on every other rank. Call it

@@ -41,8 +41,10 @@ func WithLogger(logger *slog.Logger) Option {
 	return Option{func(o *session.Options) { o.Logger = logger }}
 }
 
-// WithRegisterer turns metrics on, and puts their collectors in r until the
-// session ends. Every series has a rank label, so the ranks of [Run] can share r.
+// WithRegisterer turns metrics on, and puts their collectors in r. Every series
+// has a rank label, so the ranks of [Run] can share r. The final values stay in r
+// after the session ends, until a later job replaces them. Jobs that are live at
+// once each need a label of their own, from prometheus.WrapRegistererWith.
 func WithRegisterer(r prometheus.Registerer) Option {
 	return Option{func(o *session.Options) { o.Registerer = r }}
 }

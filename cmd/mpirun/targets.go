@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"net"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
+
+	"github.com/mica-mpi/mica/internal/metrics/address"
 )
 
 // targetGroup is an entry of a Prometheus file_sd list. It has no labels: every
@@ -22,11 +22,11 @@ type targetGroup struct {
 // writeTargets lists where the ranks serve metrics, given each one's metrics_address.
 func writeTargets(path string, addresses []string) error {
 	var group targetGroup
-	for rank, address := range addresses {
-		if address == "" {
+	for rank, setting := range addresses {
+		if strings.TrimSpace(setting) == "" {
 			continue
 		}
-		target, err := scrapeTarget(address, rank)
+		target, err := scrapeTarget(setting, rank)
 		if err != nil {
 			return err
 		}
@@ -42,27 +42,18 @@ func writeTargets(path string, addresses []string) error {
 	return replaceFile(path, append(list, '\n'))
 }
 
-func scrapeTarget(address string, rank int) (string, error) {
-	hostPort := strings.TrimSpace(address)
-	if !strings.Contains(hostPort, ":") {
-		hostPort = "127.0.0.1:" + hostPort
+func scrapeTarget(setting string, rank int) (string, error) {
+	target, err := address.Parse(setting)
+	if err == nil {
+		target, err = target.Of(rank)
 	}
-	host, portText, splitErr := net.SplitHostPort(hostPort)
-	first, portErr := strconv.ParseUint(portText, 10, 16)
-	if splitErr != nil || portErr != nil || first == 0 {
-		return "", fmt.Errorf("metrics_address %q is neither host:port nor a port from 1 to %d", address, math.MaxUint16)
+	if err != nil {
+		return "", fmt.Errorf("metrics_address %q: %w", setting, err)
 	}
-	port := int(first) + rank
-	if port > math.MaxUint16 {
-		return "", fmt.Errorf("metrics_address %q gives rank %d the port %d, above %d", address, rank, port, math.MaxUint16)
+	if target.Host == "" || net.ParseIP(target.Host).IsUnspecified() { // good to listen on, but not to dial
+		target.Host, err = os.Hostname()
 	}
-	if host == "" || net.ParseIP(host).IsUnspecified() { // good to listen on, but not to dial
-		var err error
-		if host, err = os.Hostname(); err != nil {
-			return "", err
-		}
-	}
-	return net.JoinHostPort(host, strconv.Itoa(port)), nil
+	return target.String(), err
 }
 
 // replaceFile writes by renaming, so that a reader never sees half a file.

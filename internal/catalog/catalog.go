@@ -18,6 +18,7 @@ import (
 type Catalog struct {
 	Params    *params.Set
 	Core      Core
+	Reporting Reporting
 	Btl, Coll *Framework
 	// Warnings are about settings that have no effect, one line each.
 	Warnings []string
@@ -48,7 +49,7 @@ func Load(sources params.Sources, extra []registry.Entry) (*Catalog, error) {
 	if loadErr != nil {
 		set, _ = params.Load(params.Sources{API: []params.Setting{{Name: "mca_base_param_files", Value: "none"}}}) // reads nothing
 	}
-	c := &Catalog{Params: set, Core: registerCore(set)}
+	c := &Catalog{Params: set, Core: registerCore(set), Reporting: registerReporting(set)}
 	entries, listErr := registry.List(extra)
 	c.Btl = c.addFramework("btl", "transports", entries)
 	c.Coll = c.addFramework("coll", "collective components", entries)
@@ -58,6 +59,7 @@ func Load(sources params.Sources, extra []registry.Entry) (*Catalog, error) {
 	if err := errors.Join(loadErr, listErr, checkErr); err != nil {
 		return c, err
 	}
+	c.Warnings = append(c.Warnings, c.Reporting.warnings()...)
 	for _, f := range c.Frameworks() {
 		warning, err := f.CheckList(nil)
 		if err != nil {

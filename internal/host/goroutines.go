@@ -7,6 +7,9 @@ import (
 
 // Goroutines is the launcher of a job whose ranks are goroutines.
 type Goroutines struct {
+	// SharesNothing makes Shared answer as it does to processes.
+	SharesNothing bool
+
 	size int
 
 	mu      sync.Mutex
@@ -87,7 +90,7 @@ func (j *Job) Goroutines() bool {
 // Shared returns the job's one T for key, or nil if its ranks are processes.
 func Shared[T any](j *Job, key string) *T {
 	g, ok := j.launcher.(goroutine)
-	if !ok {
+	if !ok || g.SharesNothing {
 		return nil
 	}
 	g.mu.Lock()

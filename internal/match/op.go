@@ -31,7 +31,9 @@ func (m *Matcher) newOp(r *Receipt, p *Post) *op {
 	m.lastID++
 	o.key, o.item.Post, o.item.receipt, o.item.id = p.Envelope, *p, r, m.lastID
 	r.op = o
-	m.stats.Pending++
+	if p.Call == 0 {
+		m.stats.UserPending++
+	}
 	return o
 }
 
@@ -40,7 +42,9 @@ func (m *Matcher) finish(o *op, result Result) {
 	r, then := o.item.receipt, o.item.Then
 	r.op = nil
 	m.report(r, then, result)
-	m.stats.Pending--
+	if o.item.Call == 0 {
+		m.stats.UserPending--
+	}
 	o.item = opState{}
 	m.freeOps.put(o, 1024)
 }

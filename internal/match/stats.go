@@ -13,8 +13,8 @@ type Traffic struct {
 // Stats is a matcher's counters and queue depths.
 type Stats struct {
 	// Posted and Unexpected are the two matching queues, Backlog the frames that
-	// wait for room in a btl, and Pending all incomplete operations.
-	Posted, Unexpected, Backlog, Pending int
+	// wait for room in a btl, and UserPending the incomplete point-to-point operations.
+	Posted, Unexpected, Backlog, UserPending int
 
 	UnexpectedTotal, EarlyReadySends uint64
 	// UserBytesSent and UserBytesReceived are point to point's share of the Traffic.

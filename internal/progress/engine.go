@@ -20,8 +20,8 @@ type Config struct {
 	Crowded bool
 	// Goroutines means that the peers are goroutines of this process.
 	Goroutines bool
-	// Waited, if not nil, is told how long each wait lasted.
-	Waited func(time.Duration)
+	// Waiting, if not nil, times the waits.
+	Waiting *Stopwatch
 	// Stuck, if StuckAfter is positive, is called by a waiter that has slept
 	// that long.
 	Stuck      func()

@@ -66,8 +66,9 @@ func (e *Engine) AwaitInside(ev *Event) {
 func (e *Engine) AwaitAny(w *Wait) bool { return w.over() || e.await(w, false) }
 
 func (e *Engine) await(w *Wait, inside bool) bool {
-	if e.config.Waited != nil {
-		defer e.reportWait(time.Now())
+	if watch := e.config.Waiting; watch != nil {
+		watch.start()
+		defer watch.stop()
 	}
 	for !e.drive(w, inside) {
 		if !e.sleep(w) {
@@ -80,8 +81,6 @@ func (e *Engine) await(w *Wait, inside bool) bool {
 	}
 	return true
 }
-
-func (e *Engine) reportWait(since time.Time) { e.config.Waited(time.Since(since)) }
 
 // drive polls until w is over or patience runs out.
 func (e *Engine) drive(w *Wait, inside bool) (over bool) {
@@ -146,8 +145,9 @@ func (e *Engine) yield(round int) {
 // Spin drives progress until word is at least want, and reports false if
 // patience runs out first. It never sleeps, since nobody would wake it.
 func (e *Engine) Spin(word *atomic.Uint64, want uint64) bool {
-	if e.config.Waited != nil {
-		defer e.reportWait(time.Now())
+	if watch := e.config.Waiting; watch != nil {
+		watch.start()
+		defer watch.stop()
 	}
 	// A poll takes about as long as this many looks at the word.
 	const looksPerPoll = 32

@@ -36,6 +36,7 @@ func RunGoroutines(size int, options Options, body func(*Session) error) error {
 		return errs.New(errs.ErrArg, "mpi: Run: %d ranks is outside [1, %d]", size, MaxGoroutineRanks)
 	}
 	job := &goroutineJob{launcher: host.NewGoroutines(size)}
+	job.launcher.SharesNothing = options.rehearsal
 	var ranks sync.WaitGroup
 	for rank := range size {
 		ranks.Go(func() { (&goroutineRank{job, rank}).run(options, body) })

@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"slices"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/fx"
 
 	"github.com/mica-mpi/mica/errs"
@@ -52,6 +51,8 @@ type members struct {
 }
 
 func (s *Session) appendHooks(lifecycle fx.Lifecycle, in members) {
+	lifecycle.Append(fx.StartHook(s.showParams))
+	lifecycle.Append(fx.StartHook(s.startMetrics))
 	// fx shuffles a group.
 	slices.SortFunc(in.All, func(a, b member) int { return cmp.Compare(a.String(), b.String()) })
 	for _, m := range in.All {
@@ -126,7 +127,7 @@ func (s *Session) newEnv(m member) *framework.Env {
 	c := box.Open()
 	*c = host.Component{
 		Job: s.Job, Key: m.String(), Engine: s.Engine, AddSource: s.Engine.Add,
-		Registerer: prometheus.WrapRegistererWith(nil, nil),
+		Registerer: s.componentRegisterer(),
 		LoggerAt: func(verbosity int) *slog.Logger {
 			return s.frameworkLogger(m.framework, verbosity).With("component", m.Name)
 		},

@@ -28,6 +28,8 @@ type Options struct {
 	Logger     *slog.Logger
 	Registerer prometheus.Registerer
 	Components []registry.Entry
+
+	rehearsal bool
 }
 
 // Session is one rank.
@@ -52,6 +54,7 @@ type Session struct {
 	unavailable map[*catalog.Component]string
 	router      router
 	dispatch    dispatch.Config
+	meters      meters
 
 	interrupted, halted sync.Once
 	finalized           atomic.Bool
@@ -90,6 +93,7 @@ func (s *Session) startEngine() {
 	s.Engine = progress.Start(progress.Config{
 		Crowded:    s.Job.Crowded,
 		Goroutines: s.Job.Goroutines(),
+		Waiting:    s.newStopwatch(),
 		Stuck:      s.logStuck,
 		StuckAfter: s.Core.HangTimeout.Get(),
 	})

@@ -1,0 +1,101 @@
+package metrics
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
+	"google.golang.org/protobuf/proto"
+)
+
+// member is a collector as the registries see it: labelled by rank, and able to
+// outlive its session as a set of final values.
+type member struct {
+	job   *Job
+	descs []*prometheus.Desc
+
+	mu       sync.RWMutex
+	original prometheus.Collector
+	live     prometheus.Collector // nil once frozen
+	final    []prometheus.Metric
+}
+
+func newMember(job *Job, labels prometheus.Labels, c prometheus.Collector) *member {
+	live := prometheus.WrapCollectorWith(labels, c)
+	return &member{job: job, descs: drain(live.Describe), original: c, live: live}
+}
+
+// drain returns all that produce sends.
+func drain[T any](produce func(chan<- T)) (all []T) {
+	values := make(chan T)
+	go func() {
+		defer close(values)
+		produce(values)
+	}()
+	for value := range values {
+		all = append(all, value)
+	}
+	return all
+}
+
+// identity is equal for the collectors that a registry takes for the same.
+func (m *member) identity() string {
+	described := make([]string, len(m.descs))
+	for i, desc := range m.descs {
+		described[i] = desc.String()
+	}
+	slices.Sort(described)
+	return strings.Join(described, "\n")
+}
+
+func (m *member) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range m.descs {
+		out <- desc
+	}
+}
+
+func (m *member) Collect(out chan<- prometheus.Metric) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	if m.live != nil {
+		m.live.Collect(out)
+	}
+	for _, metric := range m.final {
+		out <- metric
+	}
+}
+
+// freeze waits for the scrapes in progress, and lets go of the collector.
+func (m *member) freeze() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, metric := range drain(m.live.Collect) {
+		if value := new(dto.Metric); metric.Write(value) == nil {
+			m.final = append(m.final, frozenMetric{metric.Desc(), value})
+		}
+	}
+	m.original, m.live = nil, nil
+}
+
+// leave takes m out of r. A registry cannot drop a collector that describes
+// nothing, so m also falls silent.
+func (m *member) leave(r prometheus.Registerer) {
+	r.Unregister(m)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.live, m.final = nil, nil
+}
+
+type frozenMetric struct {
+	desc  *prometheus.Desc
+	value *dto.Metric
+}
+
+func (f frozenMetric) Desc() *prometheus.Desc { return f.desc }
+
+func (f frozenMetric) Write(out *dto.Metric) error {
+	proto.Merge(out, f.value) // a copy, since wrappers add their labels to it
+	return nil
+}
