@@ -1,0 +1,108 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/mica-mpi/mica/params"
+)
+
+const (
+	defaultSizes  = "8..1m"
+	maxBatchTime  = time.Minute
+	maxGoroutines = 4096
+)
+
+var defaultCases = []string{"pingpong", "stream", "barrier", "bcast", "allreduce"}
+
+// options is a checked command line.
+type options struct {
+	flags      *pflag.FlagSet
+	help       bool
+	cases      []benchCase
+	method     method
+	format     string
+	goroutines int
+	cpuProfile string
+}
+
+func parseCommandLine(args []string) (*options, error) {
+	flags := pflag.NewFlagSet("mpibench", pflag.ContinueOnError)
+	flags.SortFlags = false
+	o := &options{flags: flags, method: standardMethod}
+	sizes := flags.String("sizes", defaultSizes, "`list` of sizes for a benchmark that names none")
+	steps := flags.Int("steps", 1, "`number` of sizes in each doubling of a sweep; above 1, most are no power of two")
+	flags.BoolVar(&o.method.validate, "validate", false, "before timing, check calls one by one, with fresh data and every root")
+	flags.StringVar(&o.format, "format", "table", "`name` of the output format: table, csv or json")
+	flags.DurationVar(&o.method.batchTime, "batch-time", o.method.batchTime, "the least `time` that a timed batch lasts")
+	flags.IntVar(&o.goroutines, "goroutines", 0, "run `N` ranks as goroutines of this process, without a launcher")
+	flags.StringVar(&o.cpuProfile, "cpuprofile", "", "write a CPU profile for each process: `cpu.prof` gives cpu.0.prof, cpu.1.prof...")
+	params.AddFlags(flags)
+	flags.BoolVarP(&o.help, "help", "h", false, "show this text")
+	if err := flags.Parse(args); err != nil {
+		return nil, fmt.Errorf("%w; mpibench --help lists the flags", err)
+	}
+	switch {
+	case o.help:
+		return o, nil
+	case formats[o.format] == nil:
+		return nil, fmt.Errorf("--format %q is none of %s", o.format, strings.Join(slices.Sorted(maps.Keys(formats)), ", "))
+	case *steps < 1 || *steps > maxSteps:
+		return nil, fmt.Errorf("--steps %d is outside [1, %d]", *steps, maxSteps)
+	case flags.Changed("goroutines") && (o.goroutines < 1 || o.goroutines > maxGoroutines):
+		return nil, fmt.Errorf("--goroutines %d is outside [1, %d]", o.goroutines, maxGoroutines)
+	case o.method.batchTime <= 0 || o.method.batchTime > maxBatchTime:
+		return nil, fmt.Errorf("--batch-time %v is outside (0s, %v]", o.method.batchTime, maxBatchTime)
+	}
+	words := params.Args(flags)
+	if len(words) == 0 {
+		words = defaultCases
+	}
+	var err error
+	o.cases, err = parseCases(words, *sizes, *steps)
+	return o, err
+}
+
+// fits reports the first case that a job of this size cannot run.
+func (o *options) fits(ranks int) error {
+	for _, c := range o.cases {
+		if ranks < c.minRanks {
+			return fmt.Errorf("%s needs at least %d ranks, and this job has %d: use mpirun -n %[2]d, or --goroutines %[2]d", c.name, c.minRanks, ranks)
+		}
+		if blocks := c.blocks(ranks); c.bytes > maxBufferBytes/blocks {
+			return fmt.Errorf("%v needs a buffer of %d blocks, which is above the limit of %d GiB", c, blocks, maxBufferBytes>>30)
+		}
+	}
+	return nil
+}
+
+func usage(flags *pflag.FlagSet) string {
+	return `Usage: mpirun -n RANKS mpibench [flags] [benchmark[:sizes]]...
+
+Benchmarks (by default ` + strings.Join(defaultCases, " ") + `):
+  pingpong       half a round trip between ranks 0 and 1
+  stream         one message in a window of 64, from rank 0 to rank 1
+  OP, iOP, pOP   a collective: blocking, nonblocking or persistent
+  all            all of the above
+  allocs-NAME    heap allocations in one call of any of the above
+  idle-recv      the CPU share of a rank that is blocked for 2 s; also idle-barrier
+  overlap        an Iallreduce while the last rank sleeps for 500 ms
+
+OP is one of:
+` + collectiveNames() + `
+Sizes are bytes of float64, so multiples of 8, with an optional k, m or g. A list
+holds sizes and sweeps: 8,1000,4k..1m.
+
+Flags:
+` + flags.FlagUsages() + `
+Examples:
+  mpirun -n 2 mpibench pingpong:8,1k allreduce:1m
+  mpirun -n 4 mpibench --steps 3 --format csv ibcast:1k..4m
+  mpibench --goroutines 4 --validate all:8,1000
+`
+}
