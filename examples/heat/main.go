@@ -29,7 +29,7 @@ func main() {
 	flags := pflag.NewFlagSet("heat", pflag.ContinueOnError)
 	flags.StringVar(&cfg.in, "in", "", "start from this PNG `file` instead of the built-in picture")
 	flags.StringVar(&cfg.out, "out", "heat.png", "write the result to this PNG `file`")
-	flags.UintVar(&cfg.steps, "steps", 400, "run `n` steps of diffusion")
+	flags.UintVar(&cfg.steps, "steps", 250, "run `n` steps of diffusion")
 	mca := mpi.WithFlags(flags)
 	flags.SetOutput(io.Discard) // every rank parses, but only rank 0 speaks
 	err := flags.Parse(os.Args[1:])

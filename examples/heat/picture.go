@@ -46,13 +46,13 @@ func thermogram(f field) image.Image {
 
 // sunflower draws the built-in picture: hot seeds, each a golden angle past the last.
 func sunflower() image.Image {
-	const width, height, seeds = 1200, 600, 150
+	const width, height, seeds = 1200, 600, 700
 	picture := image.NewGray(image.Rect(0, 0, width, height))
 	for i := range seeds {
 		sin, cos := math.Sincos(float64(i) * 2 * math.Pi / (math.Phi * math.Phi))
-		distance := 56 * math.Sqrt(float64(i))
+		distance := 26 * math.Sqrt(float64(i))
 		center := image.Pt(width/2+int(distance*cos), height/2+int(distance*sin))
-		radius := int(46 - distance/21)
+		radius := int(21 - distance/48)
 		for y := -radius; y <= radius; y++ {
 			for x := -radius; x <= radius; x++ {
 				if x*x+y*y <= radius*radius {
