@@ -1,0 +1,4 @@
+package ompiinfo
+
+// Run is Main without the process.
+var Run = run
