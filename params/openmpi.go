@@ -60,7 +60,8 @@ var openMPINames = []string{
 		`|show_mpi_alloc_mem_leaks|show_mca_params(_file)?|preconnect_(all|mpi)|(have|use)_sparse_group_storage` +
 		`|(built_with_)?(cuda|rocm)_support|common_cuda_\w+|add_procs_cutoff|dynamics_enabled|compat_mpi3` +
 		`|abort_(delay|print_stack)|spc_(attach|dump_enabled)|warn_on_fork|leave_pinned(_pipeline)?` +
-		`|keep_(peer|fqdn)_hostnames|paffinity_alone|ddt_\w+|ft_\w+|memory_alloc_kinds|signal|initial_errhandler)`,
+		`|keep_(peer|fqdn)_hostnames|paffinity_alone|ddt_\w+|ft_\w+|memory_alloc_kinds|signal|initial_errhandler` +
+		`|comm_verbose|pmix_connect_timeout)`,
 	`async_mpi_(init|finalize)`,
 	`mca_(base_)?(component_\w+|verbose|env_list(_delimiter|_internal)?|override_param_file|suppress_override_warning` +
 		`|param_file_(prefix|path(_force)?)|var_dump_color)`,
