@@ -73,7 +73,11 @@ func save(path string, f field) error {
 		return writeError(path, os.WriteFile(target, encoded.Bytes(), 0o666))
 	}
 	defer os.Remove(draft)
-	err := os.WriteFile(draft, encoded.Bytes(), 0o666)
+	mode := fs.FileMode(0o666)
+	if old, err := os.Stat(target); err == nil {
+		mode = old.Mode()
+	}
+	err := os.WriteFile(draft, encoded.Bytes(), mode)
 	if err == nil {
 		err = os.Rename(draft, target)
 	}

@@ -109,7 +109,7 @@ func TestAnyPictureOnAnyNumberOfRanks(t *testing.T) {
 	}
 }
 
-func TestSaveWritesThroughALink(t *testing.T) {
+func TestSaveKeepsLinksAndPrivacy(t *testing.T) {
 	target, link := writeFile(t, []byte("old")), filepath.Join(t.TempDir(), "link.png")
 	if err := os.Symlink(target, link); err != nil {
 		t.Fatal(err)
@@ -119,4 +119,7 @@ func TestSaveWritesThroughALink(t *testing.T) {
 		t.Fatal(err)
 	}
 	checkResult(t, target, black)
+	if info, err := os.Stat(target); err != nil || info.Mode() != 0o600 {
+		t.Errorf("got %v, %v; want the mode that the file had", info, err)
+	}
 }

@@ -10,7 +10,6 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -105,10 +104,16 @@ func merge(parts [][]byte) (tally, error) {
 }
 
 func (t tally) print(out io.Writer) error {
-	byFrequency := func(a, b string) int { return cmp.Or(cmp.Compare(t[b], t[a]), cmp.Compare(a, b)) }
+	byCount := map[int][]string{}
+	for word, count := range t {
+		byCount[count] = append(byCount[count], word)
+	}
 	buffered := bufio.NewWriter(out)
-	for _, word := range slices.SortedFunc(maps.Keys(t), byFrequency) {
-		fmt.Fprintln(buffered, t[word], word)
+	for _, count := range slices.Backward(slices.Sorted(maps.Keys(byCount))) {
+		slices.Sort(byCount[count])
+		for _, word := range byCount[count] {
+			fmt.Fprintln(buffered, count, word)
+		}
 	}
 	return buffered.Flush()
 }
