@@ -1,0 +1,92 @@
+package main
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A program is a library and a way to start its ranks.
+type program string
+
+const (
+	mica       program = "Mica"
+	openMPI    program = "Open MPI"
+	mpich      program = "MPICH"
+	goroutines program = "Goroutines"
+	processes  program = "Processes"
+)
+
+// measures reports whether the program has the benchmark: C has no heap to count.
+func (p program) measures(c benchCase) bool {
+	_, isPeer := peers[p]
+	return !isPeer || !strings.HasPrefix(c.Benchmark, "allocs-")
+}
+
+// A launcher knows how to start each program on this machine.
+type launcher struct {
+	*toolbox
+	machine
+	unbound, isolate bool
+}
+
+func (l *launcher) confines(s set) bool { return s.cores > 0 && s.cores < len(l.cpus) }
+
+func (l *launcher) oversubscribed(s set) bool {
+	return s.Ranks > l.Cores || s.cores > 0 && s.Ranks > s.cores
+}
+
+// binds reports whether the program's ranks get a core each. Goroutines cannot, so
+// neither do the processes beside them.
+func (l *launcher) binds(s set, p program) bool {
+	return !l.oversubscribed(s) && !l.confines(s) && (p == openMPI || p == mpich || p == mica && !l.unbound)
+}
+
+// programs leaves MPICH out where ranks outnumber cores: it spins away whole time slices.
+func (l *launcher) programs(s set) []program {
+	return slices.DeleteFunc(slices.Clone(s.Programs), func(p program) bool { return p == mpich && l.oversubscribed(s) })
+}
+
+// command returns all of a job's command line but its cases.
+func (l *launcher) command(s set, p program) (argv []string) {
+	if l.isolate {
+		argv = append(argv, "unshare", "-n", "sh", "-c", `ip link set lo up && exec "$@"`, "sh")
+	}
+	if l.confines(s) {
+		argv = append(argv, "taskset", "-c", strings.Join(l.cpus[:s.cores], ","))
+	}
+	ranks, binding := strconv.Itoa(s.Ranks), "none"
+	if l.binds(s, p) {
+		binding = "core"
+	}
+	mpibench := []string{l.built("mpibench"), "--format", "csv"}
+	switch p {
+	case goroutines:
+		return slices.Concat(argv, mpibench, []string{"--goroutines", ranks})
+	case mpich:
+		return append(argv, "env", "UCX_TLS=sm,self", l.installed(p, "bin", "mpiexec"), "-n", ranks, "-bind-to", binding, l.twin(p))
+	case openMPI:
+		argv = append(argv, l.installed(p, "bin", "mpirun"), "-n", ranks, "--bind-to", binding)
+		return slices.Concat(argv, l.openMPIFlags(s), []string{l.twin(p)})
+	}
+	argv = append(argv, l.built("mpirun"), "-n", ranks, "--bind-to", binding)
+	if s.tcp {
+		argv = append(argv, "--mca", "btl", "tcp")
+	}
+	if p == processes {
+		argv = append(argv, "--mca", "coll", "^sm")
+	}
+	return append(argv, mpibench...)
+}
+
+func (l *launcher) openMPIFlags(s set) []string {
+	flags := []string{"--allow-run-as-root", "--mca", "pml", "ob1"}
+	if l.oversubscribed(s) {
+		// It yields unasked only if the whole machine is too small, which taskset does not make it.
+		flags = append(flags, "--oversubscribe", "--mca", "mpi_yield_when_idle", "1")
+	}
+	if s.tcp {
+		return append(flags, "--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo")
+	}
+	return append(flags, "--mca", "btl", "self,sm")
+}
