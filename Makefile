@@ -1,0 +1,89 @@
+# run, test, build and install need only Go and make. `make help` lists the targets.
+
+PREFIX ?= /usr/local
+MICA_TOOLS ?= $(HOME)/.cache/mica
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
+
+# Recipes read paths from the environment, where spaces and quotes stay text.
+export PREFIX DESTDIR MICA_TOOLS
+export CGO_ENABLED = 0
+
+VERSION = $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' internal/version/version.go)
+COMMANDS = $(notdir $(wildcard cmd/*))
+MODULES = . api bench examples/plugin internal/kernel/gen
+
+# The tag long adds tests, or, in a file named effort_long_test.go, enlarges a package's usual ones.
+LONG_FILES = $(shell grep -rlE --include='*_test.go' '^//go:build (.* )?long( .*)?$$' .)
+ENLARGED_PACKAGES = $(sort $(dir $(filter %/effort_long_test.go,$(LONG_FILES))))
+EXTENDED_PACKAGES = $(filter-out $(ENLARGED_PACKAGES),$(sort $(dir $(LONG_FILES))))
+ADDED_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(LONG_FILES) | paste -sd '|' -)
+
+.PHONY: build run test test-race test-long test-cluster lint tidy-check generate apicheck api-baseline \
+	bench-peers install dist clean help
+
+build: ## Build the commands into bin/
+	go build -o bin/ ./cmd/...
+
+run: ## Diffuse heat across a picture on 4 processes, over shared memory
+	go build -o bin/ ./cmd/mpirun ./examples/heat
+	bin/mpirun -n 4 bin/heat $(ARGS)
+
+test: ## Run the tests that need only Go
+	go test $(ARGS) ./...
+	go test -C examples/plugin $(ARGS) ./...
+
+test-race: ## Run them under the race detector, at their smallest sizes (needs a C compiler)
+	CGO_ENABLED=1 go test -race -short $(ARGS) ./...
+	CGO_ENABLED=1 go test -C examples/plugin -race -short $(ARGS) ./...
+
+test-long: ## Run the tests that take minutes, gigabytes or outside programs
+	go test -tags long $(ARGS) $(ENLARGED_PACKAGES)
+	go test -tags long -run '^($(ADDED_TESTS))$$' $(ARGS) $(EXTENDED_PACKAGES)
+
+test-cluster: ## Run jobs under Slurm and Hydra, and across network namespaces (needs root)
+	go test -tags cluster $(ARGS) ./test/cluster/
+
+lint: ## Run go vet and golangci-lint on every module
+	@set -e; PATH="$$MICA_TOOLS/lint/bin:$$PATH"; for module in $(MODULES); do \
+		echo "lint $$module"; \
+		go vet -C $$module ./...; \
+		go vet -C $$module -tags long,cluster ./...; \
+		(cd $$module && golangci-lint run --allow-parallel-runners --build-tags long,cluster ./...); \
+	done
+
+tidy-check: ## Fail if a go.mod or go.sum is not tidy
+	@set -e; for module in $(MODULES); do echo "tidy $$module"; go mod tidy -C $$module -diff; done
+
+generate: ## Rewrite the vector kernels and the generated references in docs/
+	go generate ./...
+	go test -count=1 ./cmd/ompi_info -update
+
+apicheck: ## Fail on an incompatible change to the Go API, or a lost parameter or metric
+	go run -C api .
+
+api-baseline: ## Record today's API as the one to keep
+	go run -C api . -write
+
+bench-peers: ## Measure Mica beside Open MPI and MPICH; ARGS=--help lists the flags
+	go run -C bench . $(ARGS)
+
+install: build ## Copy the commands to $(DESTDIR)$(PREFIX)/bin
+	install -d "$$DESTDIR$$PREFIX/bin"
+	install -m 755 $(addprefix bin/,$(COMMANDS)) "$$DESTDIR$$PREFIX/bin"
+
+dist: ## Build static archives into dist/, one for each of PLATFORMS
+	@set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*}; arch=$${platform#*/}; name=mica-$(VERSION)-$$os-$$arch; \
+		rm -rf dist/$$name; \
+		GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags='-s -w' -o dist/$$name/bin/ ./cmd/...; \
+		cp -R LICENSE README.md docs dist/$$name; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+		echo dist/$$name.tar.gz; \
+	done
+
+clean: ## Remove what build, run and dist made
+	rm -rf bin dist heat.png
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' Makefile
