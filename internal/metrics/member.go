@@ -57,25 +57,37 @@ func (m *member) Describe(out chan<- *prometheus.Desc) {
 }
 
 func (m *member) Collect(out chan<- prometheus.Metric) {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	if m.live != nil {
-		m.live.Collect(out)
-	}
-	for _, metric := range m.final {
+	for _, metric := range m.current() {
 		out <- metric
 	}
+}
+
+func (m *member) current() []prometheus.Metric {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	if m.live == nil {
+		return m.final
+	}
+	return snapshot(m.live)
+}
+
+// snapshot reads every value now. A registry would read them after Collect has
+// returned, when a GaugeFunc's component may have closed.
+func snapshot(c prometheus.Collector) []prometheus.Metric {
+	all := drain(c.Collect)
+	for i, metric := range all {
+		value := new(dto.Metric)
+		all[i] = frozenMetric{metric.Desc(), value, metric.Write(value)}
+	}
+	return all
 }
 
 // freeze waits for the scrapes in progress, and lets go of the collector.
 func (m *member) freeze() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, metric := range drain(m.live.Collect) {
-		if value := new(dto.Metric); metric.Write(value) == nil {
-			m.final = append(m.final, frozenMetric{metric.Desc(), value})
-		}
-	}
+	// An error kept for good would spoil every later scrape.
+	m.final = slices.DeleteFunc(snapshot(m.live), func(metric prometheus.Metric) bool { return metric.Write(new(dto.Metric)) != nil })
 	m.original, m.live = nil, nil
 }
 
@@ -91,11 +103,12 @@ func (m *member) leave(r prometheus.Registerer) {
 type frozenMetric struct {
 	desc  *prometheus.Desc
 	value *dto.Metric
+	err   error
 }
 
 func (f frozenMetric) Desc() *prometheus.Desc { return f.desc }
 
 func (f frozenMetric) Write(out *dto.Metric) error {
 	proto.Merge(out, f.value) // a copy, since wrappers add their labels to it
-	return nil
+	return f.err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil"
+	dto "github.com/prometheus/client_model/go"
 	"go.uber.org/goleak"
 
 	"github.com/mica-mpi/mica/framework/coll"
@@ -67,6 +68,22 @@ func TestWildAlgorithmNamesMakeFewSeriesAndLoseNoCalls(t *testing.T) {
 		if n := testing.AllocsPerRun(100, func() { c.Collectives.Observe(a, coll.Blocking, "wild", name, 1) }); n != 0 {
 			t.Errorf("observing %q allocates %v times", name, n)
 		}
+	}
+}
+
+func TestNoValueIsReadAfterEnd(t *testing.T) {
+	e, err := Export(new(Job), 0, newCollector(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	level := 7.0
+	e.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "level", Help: "Level."}, func() float64 { return level }))
+	midScrape := drain(e.members[1].Collect)
+	e.End()
+	level = -1
+	var value dto.Metric
+	if err := midScrape[0].Write(&value); err != nil || value.Gauge.GetValue() != 7 {
+		t.Errorf("a scrape in progress reads %v, with error %v; want 7", &value, err)
 	}
 }
 
