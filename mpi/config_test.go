@@ -53,7 +53,7 @@ func savedAs(t *testing.T, path, content string) string {
 func TestASettingWithNoEffectIsReportedOnce(t *testing.T) {
 	for _, tc := range []struct{ name, value, want string }{
 		{"coll_adapt_priorty", "100", "did you mean coll_adapt_priority?"},
-		{"metrics_adress", "9400", "did you mean metrics_address?"},
+		{"metric_address", "9400", "did you mean metrics_address?"},
 		{"btl", "self,vader,ugni", "names ugni, which this program lacks"},
 		{"mpi_spc_attach", "all", "without mpi_spc_dump_enabled"},
 		{"mpi_spc_dump_enabled", "1", "without mpi_spc_attach"},
@@ -177,7 +177,7 @@ func TestSetParamAppliesToLaterCommunicators(t *testing.T) {
 			equal("the later provider", later.Provider("bcast"), "libnbc"),
 			equal("the description", d.Value+" from "+d.Source, "libnbc from API"),
 			refusedSaying(s.SetParam("coll_tuned_priority", "5"), "coll_tuned_priority", "read-only"),
-			refusedSaying(s.SetParam("coll_tuned_bcast_algoritm", "1"), "did you mean coll_tuned_bcast_algorithm?"),
+			refusedSaying(s.SetParam("coll_tuned_bcst_algorithm", "1"), "did you mean coll_tuned_bcast_algorithm?"),
 			refusedSaying(s.SetParam("coll_tuned_bcast_algorithm", "99"), "99", "binomial"),
 			s.Finalize())
 	})
@@ -216,6 +216,26 @@ func TestVerbosityExplainsSelection(t *testing.T) {
 		mentionsAll(btlLog, "msg=selected rank=0 framework=btl peer=1 component=inproc", `component=tcp reason="it is excluded`),
 		equal("the number of btl lines under coll_base_verbose", strings.Count(collLog, "framework=btl"), 0),
 		equal("the number of coll lines under btl_base_verbose", strings.Count(btlLog, "framework=coll"), 0),
+	); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestVerbosityMayBeRaisedLater(t *testing.T) {
+	log := onProcessesWith(t, func() error {
+		s, err := mpi.Init()
+		if err != nil {
+			return err
+		}
+		_, infoErr := s.Self().Dup(mpi.Info{"coll_base_verbose": "10", "coll_libnbc_priority": "11"})
+		_, quietErr := s.Self().Dup(mpi.Info{"coll_libnbc_priority": "12"})
+		err = errors.Join(infoErr, quietErr, s.SetParam("coll_base_verbose", "10"), s.SetParam("btl_base_verbose", "10"))
+		_, setErr := s.Self().Dup(mpi.Info{"coll_libnbc_priority": "13"})
+		return errors.Join(err, setErr, errorOf(s.Self().Sendrecv(mpi.Buffer{}, 0, 0, mpi.Buffer{}, 0, 0)), s.Finalize())
+	})
+	if err := errors.Join(
+		mentionsAll(log, "libnbc priority=11", "libnbc priority=13", "framework=btl peer=0 component=self"),
+		equal("the number of lines of the quiet communicator", strings.Count(log, "priority=12"), 0),
 	); err != nil {
 		t.Error(err)
 	}

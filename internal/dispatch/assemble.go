@@ -21,6 +21,8 @@ type Choice struct {
 	Candidates []Candidate
 	// Setting quotes the coll parameter and its source.
 	Setting string
+	// Logger, if not nil, replaces the session's for this communicator.
+	Logger *slog.Logger
 	// Facts are settings outside the coll framework's digest on which the ranks
 	// must agree, by parameter name.
 	Facts map[string]string

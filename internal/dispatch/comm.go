@@ -3,6 +3,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -72,6 +73,7 @@ func New(config *Config, layout comm.Layout, name string, choice Choice) (*Comm,
 	box := new(opaque.Box[comm.Comm])
 	c := &Comm{Comm: box.Open(), view: (*coll.Comm)(box), config: config}
 	c.Services, c.Layout, c.Selection = config.Services, layout, choice.Setting
+	c.Logger = cmp.Or(choice.Logger, c.Logger)
 	c.SetName(name)
 	c.blocking.init(c)
 	c.holds.Store(1)

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/mica-mpi/mica/internal/catalog"
+	"github.com/mica-mpi/mica/params"
 )
 
 // Verbosities, in Open MPI's scale, from which more is logged.
@@ -17,7 +18,7 @@ const (
 
 // loggerAt returns a logger for a verbosity. A verbosity is asked for by name,
 // so it overrides the level of the application's own handler.
-func (s *Session) loggerAt(verbosity int) *slog.Logger {
+func (s *Session) loggerAt(verbosity func() int) *slog.Logger {
 	handler := defaultHandler
 	if s.options.Logger != nil {
 		handler = s.options.Logger.Handler()
@@ -25,12 +26,18 @@ func (s *Session) loggerAt(verbosity int) *slog.Logger {
 	return slog.New(verboseHandler{handler, verbosity}).With("rank", s.launcher.Rank())
 }
 
+// frameworkLogger follows the framework's verbosity as SetParam changes it.
 func (s *Session) frameworkLogger(f *catalog.Framework, ownVerbosity int) *slog.Logger {
-	verbosity := f.Verbose.Get()
+	verbosity := f.Verbose.Get
 	if ownVerbosity > 0 {
-		verbosity = max(verbosity, ownVerbosity)
+		verbosity = func() int { return max(f.Verbose.Get(), ownVerbosity) }
 	}
 	return s.loggerAt(verbosity).With("framework", f.Name)
+}
+
+// commLogger has the verbosity of a communicator's parameters, its Info included.
+func (s *Session) commLogger(values *params.Values) *slog.Logger {
+	return s.loggerAt(func() int { return s.Coll.Verbose.In(values) }).With("framework", s.Coll.Name)
 }
 
 var defaultHandler slog.Handler = slog.NewTextHandler(stderr{}, &slog.HandlerOptions{
@@ -50,17 +57,17 @@ func (stderr) Write(line []byte) (int, error) { return os.Stderr.Write(line) }
 
 type verboseHandler struct {
 	slog.Handler
-	verbosity int
+	verbosity func() int
 }
 
 func (h verboseHandler) Enabled(ctx context.Context, level slog.Level) bool {
 	switch {
 	case level >= slog.LevelWarn:
-		return h.verbosity >= 0 && h.Handler.Enabled(ctx, level)
+		return h.verbosity() >= 0 && h.Handler.Enabled(ctx, level)
 	case level >= slog.LevelInfo:
-		return h.verbosity >= infoVerbosity
+		return h.verbosity() >= infoVerbosity
 	default:
-		return h.verbosity >= debugVerbosity
+		return h.verbosity() >= debugVerbosity
 	}
 }
 

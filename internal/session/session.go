@@ -79,7 +79,7 @@ func newSession(options Options) (*Session, error) {
 // join meets the other ranks.
 func (s *Session) join(l host.Launcher) (err error) {
 	s.launcher = l
-	s.Logger = s.loggerAt(0)
+	s.Logger = s.loggerAt(func() int { return 0 })
 	if s.Job, err = host.Join(l, s.Core.StartupTimeout.Get()); err != nil {
 		return err
 	}
