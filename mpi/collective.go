@@ -41,6 +41,9 @@ func (k collectiveCall) discard() error {
 }
 
 func (k collectiveCall) run() error {
+	if k.err == nil && k.comm.session.ledger != nil {
+		k.err = k.comm.session.ledger.checkVacant(k.comm.loanOf(&k.args.Args).recv...)
+	}
 	if k.err != nil {
 		return k.comm.wrap(k.id, k.discard())
 	}
@@ -49,6 +52,9 @@ func (k collectiveCall) run() error {
 
 func (k collectiveCall) start() *Request {
 	r := &Request{comm: k.comm, call: k.id, role: collective}
+	if k.err == nil && k.comm.session.ledger != nil {
+		k.err = r.lendCollective(k.comm.session.ledger, &k.args.Args)
+	}
 	if k.err != nil {
 		r.settle(match.Result{Err: k.discard()})
 	} else {

@@ -20,12 +20,16 @@ type blueprint struct {
 // leaves Local empty on a rank that gets no communicator. It calls agree exactly
 // once, with this rank's ballot; other ranks may be waiting there.
 func (c *Comm) construct(call calls.ID, info []Info, design func(b *blueprint, agree agreeFunc) error) (*Comm, error) {
-	if err := c.enter(call); err != nil {
+	err := c.enter(call)
+	if err == nil && c.core.CheckConstructor != nil {
+		err = c.core.CheckConstructor(call.String())
+	}
+	if err != nil {
 		return nil, c.wrap(call, err)
 	}
 	var b blueprint
 	rank := c.session.rank
-	err := design(&b, func(mine ballot) (ballot, error) {
+	err = design(&b, func(mine ballot) (ballot, error) {
 		if mine.refusal == nil {
 			b.Params, mine.refusal = rank.ParamsWith(mergeInfo(info))
 		}

@@ -111,7 +111,9 @@ func decodeObjects[T any](parts [][]byte, err error) ([]T, error) {
 	}
 	values := make([]T, len(parts))
 	for i, part := range parts {
-		values[i], err = decodeObject[T](part, err)
+		if values[i], err = decodeObject[T](part, nil); err != nil {
+			return nil, err
+		}
 	}
-	return orNil(values, err)
+	return values, nil
 }

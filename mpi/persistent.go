@@ -83,7 +83,13 @@ func (r *Request) restart(call calls.ID) error {
 	}
 	r.state.Store(active)
 	var err error
-	switch {
+	switch l := r.comm.session.ledger; {
+	case p.collective != nil && l != nil:
+		if refusal := r.lendCollective(l, &p.collective.Args); refusal != nil {
+			r.settle(match.Result{Err: refusal})
+		} else {
+			p.collective.Restart(&r.receipt)
+		}
 	case p.collective != nil:
 		p.collective.Restart(&r.receipt)
 	case p.post.Kind == bufferedSend:

@@ -95,6 +95,8 @@ func (r *Request) post(p *match.Post) {
 		r.settle(procNullResult)
 	case p.Kind == bufferedSend:
 		r.settle(match.Result{Err: r.comm.sendBuffered(p)})
+	case r.comm.session.ledger != nil:
+		r.postChecked(r.comm.session.ledger, *p)
 	default:
 		r.comm.core.Matcher.Start(&r.receipt, p)
 	}

@@ -72,7 +72,7 @@ func (c *Comm) probe(call calls.ID, kind match.Kind, source, tag int) (*Message,
 func (m *Message) Recv(b Buffer) (Status, error) {
 	r := m.start(calls.Mrecv, b)
 	r.await(nil)
-	return r.outcome()
+	return r.finish()
 }
 
 // Irecv starts a [Message.Recv].
@@ -92,6 +92,9 @@ func (m *Message) start(call calls.ID, b Buffer) *Request {
 	}
 	p := match.Post{Found: &m.found}
 	err := m.comm.describe(&p, match.MatchedRecv, b, source, AnyTag)
+	if err == nil {
+		err = m.comm.checkVacant(&p)
+	}
 	if err == nil && m.received.Swap(true) {
 		err = errs.New(errs.ErrRequest, "the message has already been received")
 	}

@@ -21,6 +21,9 @@ func (c *Comm) Recv(b Buffer, source, tag int) (Status, error) {
 	if p.Peer == ProcNull {
 		return procNullStatus, nil
 	}
+	if err := c.checkVacant(&p); err != nil {
+		return emptyStatus, c.wrap(calls.Recv, err)
+	}
 	result := c.core.Matcher.Perform(&p)
 	return received(&result), c.wrap(calls.Recv, result.Err)
 }
@@ -71,6 +74,9 @@ func (c *Comm) SendrecvReplace(b Buffer, dest, sendTag, source, recvTag int) (St
 }
 
 func (c *Comm) exchange(call calls.ID, send, recv *match.Post) (Status, error) {
+	if err := c.checkVacant(recv); err != nil {
+		return emptyStatus, c.wrap(call, err)
+	}
 	result, sendErr := procNullResult, error(nil)
 	switch matcher := c.core.Matcher; {
 	case send.Peer != ProcNull && recv.Peer != ProcNull:

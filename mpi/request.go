@@ -75,6 +75,9 @@ func (r *Request) outcome() (Status, error) {
 	if r.role == receiving {
 		status = received(result)
 	}
+	if l := r.ledger(); l != nil {
+		return status, r.comm.wrap(r.call, l.fault(r, result.Err))
+	}
 	return status, r.comm.wrap(r.call, result.Err)
 }
 
@@ -92,6 +95,7 @@ func (r *Request) await(cancel <-chan struct{}) bool {
 }
 
 func (r *Request) finish() (Status, error) {
+	r.giveBack()
 	status, err := r.outcome()
 	if !r.isNil() {
 		r.report()
@@ -143,6 +147,7 @@ var closedChannel = func() chan struct{} {
 // further call needed. Ask again after each Start. It does not report the
 // completion: the request stays active.
 func (r *Request) Done() <-chan struct{} {
+	r.giveBack()
 	if r.isDone() {
 		return closedChannel
 	}
@@ -184,8 +189,13 @@ func (r *Request) Free() error {
 	case r.isNil():
 	case r.role == collective && !r.isDone():
 		return r.refuse(calls.RequestFree, "a collective cannot be freed while it runs; wait for it first")
-	case r.state.Swap(freed) != freed && r.persistent != nil && r.persistent.collective != nil:
-		r.persistent.collective.Free()
+	case r.state.Swap(freed) != freed:
+		if l := r.ledger(); l != nil {
+			l.forget(r)
+		}
+		if r.persistent != nil && r.persistent.collective != nil {
+			r.persistent.collective.Free()
+		}
 	}
 	return nil
 }

@@ -22,10 +22,14 @@ type Session struct {
 
 	paramCheck, syncSends bool
 	bufferedBytes         atomic.Int64 // held by buffered sends
+	ledger                *ledger      // nil unless mpi_check_buffers is set
 }
 
 func newSession(rank *session.Session) *Session {
 	s := &Session{rank: rank, paramCheck: rank.Core.ParamCheck.Get(), syncSends: rank.Core.SyncSends.Get()}
+	if rank.Core.CheckBuffers.Get() {
+		s.ledger = newLedger()
+	}
 	s.world, s.self = s.newComm(rank.World), s.newComm(rank.Self)
 	return s
 }

@@ -156,7 +156,8 @@ func (rs requests) reportDone(indices *[]int) (first error) {
 			continue
 		}
 		var err error
-		if r.receipt.Err != nil {
+		if r.receipt.Err != nil || r.ledger() != nil {
+			r.giveBack()
 			err = r.Err()
 		}
 		// Of goroutines that wait for some, only one may have each index.
@@ -182,7 +183,10 @@ func (rs requests) takeOne() (index int, s Status, over bool, err error) {
 		}
 		if !r.isDone() {
 			over = false
-		} else if s, err = r.outcome(); r.report() {
+			continue
+		}
+		r.giveBack()
+		if s, err = r.outcome(); r.report() {
 			return i, s, true, err
 		}
 	}

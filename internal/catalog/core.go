@@ -10,6 +10,7 @@ import (
 // Core is the parameters that belong to no component.
 type Core struct {
 	ParamCheck, SyncSends, YieldWhenIdle, Singleton *params.Param[bool]
+	CheckCollectives, CheckBuffers                  *params.Param[bool]
 	BsendLimit                                      *params.Param[int]
 	StartupTimeout, HangTimeout                     *params.Param[time.Duration]
 }
@@ -24,6 +25,14 @@ func registerCore(set *params.Set) Core {
 		SyncSends: r.Bool(params.Spec{
 			Name: "sync_sends", Level: 3,
 			Help: "Make standard sends synchronous, to expose a program that relies on buffering.",
+		}, false),
+		CheckCollectives: r.Bool(params.Spec{
+			Name: "check_collectives", Level: 3,
+			Help: "Compare every rank's arguments before each collective, and report goroutines whose collectives overlap on one communicator. Slow.",
+		}, false),
+		CheckBuffers: r.Bool(params.Spec{
+			Name: "check_buffers", Level: 3,
+			Help: "Report a buffer that is changed, or given to a second receive, while a request owns it. Slow.",
 		}, false),
 		YieldWhenIdle: r.Bool(params.Spec{
 			Name: "yield_when_idle", Level: 5,

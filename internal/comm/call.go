@@ -44,11 +44,12 @@ func (c *Call) Begin(sequence uint64, signature datatype.Signature) {
 	c.Sequence, c.Signature, c.Algorithm, c.cause = sequence, signature, "", nil
 }
 
-// Side returns a call that runs beside c, in any order with other calls.
-func (c *Call) Side() *Call {
+// SideCall returns a call that runs beside all others, in any order. It meets the
+// other members' side calls of the same number.
+func (c *Comm) SideCall(number uint64) *Call {
 	side := new(Call)
-	side.Init(c.Comm, nil)
-	side.Sequence = sideCall | c.Sequence
+	side.Init(c, nil)
+	side.Sequence = sideCall | number
 	return side
 }
 

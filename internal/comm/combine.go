@@ -82,9 +82,7 @@ func (c *Call) receiveAny(peer int) ([]byte, error) {
 // Swap trades bytes with one peer that calls it with the same tag. It stands
 // outside the order of calls, and apart from the application's messages.
 func (c *Comm) Swap(peer int, tag int32, mine []byte) ([]byte, error) {
-	call := new(Call)
-	call.Init(c, nil)
-	call.Sequence = privateCall | sideCall | uint64(tag)
+	call := c.SideCall(privateCall | uint64(tag))
 	if c.Local[c.Rank] < c.WorldRank(peer) {
 		if err := call.sendBytes(peer, mine); err != nil {
 			return nil, err

@@ -47,6 +47,9 @@ type Comm struct {
 	Layout
 	// Selection quotes the coll parameter and its source, for errors.
 	Selection string
+	// CheckConstructor, if not nil, confirms that all members are in the named
+	// constructor, and so none in a collective.
+	CheckConstructor func(name string) error
 
 	name         atomic.Pointer[string]
 	privateCalls atomic.Uint64

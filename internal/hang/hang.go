@@ -83,7 +83,7 @@ func headline(groups []group, silent []int) string {
 		if len(g.ranks) == 1 {
 			verb = " is "
 		}
-		clauses = append(clauses, nameRanks(g.ranks)+verb+g.activity)
+		clauses = append(clauses, NameRanks(g.ranks)+verb+g.activity)
 	}
 	if len(groups) > maxGroups {
 		var rest []int
@@ -91,10 +91,10 @@ func headline(groups []group, silent []int) string {
 			rest = append(rest, g.ranks...)
 		}
 		slices.Sort(rest)
-		clauses = append(clauses, nameRanks(rest)+" elsewhere")
+		clauses = append(clauses, NameRanks(rest)+" elsewhere")
 	}
 	if len(silent) > 0 {
-		clauses = append(clauses, nameRanks(silent)+" did not answer")
+		clauses = append(clauses, NameRanks(silent)+" did not answer")
 	}
 	return strings.Join(clauses, "; ")
 }
@@ -138,8 +138,8 @@ func details(groups []group, byRank map[int]Report) []string {
 	return lines
 }
 
-// nameRanks writes ascending ranks as "rank 3" or "ranks 0-2, 5".
-func nameRanks(ranks []int) string {
+// NameRanks writes ascending ranks as "rank 3" or "ranks 0-2, 5".
+func NameRanks(ranks []int) string {
 	if len(ranks) == 1 {
 		return "rank " + strconv.Itoa(ranks[0])
 	}

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/collcheck"
 	"github.com/mica-mpi/mica/internal/comm"
 	"github.com/mica-mpi/mica/internal/dispatch"
 	"github.com/mica-mpi/mica/params"
@@ -47,7 +49,7 @@ func (s *Session) ParamsWith(info map[string]string) (*params.Values, error) {
 
 // NewComm creates a communicator, collectively over its members.
 func (s *Session) NewComm(layout comm.Layout, name string) (*dispatch.Comm, error) {
-	choice := dispatch.Choice{Setting: s.Coll.Setting(layout.Params)}
+	choice := dispatch.Choice{Setting: s.Coll.Setting(layout.Params), Logger: s.commLogger(layout.Params)}
 	var admitted []string
 	for _, c := range s.Coll.Components {
 		candidate := dispatch.Candidate{Name: c.Name, Unavailable: s.unavailable[c]}
@@ -63,6 +65,10 @@ func (s *Session) NewComm(layout comm.Layout, name string) (*dispatch.Comm, erro
 		choice.Candidates = append(choice.Candidates, candidate)
 	}
 	choice.Facts = map[string]string{"what coll admits": strings.Join(admitted, ",")}
+	checked := s.Core.CheckCollectives.Get()
+	if choice.Facts["mpi_check_collectives"] = strconv.FormatBool(checked); checked {
+		choice.Wrap = collcheck.Wrap
+	}
 
 	c, err := dispatch.New(&s.dispatch, layout, name, choice)
 	if err != nil {
@@ -89,7 +95,7 @@ func (s *Session) liveComms() []*dispatch.Comm {
 
 func (s *Session) createWorld() (err error) {
 	s.dispatch.Services = comm.Services{
-		Engine: s.Engine, Matcher: s.Matcher, Logger: s.frameworkLogger(s.Coll, 0), Transport: s.Transport,
+		Engine: s.Engine, Matcher: s.Matcher, Logger: s.Logger, Transport: s.Transport,
 	}
 	s.dispatch.Released = s.forget
 	s.startupList = s.Coll.List.Get()
