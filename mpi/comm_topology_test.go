@@ -1,0 +1,93 @@
+package mpi_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/mica-mpi/mica/mpi"
+)
+
+func TestGrid(t *testing.T) {
+	runGoroutines(t, 7, func(world *mpi.Comm) error {
+		made, err := world.CartCreate([]int{2, 3}, []bool{false, true})
+		if err != nil || world.Rank() == 6 {
+			_, _, shiftErr := made.Shift(0, 1)
+			_, isGrid := world.Cart()
+			return errors.Join(err, equal("the grid", made, nil), hasClass(shiftErr, mpi.ErrComm), equal("the world being a grid", isGrid, false))
+		}
+		dup, err := made.Dup()
+		grid, isGrid := dup.Cart()
+		if !isGrid {
+			return errors.Join(err, errors.New("the duplicate is not a grid"))
+		}
+		r, y, x := world.Rank(), world.Rank()/3, world.Rank()%3
+		shifts := func(dim, disp int, want ...int) error {
+			source, dest, err := grid.Shift(dim, disp)
+			return errors.Join(err, firstDifference([]int{source, dest}, want))
+		}
+		coords, coordsErr := grid.Coords(r)
+		wrapped, rankErr := grid.RankAt([]int{y, x - 6})
+		row, rowErr := grid.Sub([]bool{false, true})
+		column, columnErr := grid.Sub([]bool{true, false})
+		point, pointErr := grid.Sub([]bool{false, false})
+		if err := errors.Join(coordsErr, rankErr, rowErr, columnErr, pointErr); err != nil {
+			return err
+		}
+		_, offGrid := grid.RankAt([]int{2, 0})
+		_, noRank := grid.Coords(6)
+		_, _, noDim := grid.Shift(2, 1)
+		return errors.Join(firstDifference(coords, []int{y, x}), equal("the rank", wrapped, r),
+			shifts(0, 1, []int{mpi.ProcNull, x}[y], []int{r + 3, mpi.ProcNull}[y]),
+			shifts(0, math.MinInt, mpi.ProcNull, mpi.ProcNull),
+			shifts(1, -4, 3*y+(x+1)%3, 3*y+(x+2)%3),
+			hasMembers(world, row.Comm, counting(3*y, 3)...), hasMembers(world, column.Comm, int32(x), int32(x+3)), hasMembers(world, point.Comm, int32(r)),
+			equal("the shapes", fmt.Sprint(row.Dims(), row.Periodic(), column.Dims(), column.Periodic(), point.Dims()), "[3] [true] [2] [false] []"),
+			hasClass(offGrid, mpi.ErrArg), hasClass(noRank, mpi.ErrRank), hasClass(noDim, mpi.ErrArg))
+	})
+}
+
+func TestGraphs(t *testing.T) {
+	runGoroutines(t, 4, func(world *mpi.Comm) error {
+		r := world.Rank()
+		describe := func(c *mpi.Comm, err error) string {
+			if c == nil {
+				return fmt.Sprint(err)
+			}
+			return fmt.Sprint(c.Neighbors())
+		}
+		_, _, none := world.Neighbors()
+		return errors.Join(hasClass(none, mpi.ErrTopology),
+			equal("the graph", describe(world.GraphCreate([][]int{{2, 1}, {0, 2}, {0}})),
+				[]string{"[2 1] [2 1] <nil>", "[0] [0 2] <nil>", "[0 1] [0] <nil>", "<nil>"}[r]),
+			equal("the distributed graph", describe(world.DistGraphCreate([][]int{{3, 1}, nil, {3}, nil}[r], [][][]int{{{1, 0}, {0}}, nil, {{1}}, nil}[r])),
+				[]string{"[3 1] [] <nil>", "[3 3] [0] <nil>", "[] [] <nil>", "[] [1 0 1] <nil>"}[r]))
+	})
+}
+
+func TestDimsCreate(t *testing.T) {
+	for _, tc := range []struct {
+		ranks      int
+		dims, want []int
+		class      error
+	}{
+		{12, []int{0, 0}, []int{4, 3}, nil},
+		{72, []int{0, 0}, []int{9, 8}, nil},
+		{7, []int{0, 0}, []int{7, 1}, nil},
+		{6, []int{0, 3, 0}, []int{2, 3, 1}, nil},
+		{4096, []int{0, 0, 0}, []int{16, 16, 16}, nil},
+		{360, []int{0, 0, 0}, []int{9, 8, 5}, nil},
+		{math.MaxInt32, []int{0, 0}, []int{math.MaxInt32, 1}, nil},
+		{1, nil, nil, nil},
+		{7, []int{0, 3}, nil, mpi.ErrTopology},
+		{8, []int{2, 2}, nil, mpi.ErrTopology},
+		{8, []int{-1}, nil, mpi.ErrTopology},
+		{0, []int{0}, nil, mpi.ErrArg},
+	} {
+		if got, err := mpi.DimsCreate(tc.ranks, tc.dims); !slices.Equal(got, tc.want) || !errors.Is(err, tc.class) {
+			t.Errorf("DimsCreate(%d, %v) = %v, %v; want %v, %v", tc.ranks, tc.dims, got, err, tc.want, tc.class)
+		}
+	}
+}
