@@ -41,7 +41,7 @@ func (r *Request) postChecked(l *ledger, p match.Post) {
 		n = &loan{recv: []Buffer{b}, recvSealed: true}
 	}
 	if err := l.lend(r, n); err != nil {
-		r.settle(match.Result{Err: err})
+		r.settle(err)
 		return
 	}
 	var deliver func()

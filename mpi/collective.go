@@ -9,7 +9,6 @@ import (
 	"github.com/mica-mpi/mica/framework/coll"
 	"github.com/mica-mpi/mica/internal/calls"
 	"github.com/mica-mpi/mica/internal/dispatch"
-	"github.com/mica-mpi/mica/internal/match"
 	"github.com/mica-mpi/mica/params"
 )
 
@@ -18,45 +17,42 @@ import (
 // start or persist then gives it its form.
 type collectiveCall struct {
 	comm *Comm
-	args *dispatch.Invocation // nil if the communicator cannot serve the call
+	args *dispatch.Invocation // never nil
 	err  error                // why the call is refused
-	id   calls.ID
 }
 
 func (c *Comm) begin(op coll.Operation, form coll.Form) collectiveCall {
-	id := calls.Collective(op, form)
-	if err := c.enter(id); err != nil {
-		return collectiveCall{c, nil, err, id}
+	if err := c.enter(calls.Collective(op, form)); err != nil {
+		return collectiveCall{c, dispatch.Refused(op, form), err}
 	}
 	args, err := c.core.Invoke(op, form)
-	return collectiveCall{c, args, err, id}
+	return collectiveCall{c, args, err}
 }
 
 // discard ends a refused call, which has then used no sequence number.
 func (k collectiveCall) discard() error {
-	if k.args != nil {
-		k.args.Discard()
-	}
+	k.args.Discard()
 	return k.err
 }
 
 func (k collectiveCall) run() error {
+	id := k.args.ID()
 	if k.err == nil && k.comm.session.ledger != nil {
 		k.err = k.comm.session.ledger.checkVacant(k.comm.loanOf(&k.args.Args).recv...)
 	}
 	if k.err != nil {
-		return k.comm.wrap(k.id, k.discard())
+		return k.comm.wrap(id, k.discard())
 	}
-	return k.comm.wrap(k.id, k.args.Run())
+	return k.comm.wrap(id, k.args.Run())
 }
 
 func (k collectiveCall) start() *Request {
-	r := &Request{comm: k.comm, call: k.id, role: collective}
+	r := &Request{comm: k.comm, call: k.args.ID(), role: collective}
 	if k.err == nil && k.comm.session.ledger != nil {
 		k.err = r.lendCollective(k.comm.session.ledger, &k.args.Args)
 	}
 	if k.err != nil {
-		r.settle(match.Result{Err: k.discard()})
+		r.settle(k.discard())
 	} else {
 		k.args.Start(&r.receipt)
 	}
@@ -64,16 +60,17 @@ func (k collectiveCall) start() *Request {
 }
 
 func (k collectiveCall) persist(info []Info) (*Request, error) {
+	id := k.args.ID()
 	if k.err == nil {
 		k.args.Params, k.err = requestParams(k.args.Params, mergeInfo(info))
 	}
 	if k.err != nil {
-		return nil, k.comm.wrap(k.id, k.discard())
+		return nil, k.comm.wrap(id, k.discard())
 	}
 	if err := k.args.Prepare(); err != nil {
-		return nil, k.comm.wrap(k.id, err)
+		return nil, k.comm.wrap(id, err)
 	}
-	return newPersistent(k.comm, k.id, collective, &persistent{collective: k.args}), nil
+	return newPersistent(k.comm, id, collective, &persistent{collective: k.args}), nil
 }
 
 // mergeInfo returns all the settings. Of two for one name, the later wins.

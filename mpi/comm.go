@@ -8,6 +8,7 @@ import (
 	"github.com/mica-mpi/mica/framework/coll"
 	"github.com/mica-mpi/mica/internal/calls"
 	"github.com/mica-mpi/mica/internal/dispatch"
+	"github.com/mica-mpi/mica/internal/match"
 	"github.com/mica-mpi/mica/internal/session"
 )
 
@@ -23,7 +24,7 @@ const (
 	// Root is what the root of a collective passes on an intercommunicator.
 	Root = coll.Root
 	// Undefined stands for a count, index, rank or color that has no value.
-	Undefined = -32766
+	Undefined = match.Undefined
 )
 
 // Info sets coll parameters, by name, for one communicator or one persistent

@@ -20,7 +20,8 @@ type persistent struct {
 func newPersistent(c *Comm, call calls.ID, role role, p *persistent) *Request {
 	r := &Request{comm: c, call: call, role: role, persistent: p}
 	r.state.Store(inactive)
-	r.settle(match.Result{Source: AnySource, Tag: AnyTag})
+	r.receipt.Result = emptyResult
+	r.settle(nil)
 	return r
 }
 
@@ -86,7 +87,7 @@ func (r *Request) restart(call calls.ID) error {
 	switch l := r.comm.session.ledger; {
 	case p.collective != nil && l != nil:
 		if refusal := r.lendCollective(l, &p.collective.Args); refusal != nil {
-			r.settle(match.Result{Err: refusal})
+			r.settle(refusal)
 		} else {
 			p.collective.Restart(&r.receipt)
 		}

@@ -20,7 +20,7 @@ func (c *Comm) describe(p *match.Post, kind match.Kind, b Buffer, peer, tag int)
 	if b.IsInPlace() && c.session.paramCheck {
 		return errs.New(errs.ErrArg, "InPlace is only for collectives")
 	}
-	p.Context, p.Kind, p.Data = c.core.Context, kind, b.Span()
+	p.Context, p.Kind, p.Data.Buffer, p.Data.Bytes = c.core.Context, kind, b, b.Len()
 	sending := kind.IsSend() || kind == bufferedSend
 
 	switch {
@@ -65,7 +65,7 @@ func (c *Comm) start(call calls.ID, kind match.Kind, b Buffer, peer, tag int) *R
 	r := &Request{comm: c, call: call, role: roleOf(kind)}
 	var p match.Post
 	if err := c.prepare(&p, call, kind, b, peer, tag); err != nil {
-		r.settle(match.Result{Err: err})
+		r.settle(err)
 	} else {
 		r.post(&p)
 	}
@@ -92,9 +92,10 @@ func roleOf(kind match.Kind) role {
 func (r *Request) post(p *match.Post) {
 	switch {
 	case p.Peer == ProcNull:
-		r.settle(procNullResult)
+		r.receipt.Result = procNullResult
+		r.settle(nil)
 	case p.Kind == bufferedSend:
-		r.settle(match.Result{Err: r.comm.sendBuffered(p)})
+		r.settle(r.comm.sendBuffered(p))
 	case r.comm.session.ledger != nil:
 		r.postChecked(r.comm.session.ledger, *p)
 	default:

@@ -54,25 +54,28 @@ func (c *Comm) probe(call calls.ID, kind match.Kind, source, tag int) (*Message,
 	if p.Immediate {
 		c.core.Engine.PollOrYield()
 	}
-	result := c.core.Matcher.Perform(&p)
+	result, err := c.core.Matcher.Perform(&p)
 	switch {
-	case errors.Is(result.Err, match.ErrNoMessage):
+	case errors.Is(err, match.ErrNoMessage):
 		return nil, emptyStatus, nil
-	case result.Err != nil:
-		return nil, emptyStatus, c.wrap(call, result.Err)
+	case err != nil:
+		return nil, emptyStatus, c.wrap(call, err)
 	}
 	var whole bool
 	if result.Count, whole = m.found.Signature.Count(result.Bytes); !whole {
 		result.Count = Undefined
 	}
-	return m, received(&result), nil
+	var status Status
+	status.set(result)
+	return m, status, nil
 }
 
 // Recv receives the message into b, on the terms of [Comm.Recv].
-func (m *Message) Recv(b Buffer) (Status, error) {
+func (m *Message) Recv(b Buffer) (status Status, err error) {
 	r := m.start(calls.Mrecv, b)
 	r.await(nil)
-	return r.finish()
+	err = r.finish(&status)
+	return status, err
 }
 
 // Irecv starts a [Message.Recv].
@@ -81,7 +84,7 @@ func (m *Message) Irecv(b Buffer) *Request { return m.start(calls.Imrecv, b) }
 func (m *Message) start(call calls.ID, b Buffer) *Request {
 	r := &Request{call: call, role: receiving}
 	if m == nil || m.comm == nil {
-		r.settle(match.Result{Err: errs.New(errs.ErrRequest, "the message is nil")})
+		r.settle(errs.New(errs.ErrRequest, "the message is nil"))
 		return r
 	}
 	r.comm = m.comm
@@ -99,7 +102,7 @@ func (m *Message) start(call calls.ID, b Buffer) *Request {
 		err = errs.New(errs.ErrRequest, "the message has already been received")
 	}
 	if err != nil {
-		r.settle(match.Result{Err: err})
+		r.settle(err)
 	} else {
 		r.post(&p)
 	}

@@ -1,8 +1,6 @@
 package mpi
 
 import (
-	"cmp"
-
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/calls"
@@ -13,7 +11,7 @@ import (
 // be AnySource and AnyTag. The message may be shorter than b. A longer one fills
 // b and gives [ErrTruncate]; one of another basic type leaves b alone and gives
 // [ErrType]. Either way the message is consumed.
-func (c *Comm) Recv(b Buffer, source, tag int) (Status, error) {
+func (c *Comm) Recv(b Buffer, source, tag int) (status Status, err error) {
 	var p match.Post
 	if err := c.prepare(&p, calls.Recv, match.Recv, b, source, tag); err != nil {
 		return emptyStatus, c.wrap(calls.Recv, err)
@@ -24,8 +22,10 @@ func (c *Comm) Recv(b Buffer, source, tag int) (Status, error) {
 	if err := c.checkVacant(&p); err != nil {
 		return emptyStatus, c.wrap(calls.Recv, err)
 	}
-	result := c.core.Matcher.Perform(&p)
-	return received(&result), c.wrap(calls.Recv, result.Err)
+	result, err := c.core.Matcher.Perform(&p)
+	status.set(result)
+	err = c.wrap(calls.Recv, err)
+	return status, err
 }
 
 // Irecv starts a [Comm.Recv]. The request owns b until it completes.
@@ -73,18 +73,19 @@ func (c *Comm) SendrecvReplace(b Buffer, dest, sendTag, source, recvTag int) (St
 	return c.exchange(calls.SendrecvReplace, &s, &r)
 }
 
-func (c *Comm) exchange(call calls.ID, send, recv *match.Post) (Status, error) {
+func (c *Comm) exchange(call calls.ID, send, recv *match.Post) (status Status, err error) {
 	if err := c.checkVacant(recv); err != nil {
 		return emptyStatus, c.wrap(call, err)
 	}
-	result, sendErr := procNullResult, error(nil)
+	result := procNullResult
 	switch matcher := c.core.Matcher; {
 	case send.Peer != ProcNull && recv.Peer != ProcNull:
-		result, sendErr = matcher.Exchange(send, recv)
+		result, err = matcher.Exchange(send, recv)
 	case send.Peer != ProcNull:
-		sendErr = matcher.Perform(send).Err
+		_, err = matcher.Perform(send)
 	case recv.Peer != ProcNull:
-		result = matcher.Perform(recv)
+		result, err = matcher.Perform(recv)
 	}
-	return received(&result), c.wrap(call, cmp.Or(sendErr, result.Err))
+	status.set(result)
+	return status, c.wrap(call, err)
 }

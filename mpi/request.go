@@ -41,8 +41,8 @@ const (
 )
 
 // settle completes a request whose operation never reaches the engine.
-func (r *Request) settle(result match.Result) {
-	r.receipt.Result = result
+func (r *Request) settle(err error) {
+	r.receipt.Err = err
 	r.receipt.Event.Set()
 }
 
@@ -62,23 +62,23 @@ func (r *Request) count(call calls.ID) {
 // engine is for a request that is not done, which therefore has a communicator.
 func (r *Request) engine() *progress.Engine { return r.comm.core.Engine }
 
-// outcome returns the answer of a request that is done.
-func (r *Request) outcome() (Status, error) {
+// outcome gives the answer of a request that is done.
+func (r *Request) outcome(status *Status) error {
+	status.set(emptyResult)
 	if r.isNil() {
-		return emptyStatus, nil
+		return nil
 	}
-	result, status := &r.receipt.Result, emptyStatus
-	if result.Err != nil && errors.Is(result.Err, match.ErrCancelled) {
-		status.Cancelled = true
-		return status, nil
+	err := r.receipt.Err
+	if status.Cancelled = err != nil && errors.Is(err, match.ErrCancelled); status.Cancelled {
+		return nil
 	}
 	if r.role == receiving {
-		status = received(result)
+		status.set(r.receipt.Result)
 	}
 	if l := r.ledger(); l != nil {
-		return status, r.comm.wrap(r.call, l.fault(r, result.Err))
+		err = l.fault(r, err)
 	}
-	return status, r.comm.wrap(r.call, result.Err)
+	return r.comm.wrap(r.call, err)
 }
 
 // await drives progress until r is done, and reports false if cancel, which may
@@ -87,33 +87,34 @@ func (r *Request) await(cancel <-chan struct{}) bool {
 	if r.isDone() {
 		return true
 	}
-	wait := progress.Wait{Event: &r.receipt.Event, Cancel: cancel}
-	if cancel == nil {
+	var wait progress.Wait
+	if wait.Cancel = cancel; cancel == nil {
 		wait.Sleeping = func() { r.receipt.Awaited.Store(true) }
 	}
-	return r.engine().AwaitAny(&wait)
+	return r.engine().AwaitWith(&r.receipt.Event, &wait)
 }
 
-func (r *Request) finish() (Status, error) {
+func (r *Request) finish(status *Status) error {
 	r.giveBack()
-	status, err := r.outcome()
+	err := r.outcome(status)
 	if !r.isNil() {
 		r.report()
 	}
-	return status, err
+	return err
 }
 
 // Wait waits for the operation to complete. It gives the same answer again until
 // the next Start.
-func (r *Request) Wait() (Status, error) {
+func (r *Request) Wait() (status Status, err error) {
 	r.count(calls.Wait)
 	r.await(nil)
-	return r.finish()
+	err = r.finish(&status)
+	return status, err
 }
 
 // WaitContext is a Wait that returns ctx.Err() if ctx ends first. The request is
 // then still active, and still owns its buffers.
-func (r *Request) WaitContext(ctx context.Context) (Status, error) {
+func (r *Request) WaitContext(ctx context.Context) (status Status, err error) {
 	r.count(calls.Wait)
 	if ctx == nil {
 		return emptyStatus, callError{calls.Wait, -1, errs.New(errs.ErrArg, "the context is nil")}
@@ -121,11 +122,12 @@ func (r *Request) WaitContext(ctx context.Context) (Status, error) {
 	if !r.await(ctx.Done()) {
 		return emptyStatus, ctx.Err()
 	}
-	return r.finish()
+	err = r.finish(&status)
+	return status, err
 }
 
 // Test is a Wait that reports false instead of waiting.
-func (r *Request) Test() (Status, bool, error) {
+func (r *Request) Test() (status Status, done bool, err error) {
 	r.count(calls.Test)
 	if !r.isDone() {
 		r.engine().PollOrYield()
@@ -133,7 +135,7 @@ func (r *Request) Test() (Status, bool, error) {
 			return emptyStatus, false, nil
 		}
 	}
-	status, err := r.finish()
+	err = r.finish(&status)
 	return status, true, err
 }
 
@@ -160,8 +162,7 @@ func (r *Request) Err() error {
 	if !r.isDone() {
 		return nil
 	}
-	_, err := r.outcome()
-	return err
+	return r.outcome(new(Status))
 }
 
 // Cancel asks for a send or receive to be taken back. Wait then says whether it

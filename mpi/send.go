@@ -82,7 +82,7 @@ func (c *Comm) send(call calls.ID, kind match.Kind, b Buffer, dest, tag int) err
 	case kind == bufferedSend:
 		err = c.sendBuffered(&p)
 	default:
-		err = c.core.Matcher.Perform(&p).Err
+		_, err = c.core.Matcher.Perform(&p)
 	}
 	return c.wrap(call, err)
 }

@@ -20,13 +20,12 @@ var (
 	procNullStatus = Status{Source: ProcNull, Tag: AnyTag}
 )
 
-// procNullResult is what a receive from ProcNull leaves in its receipt.
-var procNullResult = match.Result{Source: ProcNull, Tag: AnyTag}
+var (
+	emptyResult    = match.Result{Source: AnySource, Tag: AnyTag}
+	procNullResult = match.Result{Source: ProcNull, Tag: AnyTag}
+)
 
-func received(r *match.Result) Status {
-	s := Status{Source: int(r.Source), Tag: int(r.Tag), Count: r.Count, Bytes: r.Bytes}
-	if s.Count < 0 {
-		s.Count = Undefined
-	}
-	return s
+// set fills in s a field at a time, for the reason given at match.Result.
+func (s *Status) set(r match.Result) {
+	s.Source, s.Tag, s.Count, s.Bytes = int(r.Source), int(r.Tag), r.Count, r.Bytes
 }

@@ -186,7 +186,7 @@ func (rs requests) takeOne() (index int, s Status, over bool, err error) {
 			continue
 		}
 		r.giveBack()
-		if s, err = r.outcome(); r.report() {
+		if err = r.outcome(&s); r.report() {
 			return i, s, true, err
 		}
 	}
@@ -235,13 +235,13 @@ func (rs requests) markAwaitedIfAlone() {
 // completions, so a list that spans sessions is looked at periodically.
 func await(pending *Request, mixed bool, wait progress.Wait) {
 	if !mixed {
-		pending.engine().AwaitAny(&wait)
+		pending.engine().AwaitWith(nil, &wait)
 		return
 	}
 	for over := false; !over; {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Millisecond)
 		wait.Cancel = ctx.Done()
-		over = pending.engine().AwaitAny(&wait)
+		over = pending.engine().AwaitWith(nil, &wait)
 		cancel()
 	}
 }

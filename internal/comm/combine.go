@@ -70,10 +70,10 @@ func (c *Call) receiveAny(peer int) ([]byte, error) {
 	if err := c.describe(&probe, match.Probe, peer, 0, &datatype.Span{}); err != nil {
 		return nil, err
 	}
-	found := c.Comm.Matcher.Perform(&probe)
-	if found.Err != nil {
-		c.abandonFromOutside(found.Err)
-		return nil, found.Err
+	found, err := c.Comm.Matcher.Perform(&probe)
+	if err != nil {
+		c.abandonFromOutside(err)
+		return nil, err
 	}
 	bytes := make([]byte, found.Bytes)
 	return bytes, c.Exchange(ProcNull, datatype.Span{}, peer, datatype.Bytes(bytes).Span(), 0)

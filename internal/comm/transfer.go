@@ -40,7 +40,8 @@ func (c *Call) describe(p *match.Post, kind match.Kind, peer, tag int, data *dat
 	if kind.IsSend() {
 		p.Source = c.Comm.Local[c.Comm.Rank]
 	}
-	p.Kind, p.Data, p.Signature = kind, *data, c.Signature
+	p.Kind, p.Signature = kind, c.Signature
+	p.Data.Buffer, p.Data.Offset, p.Data.Bytes = data.Buffer, data.Offset, data.Bytes
 	return nil
 }
 
@@ -63,7 +64,8 @@ func (c *Call) post(t *Transfer, kind match.Kind, peer, tag int, data *datatype.
 		t.task.Run = t.run
 	}
 	t.call, t.done = c, done
-	p := match.Post{Then: &t.task}
+	var p match.Post
+	p.Then = &t.task
 	err := c.cause
 	if err == nil && peer != ProcNull {
 		if err = c.describe(&p, kind, peer, tag, data); err == nil {
@@ -88,14 +90,11 @@ func (c *Call) Exchange(to int, send datatype.Span, from int, recv datatype.Span
 	switch matcher := c.Comm.Matcher; {
 	case err != nil || to == ProcNull && from == ProcNull:
 	case to == ProcNull:
-		err = matcher.Perform(&r).Err
+		_, err = matcher.Perform(&r)
 	case from == ProcNull:
-		err = matcher.Perform(&s).Err
+		_, err = matcher.Perform(&s)
 	default:
-		received, sendErr := matcher.Exchange(&s, &r)
-		if err = received.Err; err == nil {
-			err = sendErr
-		}
+		_, err = matcher.Exchange(&s, &r)
 	}
 	if err != nil {
 		c.abandonFromOutside(err)

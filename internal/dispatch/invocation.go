@@ -44,17 +44,31 @@ func (c *Comm) Invoke(op coll.Operation, form coll.Form) (*Invocation, error) {
 			v.init(c)
 		}
 	} else if next := record(calls.Collective(op, form), c.sequence.Load()+1); !c.running.CompareAndSwap(0, uint64(next)) {
-		return nil, errs.New(errs.ErrComm, "another goroutine is in a blocking collective on %s; concurrent collectives need a Dup or a persistent request each", c.Name())
+		return Refused(op, form), errs.New(errs.ErrComm, "another goroutine is in a blocking collective on %s; concurrent collectives need a Dup or a persistent request each", c.Name())
 	}
 	v.Operation, v.form = op, form
 	return v, nil
 }
 
+// Refused returns the invocation of a call that could not begin. It is good only
+// for ID and Discard.
+func Refused(op coll.Operation, form coll.Form) *Invocation {
+	return &Invocation{Args: coll.Args{Operation: op}, form: form}
+}
+
+// ID returns the function that was called.
+func (v *Invocation) ID() calls.ID { return calls.Collective(v.Operation, v.form) }
+
 // Discard ends an invocation. On its own, it leaves no trace of the call.
 func (v *Invocation) Discard() {
-	clear(v.SendBlocks)
-	clear(v.RecvBlocks)
-	v.SendBlocks, v.RecvBlocks, v.BlockBytes = v.SendBlocks[:0], v.RecvBlocks[:0], v.BlockBytes[:0]
+	if v.comm == nil {
+		return
+	}
+	if len(v.SendBlocks)+len(v.RecvBlocks)+len(v.BlockBytes) > 0 {
+		clear(v.SendBlocks)
+		clear(v.RecvBlocks)
+		v.SendBlocks, v.RecvBlocks, v.BlockBytes = v.SendBlocks[:0], v.RecvBlocks[:0], v.BlockBytes[:0]
+	}
 	v.Send, v.Recv, v.InPlace, v.Root, v.Bytes = datatype.Buffer{}, datatype.Buffer{}, false, 0, 0
 	v.Op, v.Kernel, v.Params = nil, reduce.Kernel{}, v.comm.Params
 	if v.form == coll.Blocking {
@@ -71,7 +85,7 @@ func (v *Invocation) Discard() {
 func (v *Invocation) accept() *comm.Call {
 	c := v.comm
 	sequence := c.sequence.Add(1)
-	c.history[sequence%historyLength].Store(uint64(record(calls.Collective(v.Operation, v.form), sequence)))
+	c.history[sequence%historyLength].Store(uint64(record(v.ID(), sequence)))
 
 	shared := uint64(v.Bytes)<<8 | uint64(v.Operation)
 	if len(c.Remote) == 0 {

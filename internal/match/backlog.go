@@ -105,7 +105,7 @@ func (m *Matcher) flush(p *peer) (worked bool) {
 		}
 		switch o := m.dequeueFrame(p); kind {
 		case eagerFrame:
-			m.finish(o, Result{})
+			m.finish(o, nil)
 		case dataFrame:
 			o.item.pending--
 			m.settleSend(p, o)
@@ -121,13 +121,11 @@ func (m *Matcher) payloadOf(p *peer, f *queuedFrame) []byte {
 	case f.op == nil:
 		return f.text
 	case typeOf(&f.header) == eagerFrame:
-		return m.packed(&f.op.item.Data)
+		return m.packed(&f.op.item.Post, 0, f.op.item.Data.Bytes)
 	}
-	data := &f.op.item.Data
 	bytes := min(f.end-f.offset, p.transport.MaxPayload)
-	if _, contiguous := data.Buffer.Contiguous(); !contiguous {
+	if _, contiguous := f.op.item.memory(); !contiguous {
 		bytes = min(bytes, stagedFragmentBytes)
 	}
-	fragment := data.Slice(f.offset, bytes)
-	return m.packed(&fragment)
+	return m.packed(&f.op.item.Post, f.offset, bytes)
 }

@@ -20,9 +20,9 @@ func (m *Matcher) withdraw(o *op, cause error) bool {
 	switch {
 	case o.next != nil:
 		m.unpost(o)
-		m.finish(o, Result{Err: cause})
+		m.finish(o, cause)
 	case s.Kind.IsSend() && m.transferring[s.id] == o && !s.granted && !s.cancelling:
-		s.cancelling, s.result.Err = true, cause
+		s.cancelling, s.receipt.Err = true, cause
 		var header btl.Header
 		s.encode(&header, cancelFrame, 0, 0)
 		m.sendControl(m.peers[s.Peer], header, &words{s.id})
@@ -53,6 +53,6 @@ func (m *Matcher) onCancelled(p *peer, sendID uint64) (valid bool) {
 	if o == nil || !o.item.cancelling || o.item.granted {
 		return false
 	}
-	m.endTransfer(p, o, o.item.result)
+	m.endTransfer(p, o, o.item.receipt.Err)
 	return true
 }

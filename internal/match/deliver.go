@@ -24,7 +24,8 @@ func (r *receiver) Deliver(rank int, h *btl.Header, payload []byte) {
 	p := m.peer(int32(rank))
 	if typeOf(h) == eagerFrame {
 		if key := envelopeOf(h); key.Source|key.Tag >= 0 {
-			a := arrival{bytes: len(payload), peer: int32(rank), signature: signatureOf(h)}
+			var a arrival
+			a.bytes, a.peer, a.signature = len(payload), int32(rank), signatureOf(h)
 			m.arrive(p, &key, &a, payload, h[3]&readyFlag != 0)
 			return
 		}
@@ -87,7 +88,7 @@ func (r *receiver) Place(rank int, h *btl.Header, length int) []byte {
 		return nil
 	}
 	o := r.transfer(r.peers[rank], h[0], false)
-	if o == nil || !within(h[1], uint64(length), o.item.result.Bytes) {
+	if o == nil || !within(h[1], uint64(length), o.item.receipt.Bytes) {
 		return nil
 	}
 	memory, _ := o.item.Data.Slice(int(h[1]), length).Contiguous()

@@ -66,7 +66,7 @@ func (m *Matcher) dropBacklog(p *peer, err error) {
 	for p.backlog != nil {
 		eager := typeOf(&p.backlog.header) == eagerFrame
 		if o := m.dequeueFrame(p); eager {
-			m.finish(o, Result{Err: err})
+			m.finish(o, err)
 		}
 	}
 }
@@ -76,7 +76,7 @@ func (m *Matcher) failOps(err error, match func(*op) bool) {
 		if o.next != nil {
 			m.withdraw(o, err)
 		} else {
-			m.endTransfer(m.peers[o.item.Peer], o, Result{Err: err})
+			m.endTransfer(m.peers[o.item.Peer], o, err)
 		}
 	}
 }

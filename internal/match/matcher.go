@@ -102,11 +102,11 @@ func (m *Matcher) Start(r *Receipt, p *Post) {
 func (m *Matcher) StartInside(r *Receipt, p *Post) {
 	switch {
 	case m.dead != nil:
-		m.report(r, p.Then, Result{Err: m.dead})
+		m.report(r, p.Then, m.dead)
 	case !p.Kind.IsSend():
 		m.startReceive(r, p)
 	case m.sendAtOnce(p):
-		m.report(r, p.Then, Result{})
+		m.report(r, p.Then, nil)
 	default:
 		m.startSend(r, p)
 	}
@@ -115,12 +115,12 @@ func (m *Matcher) StartInside(r *Receipt, p *Post) {
 var receiptPool = sync.Pool{New: func() any { return new(Receipt) }}
 
 // Perform does a whole operation. It enters the engine.
-func (m *Matcher) Perform(p *Post) Result {
+func (m *Matcher) Perform(p *Post) (Result, error) {
 	p.Blocking = true
 	inside := m.engine.TryEnter()
 	if inside && p.Kind.IsSend() && m.sendAtOnce(p) {
 		m.engine.Leave()
-		return Result{}
+		return Result{}, nil
 	}
 	r := receiptPool.Get().(*Receipt)
 	if inside {
@@ -133,7 +133,7 @@ func (m *Matcher) Perform(p *Post) Result {
 }
 
 // Exchange does a send and a receive at once. It enters the engine.
-func (m *Matcher) Exchange(send, recv *Post) (received Result, sent error) {
+func (m *Matcher) Exchange(send, recv *Post) (Result, error) {
 	send.Blocking, recv.Blocking = true, true
 	s, r := receiptPool.Get().(*Receipt), receiptPool.Get().(*Receipt)
 	if m.engine.TryEnter() {
@@ -144,15 +144,19 @@ func (m *Matcher) Exchange(send, recv *Post) (received Result, sent error) {
 		m.enqueue(s, send)
 		m.enqueue(r, recv)
 	}
-	return m.collect(r), m.collect(s).Err
+	received, recvErr := m.collect(r)
+	if _, err := m.collect(s); err != nil {
+		return received, err
+	}
+	return received, recvErr
 }
 
-func (m *Matcher) collect(r *Receipt) Result {
+func (m *Matcher) collect(r *Receipt) (Result, error) {
 	m.engine.Await(&r.Event)
-	result := r.Result
+	result, err := r.Result, r.Err
 	*r = Receipt{}
 	receiptPool.Put(r)
-	return result
+	return result, err
 }
 
 // queuedPost is an operation that found the engine's lock taken.

@@ -15,9 +15,8 @@ type opState struct {
 	receipt *Receipt
 	id      uint64
 
-	// The rest is for a rendezvous.
+	// The rest is for a rendezvous, whose outcome is in the receipt beforehand.
 	handle btl.Handle // of our own buffer
-	result Result     // what a receive, or a cancelled send, will report
 	// pending is how many bytes a receive still expects, or how many ranges a
 	// send has queued.
 	pending    int
@@ -29,7 +28,9 @@ type opState struct {
 func (m *Matcher) newOp(r *Receipt, p *Post) *op {
 	o := m.freeOps.get()
 	m.lastID++
-	o.key, o.item.Post, o.item.receipt, o.item.id = p.Envelope, *p, r, m.lastID
+	o.key = Envelope{p.Context, p.Call, p.Source, p.Tag}
+	o.item.Post = *p
+	o.item.receipt, o.item.id = r, m.lastID
 	r.op = o
 	if p.Call == 0 {
 		m.stats.UserPending++
@@ -38,10 +39,10 @@ func (m *Matcher) newOp(r *Receipt, p *Post) *op {
 }
 
 // finish completes and recycles an op that is in no table.
-func (m *Matcher) finish(o *op, result Result) {
+func (m *Matcher) finish(o *op, err error) {
 	r, then := o.item.receipt, o.item.Then
 	r.op = nil
-	m.report(r, then, result)
+	m.report(r, then, err)
 	if o.item.Call == 0 {
 		m.stats.UserPending--
 	}
@@ -50,15 +51,15 @@ func (m *Matcher) finish(o *op, result Result) {
 }
 
 // Report completes a receipt for something other than a message.
-func (m *Matcher) Report(r *Receipt, err error) { m.report(r, nil, Result{Err: err}) }
+func (m *Matcher) Report(r *Receipt, err error) { m.report(r, nil, err) }
 
-func (m *Matcher) report(r *Receipt, then *progress.Task, result Result) {
-	r.Result = result
+func (m *Matcher) report(r *Receipt, then *progress.Task, err error) {
+	r.Err = err
 	if then != nil {
 		m.engine.Defer(then)
 		return
 	}
-	if result.Err != nil {
+	if err != nil {
 		m.Failures.Add(1)
 	}
 	m.engine.Complete(&r.Event)

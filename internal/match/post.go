@@ -59,19 +59,33 @@ type Post struct {
 	Found *Found
 }
 
+// memory returns the data itself, if it is contiguous.
+func (p *Post) memory() ([]byte, bool) {
+	memory, contiguous := p.Data.Buffer.Contiguous()
+	if !contiguous || p.Data.Bytes == 0 {
+		return nil, contiguous
+	}
+	return memory[p.Data.Offset:][:p.Data.Bytes], true
+}
+
 // Found is what a probe learns beyond its Result.
 type Found struct {
 	Signature datatype.Signature
 	Message   *Message
 }
 
-// Result is the outcome of an operation. A send fills in only Err.
+// Undefined is the Count of a message that holds no whole number of elements.
+const Undefined = -32766
+
+// Result is what a receive or probe got.
+//
+// It is small enough to stay in registers. The compiler copies a larger struct
+// with wide loads, which stall if its fields have just been stored: on the paths of
+// small messages, such structs go by pointer and are filled a field at a time.
 type Result struct {
 	Source, Tag int32
 	Bytes       int
-	// Count is how many whole elements of the buffer were received, or -1.
-	Count int
-	Err   error
+	Count       int // whole elements of the buffer
 }
 
 // Outcomes that are not failures.
@@ -86,5 +100,6 @@ type Receipt struct {
 	// Awaited means that somebody sleeps on the operation with no way to give up.
 	Awaited atomic.Bool
 	Result
-	op *node[opState] // while pending; guarded by the engine
+	Err error
+	op  *node[opState] // while pending; guarded by the engine
 }

@@ -1,12 +1,12 @@
 package match
 
 import (
-	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/errs"
 )
 
 // startReceive begins a receive or probe.
 func (m *Matcher) startReceive(r *Receipt, post *Post) {
+	r.Result = Result{}
 	if post.Kind == MatchedRecv {
 		m.consume(r, post, post.Found.Message)
 		return
@@ -18,19 +18,20 @@ func (m *Matcher) startReceive(r *Receipt, post *Post) {
 		if post.Kind == Recv {
 			m.consume(r, post, msg)
 		} else {
-			m.report(r, post.Then, probed(post, msg))
+			r.Result = probed(post, msg)
+			m.report(r, post.Then, nil)
 		}
 		return
 	}
 	if post.Peer != Any {
 		// Meeting the peer is also how its death comes to be noticed.
 		if err := m.whyNotFrom(m.peer(post.Peer), &post.Envelope); err != nil {
-			m.report(r, post.Then, Result{Err: err})
+			m.report(r, post.Then, err)
 			return
 		}
 	}
 	if post.Immediate {
-		m.report(r, post.Then, Result{Err: ErrNoMessage})
+		m.report(r, post.Then, ErrNoMessage)
 		return
 	}
 	m.posted.push(m.newOp(r, post))
@@ -47,11 +48,16 @@ func probed(post *Post, msg *Message) Result {
 	return Result{Source: msg.key.Source, Tag: msg.key.Tag, Bytes: msg.item.bytes}
 }
 
+func (m *Matcher) finishProbe(o *op, msg *Message) {
+	o.item.receipt.Result = probed(&o.item.Post, msg)
+	m.finish(o, nil)
+}
+
 // consume gives a receive a message that was here first.
 func (m *Matcher) consume(r *Receipt, post *Post, msg *Message) {
 	a := &msg.item
 	if p := m.peers[a.peer]; a.sendID == 0 {
-		m.report(r, post.Then, m.unpack(p, post, &msg.key, a, a.payload()))
+		m.report(r, post.Then, m.unpack(p, r, post, &msg.key, a, a.payload()))
 	} else {
 		m.accept(p, m.newOp(r, post), &msg.key, a)
 	}
@@ -87,15 +93,15 @@ func (m *Matcher) unpost(o *op) {
 func (m *Matcher) arrive(p *peer, key *Envelope, a *arrival, payload []byte, ready bool) {
 	o := m.takePosted(key)
 	for ; o != nil && o.item.Kind == Probe; o = m.takePosted(key) {
-		m.finish(o, probed(&o.item.Post, &Message{key: *key, item: *a}))
+		m.finishProbe(o, &Message{key: *key, item: *a})
 	}
 	switch {
 	case o == nil:
 		m.shelve(p, key, a, payload, ready)
 	case o.item.Kind == MatchedProbe:
-		m.finish(o, probed(&o.item.Post, m.unexpected.keep(key, a, payload)))
+		m.finishProbe(o, m.unexpected.keep(key, a, payload))
 	case a.sendID == 0:
-		m.finish(o, m.unpack(p, &o.item.Post, key, a, payload))
+		m.finish(o, m.unpack(p, o.item.receipt, &o.item.Post, key, a, payload))
 	default:
 		m.accept(p, o, key, a)
 	}
@@ -126,17 +132,17 @@ func (m *Matcher) discard(p *peer, a *arrival) {
 }
 
 // unpack puts an eager message into its receive buffer.
-func (m *Matcher) unpack(p *peer, post *Post, key *Envelope, a *arrival, payload []byte) Result {
-	result := judge(post, key, a)
-	store(&post.Data, 0, payload[:result.Bytes])
-	m.countReceived(p, key, result.Bytes)
+func (m *Matcher) unpack(p *peer, r *Receipt, post *Post, key *Envelope, a *arrival, payload []byte) (err error) {
+	r.Result, err = judge(post, key, a)
+	post.store(0, payload[:r.Bytes])
+	m.countReceived(p, key, r.Bytes)
 	m.repay(p, a.bytes)
-	return result
+	return err
 }
 
-func store(data *datatype.Span, offset int, bytes []byte) {
-	if memory, ok := data.Contiguous(); !ok {
-		data.Buffer.UnpackAt(bytes, data.Offset+offset)
+func (p *Post) store(offset int, bytes []byte) {
+	if memory, ok := p.memory(); !ok {
+		p.Data.Buffer.UnpackAt(bytes, p.Data.Offset+offset)
 	} else if len(bytes) > 0 && &memory[offset] != &bytes[0] { // else the btl put it in place
 		copy(memory[offset:], bytes)
 	}
@@ -144,31 +150,31 @@ func store(data *datatype.Span, offset int, bytes []byte) {
 
 // judge works out what a receive will report of a message, and so how many of its
 // bytes to take.
-func judge(post *Post, key *Envelope, a *arrival) Result {
-	result := Result{Source: key.Source, Tag: key.Tag, Bytes: a.bytes}
+func judge(post *Post, key *Envelope, a *arrival) (result Result, err error) {
+	result = Result{Source: key.Source, Tag: key.Tag, Bytes: a.bytes}
 	room := post.Data.Bytes
 	if key.Call != 0 {
 		if a.bytes != room || a.signature != post.Signature {
-			result.Bytes, result.Err = 0, collectiveMismatch(a, room)
+			result.Bytes, err = 0, collectiveMismatch(a, room)
 		}
-		return result
+		return result, err
 	}
 	buffer := post.Data.Buffer
 	switch {
 	case !buffer.Accepts(a.signature, a.bytes):
 		result.Bytes = 0
-		result.Err = errs.New(errs.ErrType, "the message from rank %d with tag %d holds %v, but the receive buffer holds %v",
+		err = errs.New(errs.ErrType, "the message from rank %d with tag %d holds %v, but the receive buffer holds %v",
 			key.Source, key.Tag, a.signature, buffer.Signature())
 	case a.bytes > room:
 		result.Bytes = room
-		result.Err = errs.New(errs.ErrTruncate, "the message from rank %d with tag %d has %d bytes, but the receive buffer has room for %d",
+		err = errs.New(errs.ErrTruncate, "the message from rank %d with tag %d has %d bytes, but the receive buffer has room for %d",
 			key.Source, key.Tag, a.bytes, room)
 	}
 	var whole bool
 	if result.Count, whole = buffer.CountOf(result.Bytes); !whole {
-		result.Count = -1
+		result.Count = Undefined
 	}
-	return result
+	return result, err
 }
 
 func collectiveMismatch(a *arrival, room int) error {

@@ -8,7 +8,7 @@ const splitBytes = 16 << 10
 // offer announces a send whose bytes wait for the receiver to ask.
 func (m *Matcher) offer(p *peer, o *op) {
 	s := &o.item
-	if bytes, ok := s.Data.Contiguous(); ok && p.transport.Memory != nil && len(bytes) > 0 {
+	if bytes, ok := s.memory(); ok && p.transport.Memory != nil && len(bytes) > 0 {
 		s.handle = p.transport.Memory.Expose(p.rank, bytes)
 	}
 	flags := s.flags()
@@ -27,16 +27,16 @@ func (m *Matcher) offer(p *peer, o *op) {
 // accept starts moving an offered message into the receive o.
 func (m *Matcher) accept(p *peer, o *op, key *Envelope, a *arrival) {
 	if p.failure != nil {
-		m.finish(o, Result{Err: p.failure})
+		m.finish(o, p.failure)
 		return
 	}
 	r := &o.item
-	r.Peer, r.result = a.peer, judge(&r.Post, key, a)
-	r.pending = r.result.Bytes
+	r.receipt.Result, r.receipt.Err = judge(&r.Post, key, a)
+	r.Peer, r.pending = a.peer, r.receipt.Bytes
 	m.countReceived(p, key, r.pending)
 
 	start, end := 0, r.pending // what the sender has still to be asked for
-	if memory, ok := r.Data.Contiguous(); ok && a.handle != 0 && p.memory != nil && end > 0 {
+	if memory, ok := r.memory(); ok && a.handle != 0 && p.memory != nil && end > 0 {
 		start, end = m.split(p, o, a, memory[:end])
 		if p.memory.Get(p.rank, memory[start:end], a.handle, start) == nil {
 			r.pending -= end - start
@@ -45,7 +45,7 @@ func (m *Matcher) accept(p *peer, o *op, key *Envelope, a *arrival) {
 	}
 	m.grant(p, a, o, start, end, lastFlag)
 	if r.pending == 0 {
-		m.endTransfer(p, o, r.result)
+		m.endTransfer(p, o, r.receipt.Err)
 	} else {
 		m.transferring[r.id] = o
 	}
@@ -110,7 +110,7 @@ func (m *Matcher) onGrant(p *peer, h *btl.Header, w words) (valid bool) {
 		m.settleSend(p, o)
 		return true
 	}
-	if memory, ok := s.Data.Contiguous(); ok && handle != 0 && p.memory != nil &&
+	if memory, ok := s.memory(); ok && handle != 0 && p.memory != nil &&
 		p.memory.Put(p.rank, handle, start, memory[start:][:length]) == nil {
 		m.settleSend(p, o)
 		m.sendControl(p, control(placedFrame, receiveID, uint64(length), 0), nil)
@@ -125,7 +125,7 @@ func (m *Matcher) onGrant(p *peer, h *btl.Header, w words) (valid bool) {
 
 func (m *Matcher) settleSend(p *peer, o *op) {
 	if o.item.released && o.item.pending == 0 {
-		m.endTransfer(p, o, Result{})
+		m.endTransfer(p, o, nil)
 	}
 }
 
@@ -133,17 +133,17 @@ func (m *Matcher) settleSend(p *peer, o *op) {
 // has written them itself.
 func (m *Matcher) onData(p *peer, id, offset, length uint64, payload []byte) (valid bool) {
 	o := m.transfer(p, id, false)
-	if o == nil || !within(offset, length, o.item.result.Bytes) || int(length) > o.item.pending {
+	if o == nil || !within(offset, length, o.item.receipt.Bytes) || int(length) > o.item.pending {
 		return false
 	}
-	store(&o.item.Data, int(offset), payload)
+	o.item.store(int(offset), payload)
 	if o.item.pending -= int(length); o.item.pending == 0 {
-		m.endTransfer(p, o, o.item.result)
+		m.endTransfer(p, o, o.item.receipt.Err)
 	}
 	return true
 }
 
-func (m *Matcher) endTransfer(p *peer, o *op, result Result) {
+func (m *Matcher) endTransfer(p *peer, o *op, err error) {
 	delete(m.transferring, o.item.id)
 	if o.item.Kind.IsSend() {
 		m.offers--
@@ -151,5 +151,5 @@ func (m *Matcher) endTransfer(p *peer, o *op, result Result) {
 	if o.item.handle != 0 {
 		p.transport.Memory.Withdraw(o.item.handle)
 	}
-	m.finish(o, result)
+	m.finish(o, err)
 }

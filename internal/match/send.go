@@ -1,7 +1,5 @@
 package match
 
-import "github.com/mica-mpi/mica/datatype"
-
 // On a btl that batches, a run of small nonblocking sends is held back until the
 // next poll. The first few go at once, so that a halo exchange is not delayed.
 const (
@@ -33,7 +31,7 @@ func (m *Matcher) sendAtOnce(post *Post) bool {
 		return false
 	}
 	post.encode(&m.header, eagerFrame, post.flags(), post.Signature)
-	if !p.endpoint.Send(&m.header, m.packed(&post.Data), false) {
+	if !p.endpoint.Send(&m.header, m.packed(post, 0, post.Data.Bytes), false) {
 		return false
 	}
 	p.credit -= cost(post.Data.Bytes)
@@ -48,7 +46,7 @@ func (m *Matcher) sendAtOnce(post *Post) bool {
 func (m *Matcher) startSend(r *Receipt, post *Post) {
 	p := m.peer(post.Peer)
 	if p.failure != nil {
-		m.report(r, post.Then, Result{Err: p.failure})
+		m.report(r, post.Then, p.failure)
 		return
 	}
 	m.countSent(p, post)
@@ -66,15 +64,14 @@ func (m *Matcher) startSend(r *Receipt, post *Post) {
 	}
 }
 
-// packed returns data's bytes, which are valid until the next call.
-func (m *Matcher) packed(data *datatype.Span) []byte {
-	if bytes, ok := data.Contiguous(); ok {
-		return bytes
+// packed returns a range of post's bytes, which is valid until the next call.
+func (m *Matcher) packed(post *Post, offset, length int) []byte {
+	if memory, ok := post.memory(); ok {
+		return memory[offset:][:length]
 	}
-	if cap(m.staging) < data.Bytes {
-		m.staging = make([]byte, 1<<sizeClass(data.Bytes))
+	if cap(m.staging) < length {
+		m.staging = make([]byte, 1<<sizeClass(length))
 	}
-	bytes := m.staging[:data.Bytes]
-	data.Buffer.PackAt(bytes, data.Offset)
-	return bytes
+	post.Data.Buffer.PackAt(m.staging[:length], post.Data.Offset+offset)
+	return m.staging[:length]
 }

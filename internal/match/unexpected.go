@@ -58,8 +58,10 @@ func (u *unexpected) keep(key *Envelope, a *arrival, payload []byte) *Message {
 		extra.payload = append(extra.payload[:0], payload...)
 	}
 	u.arrivals++
-	msg.key, msg.item = *key, *a
-	msg.item.order, msg.item.extra = u.arrivals, extra
+	msg.key = Envelope{key.Context, key.Call, key.Source, key.Tag}
+	kept := &msg.item
+	kept.bytes, kept.peer, kept.signature, kept.sendID, kept.handle = a.bytes, a.peer, a.signature, a.sendID, a.handle
+	kept.order, kept.extra = u.arrivals, extra
 	return msg
 }
 

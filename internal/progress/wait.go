@@ -27,10 +27,10 @@ func patienceFor(c Config) patience {
 // leaves the polling to the holder.
 const lockTries = 32
 
-// Wait describes what a caller waits for: Event if it is not nil, or else Ready.
+// Wait is the terms of a wait.
 type Wait struct {
-	Event *Event
-	// Ready is asked again after any event has completed.
+	// Ready ends a wait for no particular event. It is asked again after any event
+	// has completed.
 	Ready func() bool
 	// Cancel, when closed, ends the wait early.
 	Cancel <-chan struct{}
@@ -38,9 +38,9 @@ type Wait struct {
 	Sleeping func()
 }
 
-func (w *Wait) over() bool {
-	if w.Event != nil {
-		return w.Event.Done()
+func (w *Wait) over(ev *Event) bool {
+	if ev != nil {
+		return ev.Done()
 	}
 	return w.Ready()
 }
@@ -48,7 +48,7 @@ func (w *Wait) over() bool {
 // Await drives progress until ev happens.
 func (e *Engine) Await(ev *Event) {
 	if !ev.Done() {
-		e.await(&Wait{Event: ev}, false)
+		e.await(ev, &Wait{}, false)
 	}
 }
 
@@ -58,23 +58,23 @@ func (e *Engine) AwaitInside(ev *Event) {
 		e.Leave()
 		return
 	}
-	e.await(&Wait{Event: ev}, true)
+	e.await(ev, &Wait{}, true)
 }
 
-// AwaitAny drives progress until w is over, and reports false if it was
-// cancelled first.
-func (e *Engine) AwaitAny(w *Wait) bool { return w.over() || e.await(w, false) }
+// AwaitWith drives progress until ev happens or, if that is nil, until w is ready.
+// It reports false if w was cancelled first.
+func (e *Engine) AwaitWith(ev *Event, w *Wait) bool { return w.over(ev) || e.await(ev, w, false) }
 
-func (e *Engine) await(w *Wait, inside bool) bool {
+func (e *Engine) await(ev *Event, w *Wait, inside bool) bool {
 	if watch := e.config.Waiting; watch != nil {
 		watch.start()
 		defer watch.stop()
 	}
-	for !e.drive(w, inside) {
-		if !e.sleep(w) {
+	for !e.drive(ev, w, inside) {
+		if !e.sleep(ev, w) {
 			return false
 		}
-		if w.over() {
+		if w.over(ev) {
 			break
 		}
 		inside = false
@@ -83,11 +83,11 @@ func (e *Engine) await(w *Wait, inside bool) bool {
 }
 
 // drive polls until w is over or patience runs out.
-func (e *Engine) drive(w *Wait, inside bool) (over bool) {
+func (e *Engine) drive(ev *Event, w *Wait, inside bool) (over bool) {
 	seen := ^uint64(0)
 	for idle, refused := 0, 0; idle <= e.patience.yields && refused < lockTries; inside = false {
 		if !inside && !e.TryEnter() {
-			if w.over() {
+			if w.over(ev) {
 				return true
 			}
 			refused++
@@ -100,7 +100,7 @@ func (e *Engine) drive(w *Wait, inside bool) (over bool) {
 			worked := e.PollInside()
 			if seen != e.completions {
 				seen = e.completions
-				if w.over() {
+				if w.over(ev) {
 					e.Leave()
 					return true
 				}
@@ -119,7 +119,7 @@ func (e *Engine) drive(w *Wait, inside bool) (over bool) {
 		idle++
 		e.yield(idle)
 	}
-	return w.over()
+	return w.over(ev)
 }
 
 func cancelled(c <-chan struct{}) bool {
@@ -171,23 +171,23 @@ func (e *Engine) Spin(word *atomic.Uint64, want uint64) bool {
 }
 
 // sleep blocks until w may be over, and reports false if it was cancelled.
-func (e *Engine) sleep(w *Wait) bool {
+func (e *Engine) sleep(ev *Event, w *Wait) bool {
 	if w.Sleeping != nil {
 		w.Sleeping()
 	}
 	s := sleeperPool.Get().(*sleeper)
 	defer sleeperPool.Put(s)
-	if !e.sleepers.add(w.Event, s) {
+	if !e.sleepers.add(ev, s) {
 		return true
 	}
 	defer func() {
-		e.sleepers.remove(w.Event, s)
+		e.sleepers.remove(ev, s)
 		select {
 		case <-s.wake:
 		default:
 		}
 	}()
-	if w.over() {
+	if w.over(ev) {
 		return true
 	}
 	e.Wake()
@@ -201,7 +201,7 @@ func (e *Engine) sleep(w *Wait) bool {
 		case <-s.wake:
 			return true
 		case <-w.Cancel:
-			return w.over()
+			return w.over(ev)
 		case <-stuck:
 			e.config.Stuck()
 		}

@@ -115,10 +115,9 @@ func hash(op coll.Operation, s *Shape) uint64 {
 
 // describe sets s to the shape of the call a.
 func describe(s *Shape, c *coll.Comm, a *coll.Args) {
-	s.Scalars = schedule.Scalars{
-		Rank: c.Rank(), Size: c.Size(), RemoteSize: c.RemoteSize(),
-		Root: a.Root, Bytes: a.Bytes, InPlace: a.InPlace,
-	}
+	s.Scalars = schedule.Scalars{}
+	s.Rank, s.Size, s.RemoteSize = c.Rank(), c.Size(), c.RemoteSize()
+	s.Root, s.Bytes, s.InPlace = a.Root, a.Bytes, a.InPlace
 	if a.Op != nil {
 		s.ElementBytes, s.Commutative = a.Kernel.ElementBytes(), a.Op.Commutative()
 	}

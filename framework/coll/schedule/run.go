@@ -86,7 +86,8 @@ func (r *run) transfer(id StepID, step *Step, ref *Ref) *coll.Transfer {
 	}
 	r.idle = t.next
 	r.inFlight++
-	t.step, t.Peer, t.Tag, t.Data = id, step.Peer, step.Tag, r.span(ref)
+	t.step, t.Peer, t.Tag, t.Data.Bytes = id, step.Peer, step.Tag, ref.Bytes
+	t.Data.Buffer, t.Data.Offset = r.locate(ref)
 	return &t.Transfer
 }
 
@@ -114,24 +115,43 @@ func (r *run) finish() {
 	a.Finish(err)
 }
 
-func (r *run) span(ref *Ref) datatype.Span {
+// locate returns the buffer that ref lies in, and its offset there.
+func (r *run) locate(ref *Ref) (datatype.Buffer, int) {
 	if ref.Bytes == 0 {
-		return datatype.Span{}
+		return datatype.Buffer{}, 0
 	}
 	whole, blocks := r.args.Recv, r.args.RecvBlocks
 	switch ref.Area {
 	case Scratch:
-		return datatype.Span{Buffer: datatype.Bytes(r.scratch.bytes), Offset: ref.Offset, Bytes: ref.Bytes}
+		return datatype.Bytes(r.scratch.bytes), ref.Offset
 	case Input:
 		whole, blocks = r.args.Send, r.args.SendBlocks
 	}
 	if len(blocks) > 0 {
-		return datatype.Span{Buffer: blocks[ref.Block], Offset: ref.Offset, Bytes: ref.Bytes}
+		return blocks[ref.Block], ref.Offset
 	}
 	// Only a neighbor operation numbers the blocks of one buffer, and it moves them whole.
-	return datatype.Span{Buffer: whole, Offset: ref.Block*ref.Bytes + ref.Offset, Bytes: ref.Bytes}
+	return whole, ref.Block*ref.Bytes + ref.Offset
+}
+
+func (r *run) span(ref *Ref) datatype.Span {
+	buffer, offset := r.locate(ref)
+	return datatype.Span{Buffer: buffer, Offset: offset, Bytes: ref.Bytes}
+}
+
+// memory returns ref's bytes, or nil if they are not contiguous.
+func (r *run) memory(ref *Ref) []byte {
+	buffer, offset := r.locate(ref)
+	if memory, contiguous := buffer.Contiguous(); contiguous {
+		return memory[offset:][:ref.Bytes]
+	}
+	return nil
 }
 
 func (r *run) reduce(step *Step) error {
+	// Spans would do for these too, but are slow to pass for a small call.
+	if dst, left, right := r.memory(&step.Dst), r.memory(&step.Src), r.memory(&step.Right); dst != nil && left != nil && right != nil {
+		return r.args.Kernel.Apply(dst, left, right)
+	}
 	return r.args.Kernel.ApplySpans(r.span(&step.Dst), r.span(&step.Src), r.span(&step.Right))
 }
