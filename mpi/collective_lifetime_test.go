@@ -9,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/mica-mpi/mica/framework/coll"
 	"github.com/mica-mpi/mica/mpi"
 )
 
@@ -170,14 +171,24 @@ func TestCollectiveAllocations(t *testing.T) {
 	})
 }
 
-func BenchmarkAllreduceOnOneRank(b *testing.B) {
+// hollow serves Allreduce by doing nothing.
+type hollow struct{}
+
+func (hollow) Query(*coll.Comm) (*coll.Module, error) {
+	return &coll.Module{Priority: 100, Enable: func(coll.Table) (coll.Slots, error) {
+		return coll.Slots{coll.Allreduce: {Blocking: func(*coll.Args) error { return nil }}}, nil
+	}}, nil
+}
+
+// BenchmarkAllreduceEntry times the way from the method to the component.
+func BenchmarkAllreduceEntry(b *testing.B) {
 	err := mpi.Run(1, func(c *mpi.Comm) (err error) {
 		send, recv := []float64{1}, []float64{0}
 		for i := 0; i < b.N && err == nil; i++ {
 			err = c.Allreduce(mpi.Slice(send), mpi.Slice(recv), mpi.Sum)
 		}
 		return err
-	})
+	}, mpi.WithComponents(coll.New("hollow", func() coll.Component { return hollow{} })))
 	if err != nil {
 		b.Fatal(err)
 	}

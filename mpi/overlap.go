@@ -19,7 +19,7 @@ type extent struct{ low, high uintptr }
 // extentOf returns the extent of b, which is empty unless b is contiguous.
 func extentOf(b Buffer) extent {
 	memory, _ := b.Contiguous()
-	low := uintptr(unsafe.Pointer(unsafe.SliceData(memory))) //nolint:gosec // never turned back into a pointer
+	low := uintptr(unsafe.Pointer(unsafe.SliceData(memory)))
 	return extent{low, low + uintptr(len(memory))}
 }
 

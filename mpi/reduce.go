@@ -74,7 +74,16 @@ func (c *Comm) allreduce(form coll.Form, send, recv Buffer, op *Op) collectiveCa
 	return k
 }
 
-func (c *Comm) fillAllreduce(a *coll.Args, send, recv Buffer, op *Op) error {
+func (c *Comm) fillAllreduce(a *coll.Args, send, recv Buffer, op *Op) (err error) {
+	// The usual case, two separate slices of one type and length, needs no more
+	// checks: only a valid buffer has an extent.
+	if t := send.Type(); t == recv.Type() && send.Count() == recv.Count() {
+		if from, to := extentOf(send), extentOf(recv); !from.isEmpty() && !from.meets(to) {
+			a.Send, a.Recv, a.Bytes, a.Op = send, recv, send.Len(), op
+			a.Kernel, err = op.Bind(t)
+			return err
+		}
+	}
 	input, err := c.setOperands(a, send, recv, op)
 	a.Bytes = input.Len()
 	if err != nil || a.InPlace {
