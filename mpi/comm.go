@@ -133,7 +133,8 @@ func (c *Comm) Provider(slot string) string {
 
 // Algorithm returns the algorithm that a slot's provider would run for a buffer,
 // or one rank's block, of that many bytes, with a commutative operator on
-// float64. It returns "" if the provider does not say.
+// float64. For Allgatherv and ReduceScatter, bytes is the sum of the blocks. It
+// returns "" if the provider does not say.
 func (c *Comm) Algorithm(slot string, bytes int) string {
 	op, form, ok := dispatch.ParseSlot(slot)
 	if !ok || c.isNil() || bytes < 0 {
