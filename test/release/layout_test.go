@@ -1,0 +1,232 @@
+package release
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/mica-mpi/mica/"
+
+var repository = os.DirFS("../..")
+
+// source is a Go file of the main module, for any platform or build tag.
+type source struct {
+	path string
+	*ast.File
+}
+
+func sources(t *testing.T) (all []source) {
+	t.Helper()
+	err := fs.WalkDir(repository, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || name == "." {
+			return err
+		}
+		if entry.IsDir() {
+			if _, err := fs.Stat(repository, name+"/go.mod"); err == nil || entry.Name() == ".git" {
+				return fs.SkipDir
+			}
+		}
+		if path.Ext(name) != ".go" {
+			return nil
+		}
+		text, err := fs.ReadFile(repository, name)
+		if err != nil {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), name, text, parser.SkipObjectResolution)
+		all = append(all, source{name, file})
+		return err
+	})
+	if err != nil || len(all) == 0 {
+		t.Fatalf("found %d Go files: %v", len(all), err)
+	}
+	return all
+}
+
+func within(dir string, trees ...string) bool {
+	return slices.ContainsFunc(trees, func(tree string) bool { return strings.HasPrefix(dir+"/", tree+"/") })
+}
+
+// layers lists the public trees from the bottom up. A package in internal/
+// lies as high as the highest package that it imports.
+var layers = [][]string{
+	{"errs"},
+	{"params", "datatype", "reduce"},
+	{"framework"},
+	{"components"},
+	{"mpi"},
+	{"cmd", "examples", "test"},
+}
+
+// testHelpers serve tests alone, and stand where an application does.
+var testHelpers = []string{"framework/coll/colltest", "framework/btl/btltest", "internal/testjob"}
+
+// graph holds what each package imports from the module, its tests aside.
+type graph map[string][]string
+
+func (g graph) layer(dir string) int {
+	if within(dir, testHelpers...) {
+		return len(layers) - 1
+	}
+	if !within(dir, "internal") {
+		return slices.IndexFunc(layers, func(trees []string) bool { return within(dir, trees...) })
+	}
+	highest := 0
+	for _, imported := range g[dir] {
+		highest = max(highest, g.layer(imported))
+	}
+	return highest
+}
+
+// component returns components/FRAMEWORK/NAME for a directory in there, or "".
+func component(dir string) string {
+	if parts := strings.Split(dir, "/"); parts[0] == "components" && len(parts) >= 3 {
+		return path.Join(parts[:3]...)
+	}
+	return ""
+}
+
+// objection returns the rule that forbids a file to import a package, or "".
+func (g graph) objection(file, packageName, imported string) string {
+	dir, isTest := path.Dir(file), strings.HasSuffix(file, "_test.go")
+	switch {
+	case component(imported) != "" && component(imported) != component(dir) && file != "mpi/components.go":
+		return "only mpi/components.go names a component"
+	case strings.HasSuffix(packageName, "_test"), isTest && within(dir, "internal"):
+		return ""
+	case g.layer(dir) < 0:
+		return "its directory belongs to no layer"
+	case !isTest && component(dir) != "" && within(imported, "internal"):
+		return "a component uses only what a third party can"
+	case !isTest && within(imported, testHelpers...) && !within(dir, "test"):
+		return "that package is for tests"
+	case isTest && within(imported, testHelpers...):
+		return ""
+	case within(dir, "internal") && !within(dir, testHelpers...) && g.layer(imported) >= g.layer("components"):
+		return "internal packages lie beneath the components and mpi"
+	case g.layer(imported) > g.layer(dir):
+		return "imports point down: mpi, components, framework, then params, datatype and reduce"
+	}
+	return ""
+}
+
+func (s source) imports() (paths []string) {
+	for _, spec := range s.Imports {
+		imported, _ := strconv.Unquote(spec.Path.Value) // The parser has checked it.
+		paths = append(paths, imported)
+	}
+	return paths
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	files, g := sources(t), graph{}
+	for _, file := range files {
+		for _, imported := range file.imports() {
+			if dir, ours := strings.CutPrefix(imported, module); ours && !strings.HasSuffix(file.path, "_test.go") {
+				g[path.Dir(file.path)] = append(g[path.Dir(file.path)], dir)
+			}
+		}
+	}
+	for _, file := range files {
+		for _, imported := range file.imports() {
+			if imported == "C" {
+				t.Errorf("%s uses cgo", file.path)
+			}
+			if dir, ours := strings.CutPrefix(imported, module); ours {
+				if rule := g.objection(file.path, file.Name.Name, dir); rule != "" {
+					t.Errorf("%s imports %s, but %s", file.path, dir, rule)
+				}
+			}
+		}
+	}
+}
+
+func TestWrongImportsAreNoticed(t *testing.T) {
+	g := graph{"internal/session": {"internal/calls"}, "internal/calls": {"framework/coll"}}
+	for _, wrong := range [][2]string{
+		{"components/coll/sm/a.go", "components/coll/tuned"},
+		{"components/coll/sm/a.go", "internal/hang"},
+		{"components/coll/sm/a.go", "mpi"},
+		{"components/coll/sm/a_test.go", "mpi"},
+		{"mpi/comm.go", "components/btl/shm"},
+		{"mpi/comm.go", "framework/coll/colltest"},
+		{"cmd/mpirun/a.go", "components/btl/shm"},
+		{"framework/coll/a.go", "mpi"},
+		{"internal/match/a.go", "mpi"},
+		{"params/a.go", "framework"},
+		{"datatype/a.go", "internal/session"},
+		{"util/a.go", "errs"},
+	} {
+		if g.objection(wrong[0], "p", wrong[1]) == "" {
+			t.Errorf("%s may import %s", wrong[0], wrong[1])
+		}
+	}
+}
+
+func TestComponentsAreImportedOnlyToRegister(t *testing.T) {
+	linked, present := map[string]bool{}, map[string]bool{}
+	for _, file := range sources(t) {
+		present[component(path.Dir(file.path))] = true
+		if file.path != "mpi/components.go" {
+			continue
+		}
+		for i, imported := range file.imports() {
+			linked[strings.TrimPrefix(imported, module)] = file.Imports[i].Name.String() == "_"
+		}
+	}
+	for dir := range present {
+		if dir != "" && !linked[dir] {
+			t.Errorf("mpi/components.go lacks a blank import of %s", dir)
+		}
+	}
+}
+
+func TestComponentsExportNothing(t *testing.T) {
+	for _, file := range sources(t) {
+		if dir := path.Dir(file.path); component(dir) == "" || strings.Contains(dir, "/internal/") || strings.HasSuffix(file.path, "_test.go") {
+			continue
+		}
+		check := func(names ...*ast.Ident) {
+			for _, name := range names {
+				if name.IsExported() {
+					t.Errorf("%s exports %s", file.path, name)
+				}
+			}
+		}
+		ast.Inspect(file.File, func(node ast.Node) bool {
+			switch node := node.(type) {
+			case *ast.File, *ast.GenDecl:
+				return true
+			case *ast.FuncDecl:
+				if node.Recv == nil {
+					check(node.Name)
+				}
+			case *ast.TypeSpec:
+				check(node.Name)
+			case *ast.ValueSpec:
+				check(node.Names...)
+			}
+			return false
+		})
+	}
+}
+
+func TestGoModSuitsAnImporter(t *testing.T) {
+	text, err := fs.ReadFile(repository, "go.mod")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, unwanted := range []string{"\nreplace", "\nexclude", "gonum.org/", "mmcloughlin/avo", "golang.org/x/exp", "golang.org/x/tools"} {
+		if strings.Contains(string(text), unwanted) {
+			t.Errorf("go.mod has %q, which belongs in a module of its own", strings.TrimSpace(unwanted))
+		}
+	}
+}
