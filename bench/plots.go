@@ -33,7 +33,7 @@ func gigabytesPerSecond(bytes int, microseconds float64) float64 {
 }
 
 var charts = []chart{
-	{"latency.png", "pingpong", "Ping-pong latency", "Half a round trip, µs (lower is better)", true, elapsed},
+	{"latency.png", "pingpong", "Ping-pong latency: half a round trip", "µs (lower is better)", true, elapsed},
 	{"bandwidth.png", "stream", "Streaming bandwidth", "GB/s (higher is better)", false, gigabytesPerSecond},
 }
 
@@ -88,6 +88,7 @@ func (c chart) frame(subtitle string) *plot.Plot {
 		p.Y.Tick.Marker = geometricTicks(10, func(value float64) string { return fmt.Sprintf("%.6g", value) })
 	}
 	p.Legend.Top, p.Legend.Left, p.Legend.XOffs = true, true, 12
+	p.Legend.Padding = 4
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{0xe0}, color.Gray{0xe0}
 	p.Add(grid)

@@ -69,10 +69,14 @@ func (o *options) rank(out io.Writer) func(*mpi.Comm) error {
 			defer func() { err = errors.Join(err, stop()) }()
 		}
 		m := &meter{method: o.method, world: world, ranksInProcess: max(1, o.goroutines)}
-		if world.Rank() != 0 {
-			return o.run(m, io.Discard)
+		run := o.runCases
+		if o.tune {
+			run = o.runTune
 		}
-		return o.run(m, out)
+		if world.Rank() != 0 {
+			return run(m, io.Discard)
+		}
+		return run(m, out)
 	}
 }
 
@@ -84,7 +88,7 @@ func onRankZero(world *mpi.Comm, err error) error {
 	return err
 }
 
-func (o *options) run(m *meter, out io.Writer) error {
+func (o *options) runCases(m *meter, out io.Writer) error {
 	report := formats[o.format](out, job{Ranks: m.world.Size(), Goroutines: o.goroutines > 0})
 	bar := newProgress(m.world, len(o.cases))
 	defer bar.hide()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,6 +30,10 @@ type options struct {
 	format     string
 	goroutines int
 	cpuProfile string
+
+	tune      bool
+	tuneAll   bool // no operation was named
+	rulesPath string
 }
 
 func parseCommandLine(args []string) (*options, error) {
@@ -42,6 +47,7 @@ func parseCommandLine(args []string) (*options, error) {
 	flags.DurationVar(&o.method.batchTime, "batch-time", o.method.batchTime, "the least `time` that a timed batch lasts")
 	flags.IntVar(&o.goroutines, "goroutines", 0, "run `N` ranks as goroutines of this process, without a launcher")
 	flags.StringVar(&o.cpuProfile, "cpuprofile", "", "write a CPU profile for each process: `cpu.prof` gives cpu.0.prof, cpu.1.prof...")
+	flags.StringVarP(&o.rulesPath, "output", "o", "tuned-rules.json", "the rules `file` that tune writes")
 	params.AddFlags(flags)
 	flags.BoolVarP(&o.help, "help", "h", false, "show this text")
 	if err := flags.Parse(args); err != nil {
@@ -60,16 +66,43 @@ func parseCommandLine(args []string) (*options, error) {
 		return nil, fmt.Errorf("--batch-time %v is outside (0s, %v]", o.method.batchTime, maxBatchTime)
 	}
 	words := params.Args(flags)
+	if o.tune = len(words) > 0 && words[0] == "tune"; o.tune {
+		return o, o.planTune(words[1:], *sizes, *steps)
+	}
+	return o, o.planCases(words, *sizes, *steps)
+}
+
+func (o *options) planCases(words []string, sizes string, steps int) (err error) {
+	if o.flags.Changed("output") {
+		return errors.New("--output is for tune: redirect standard output to keep results")
+	}
 	if len(words) == 0 {
 		words = defaultCases
 	}
-	var err error
-	o.cases, err = parseCases(words, *sizes, *steps)
-	return o, err
+	o.cases, err = parseCases(words, sizes, steps)
+	return err
+}
+
+func (o *options) planTune(words []string, sizes string, steps int) (err error) {
+	if o.flags.Changed("format") {
+		return errors.New("--format is not for tune, which prints a table and writes JSON rules")
+	}
+	if !o.flags.Changed("sizes") {
+		sizes = tuneSizes
+	}
+	if !o.flags.Changed("batch-time") {
+		o.method.batchTime = tuneBatchTime
+	}
+	o.tuneAll = len(words) == 0
+	o.cases, err = tuneCases(words, sizes, steps)
+	return err
 }
 
 // fits reports the first case that a job of this size cannot run.
 func (o *options) fits(ranks int) error {
+	if o.tune && ranks < 2 {
+		return errors.New("tune needs at least 2 ranks: start it with mpirun -n and the number that your application uses")
+	}
 	for _, c := range o.cases {
 		if ranks < c.minRanks {
 			return fmt.Errorf("%s needs at least %d ranks, and this job has %d: use mpirun -n %[2]d, or --goroutines %[2]d", c.name, c.minRanks, ranks)
@@ -83,6 +116,7 @@ func (o *options) fits(ranks int) error {
 
 func usage(flags *pflag.FlagSet) string {
 	return `Usage: mpirun -n RANKS mpibench [flags] [benchmark[:sizes]]...
+       mpirun -n RANKS mpibench tune [flags] [OP[:sizes]]...
 
 Benchmarks (by default ` + strings.Join(defaultCases, " ") + `):
   pingpong       half a round trip between ranks 0 and 1
@@ -98,11 +132,15 @@ OP is one of:
 Sizes are bytes of float64, so multiples of 8, with an optional k, m or g. A list
 holds sizes and sweeps: 8,1000,4k..1m.
 
+tune times the tuned component's algorithms and writes rules for this number of
+ranks. Its defaults are --sizes ` + tuneSizes + ` --batch-time ` + tuneBatchTime.String() + `.
+
 Flags:
 ` + flags.FlagUsages() + `
 Examples:
   mpirun -n 2 mpibench pingpong:8,1k allreduce:1m
   mpirun -n 4 mpibench --steps 3 --format csv ibcast:1k..4m
   mpibench --goroutines 4 --validate all:8,1000
+  mpirun -n 8 mpibench tune -o rules.json allreduce bcast
 `
 }

@@ -2,12 +2,16 @@ package main
 
 import (
 	"os"
+	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
 	"github.com/mica-mpi/mica/mpi"
 )
+
+// forwardingTime lets mpirun put a result on the terminal before the bar returns.
+const forwardingTime = 10 * time.Millisecond
 
 // progress is rank 0's bar, if it has a terminal. It is drawn between cases
 // only, and its errors are ignored: it is no reason to lose a run.
@@ -17,15 +21,21 @@ type progress struct {
 }
 
 func newProgress(world *mpi.Comm, steps int) *progress {
-	if world.Rank() != 0 || !term.IsTerminal(int(os.Stderr.Fd())) {
+	screen := os.Stderr
+	if os.Getenv("OMPI_COMM_WORLD_RANK") != "" {
+		// mpirun gives a rank pipes to write to, but its own standard input.
+		screen = os.Stdin
+	}
+	if world.Rank() != 0 || !term.IsTerminal(int(screen.Fd())) {
 		return &progress{}
 	}
 	return &progress{bar: progressbar.NewOptions(steps,
-		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowCount(), progressbar.OptionSetWidth(20))}
+		progressbar.OptionSetWriter(screen), progressbar.OptionShowCount(), progressbar.OptionSetWidth(20))}
 }
 
 func (p *progress) begin(step string) {
 	if p.bar != nil {
+		time.Sleep(forwardingTime)
 		p.bar.Describe(step)
 		_ = p.bar.Set(p.begun)
 	}
