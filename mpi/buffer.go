@@ -14,7 +14,7 @@ type Buffer = datatype.Buffer
 // [datatype.Buffer.Blocks].
 type Blocks = datatype.Blocks
 
-// InPlace, as a collective's send buffer, means that the input is already in the
+// InPlace as a collective's send buffer means that the input is already in the
 // receive buffer. On the root of a scatter it stands for the receive buffer.
 var InPlace = datatype.InPlace
 

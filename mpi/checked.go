@@ -52,10 +52,11 @@ func (r *Request) postChecked(l *ledger, p match.Post) {
 	core := r.comm.core
 	p.Then = &progress.Task{Run: func() {
 		l.complete(r, deliver)
-		if l.fault(r, r.receipt.Err) != nil {
-			core.Matcher.Failures.Add(1)
-		}
+		failed := l.fault(r, r.receipt.Err) != nil
 		core.Engine.Complete(&r.receipt.Event)
+		if failed {
+			core.Matcher.NoteFailure()
+		}
 	}}
 	core.Matcher.Start(&r.receipt, &p)
 }

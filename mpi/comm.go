@@ -16,9 +16,9 @@ import (
 // error and not a wildcard.
 const (
 	// AnySource lets a receive or probe match a message from any rank.
-	AnySource = -32760
+	AnySource = match.AnySource
 	// AnyTag lets a receive or probe match a message with any tag.
-	AnyTag = -32761
+	AnyTag = match.AnyTag
 	// ProcNull is a peer with which communication succeeds at once and does nothing.
 	ProcNull = coll.ProcNull
 	// Root is what the root of a collective passes on an intercommunicator.

@@ -61,7 +61,7 @@ func firstDifference[T comparable](got, want []T) error {
 
 func hasClass(err, class error) error {
 	if !errors.Is(err, class) {
-		return fmt.Errorf("got the error %q, want one that matches %q", fmt.Sprint(err), class)
+		return fmt.Errorf("got the error %q, want one that matches %q", fmt.Sprint(err), class.Error())
 	}
 	return nil
 }

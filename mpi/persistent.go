@@ -20,7 +20,7 @@ type persistent struct {
 func newPersistent(c *Comm, call calls.ID, role role, p *persistent) *Request {
 	r := &Request{comm: c, call: call, role: role, persistent: p}
 	r.state.Store(inactive)
-	r.receipt.Result = emptyResult
+	r.receipt.Result = match.Nothing
 	r.settle(nil)
 	return r
 }

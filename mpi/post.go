@@ -31,7 +31,7 @@ func (c *Comm) describe(p *match.Post, kind match.Kind, b Buffer, peer, tag int)
 	case sending:
 		return errs.New(errs.ErrRank, "destination %d is outside [0, %d) and is not ProcNull", peer, len(c.peers))
 	case peer == AnySource:
-		p.Peer, p.Source = match.Any, match.Any
+		p.Peer, p.Source = AnySource, AnySource
 	default:
 		return errs.New(errs.ErrRank, "source %d is outside [0, %d) and is not AnySource or ProcNull", peer, len(c.peers))
 	}
@@ -39,7 +39,7 @@ func (c *Comm) describe(p *match.Post, kind match.Kind, b Buffer, peer, tag int)
 	case uint(tag) <= math.MaxInt32:
 		p.Tag = int32(tag)
 	case tag == AnyTag && !sending:
-		p.Tag = match.Any
+		p.Tag = AnyTag
 	default:
 		return errs.New(errs.ErrTag, "tag %d is outside [0, %d]", tag, math.MaxInt32)
 	}

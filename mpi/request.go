@@ -43,7 +43,14 @@ const (
 // settle completes a request whose operation never reaches the engine.
 func (r *Request) settle(err error) {
 	r.receipt.Err = err
-	r.receipt.Event.Set()
+	if err != nil {
+		r.receipt.Result = match.Nothing
+	}
+	if r.persistent == nil {
+		r.receipt.Event.Set()
+	} else {
+		r.engine().Settle(&r.receipt.Event)
+	}
 }
 
 func (r *Request) isNil() bool    { return r == nil || r.role == unused }
@@ -64,7 +71,7 @@ func (r *Request) engine() *progress.Engine { return r.comm.core.Engine }
 
 // outcome gives the answer of a request that is done.
 func (r *Request) outcome(status *Status) error {
-	status.set(emptyResult)
+	status.set(match.Nothing)
 	if r.isNil() {
 		return nil
 	}

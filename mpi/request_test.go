@@ -274,3 +274,11 @@ func TestWaitsSpanSessions(t *testing.T) {
 	}
 	jobs.Wait()
 }
+
+func TestDoneIsOneChannelForEachRun(t *testing.T) {
+	runGoroutines(t, 1, func(c *mpi.Comm) error {
+		r := c.Irecv(mpi.Buffer{}, 0, 0)
+		first, second := r.Done(), r.Done()
+		return errors.Join(equal("the second channel", second, first), r.Cancel(), equal("closed", isClosed(first), true))
+	})
+}

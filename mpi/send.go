@@ -92,6 +92,9 @@ func (c *Comm) sendBuffered(p *match.Post) error {
 	// Each message is charged for its bookkeeping too, so that empty ones count.
 	const overheadBytes = 512
 	s := c.session
+	if err := s.rank.Interrupted(); err != nil {
+		return err
+	}
 	bytes, limit := int64(p.Data.Bytes), int64(s.rank.Core.BsendLimit.Get())
 	if held := s.bufferedBytes.Add(bytes+overheadBytes) - bytes - overheadBytes; held+bytes > limit {
 		s.bufferedBytes.Add(-bytes - overheadBytes)
@@ -104,7 +107,7 @@ func (c *Comm) sendBuffered(p *match.Post) error {
 	receipt := new(match.Receipt)
 	copied.Then = &progress.Task{Run: func() {
 		s.bufferedBytes.Add(-bytes - overheadBytes)
-		if receipt.Err != nil && !s.rank.Finalized() {
+		if receipt.Err != nil && s.rank.Interrupted() == nil {
 			s.rank.Logger.Warn("a buffered send was not delivered", "tag", copied.Tag, "error", receipt.Err)
 		}
 	}}

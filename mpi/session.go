@@ -109,29 +109,49 @@ func Module(opts ...Option) fx.Option {
 }
 
 // World returns the communicator of all ranks.
-func (s *Session) World() *Comm { return s.world }
+func (s *Session) World() *Comm {
+	if s == nil {
+		return nil
+	}
+	return s.world
+}
 
 // Self returns the communicator of this rank alone.
-func (s *Session) Self() *Comm { return s.self }
+func (s *Session) Self() *Comm {
+	if s == nil {
+		return nil
+	}
+	return s.self
+}
+
+var errNilSession = errs.New(errs.ErrArg, "the session is nil")
 
 // Finalize waits until every rank has called it, and releases all that the
 // session holds. It logs a warning of requests still active, which then fail with
 // [ErrFinalized] as do all later calls, and of messages never received.
 func (s *Session) Finalize() error {
-	if s == nil || s.rank == nil {
-		return callError{calls.Finalize, -1, errs.New(errs.ErrArg, "the session is nil")}
+	if s.World() == nil {
+		return callError{calls.Finalize, -1, errNilSession}
 	}
 	s.rank.Calls.Add(calls.Finalize)
 	return s.world.wrap(calls.Finalize, s.rank.Finalize())
 }
 
 // Params describes every parameter, with its current value and its source.
-func (s *Session) Params() []params.Description { return s.rank.Params.Values().Describe() }
+func (s *Session) Params() []params.Description {
+	if s.World() == nil {
+		return nil
+	}
+	return s.rank.Params.Values().Describe()
+}
 
 // SetParam changes a parameter for the communicators created from now on. Every
 // rank must make the same change. A read-only parameter, an unknown name or a bad
 // value gives [ErrArg].
 func (s *Session) SetParam(name, value string) error {
+	if s.World() == nil {
+		return fmt.Errorf("mpi: SetParam: %w", errNilSession)
+	}
 	if err := s.rank.Params.Change(name, value); err != nil {
 		return fmt.Errorf("mpi: SetParam on rank %d: %w", s.world.Rank(), err)
 	}

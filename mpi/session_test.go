@@ -131,3 +131,55 @@ func TestThousandGoroutineRanks(t *testing.T) {
 		return errors.Join(err, equal("the sum", sum, ranks*(ranks-1)/2))
 	})
 }
+
+func TestCallsRacingFinalizeEnd(t *testing.T) {
+	for range 200 {
+		s, err := mpi.Init(mpi.WithLogger(slog.New(slog.DiscardHandler)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		c, data := s.World(), mpi.Slice(make([]int, 100))
+		var callers sync.WaitGroup
+		for _, call := range []func() error{
+			func() error { return c.Alltoallw([]mpi.Buffer{mpi.Ptr(new(int))}, []mpi.Buffer{mpi.Ptr(new(int))}) },
+			func() error { return errorOf(s.Self().Iallreduce(mpi.InPlace, data, mpi.Sum).Wait()) },
+			func() error { return errorOf(c.Sendrecv(mpi.Buffer{}, 0, 0, mpi.Buffer{}, 0, 0)) },
+		} {
+			callers.Go(func() {
+				var err error
+				for err == nil {
+					err = call()
+				}
+				if err := hasClass(err, mpi.ErrFinalized); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		runtime.Gosched()
+		if err := s.Finalize(); err != nil {
+			t.Error(err)
+		}
+		callers.Wait()
+	}
+}
+
+func TestSendrecvGivesUpWithItsDeadHalf(t *testing.T) {
+	runGoroutines(t, 3, func(c *mpi.Comm) error {
+		switch c.Rank() {
+		case 0:
+			status, err := c.Sendrecv(mpi.Slice(make([]byte, 1<<20)), 1, 0, mpi.Buffer{}, 2, 0)
+			return errors.Join(hasClass(err, mpi.ErrProcFailed), equal("the source", status.Source, mpi.AnySource), c.Send(mpi.Buffer{}, 1, 1))
+		case 1:
+			return errors.Join(errorOf(c.Recv(mpi.Buffer{}, 0, 1)), nothingPending(c))
+		}
+		return nil
+	})
+}
+
+func TestNilSessionDoesNotPanic(t *testing.T) {
+	s := (*mpi.Comm)(nil).Session()
+	if err := errors.Join(hasClass(s.Finalize(), mpi.ErrArg), hasClass(s.SetParam("a", "b"), mpi.ErrArg),
+		hasClass(s.World().Barrier(), mpi.ErrComm), hasClass(s.Self().Barrier(), mpi.ErrComm), equal("the parameters", len(s.Params()), 0)); err != nil {
+		t.Error(err)
+	}
+}

@@ -20,10 +20,7 @@ var (
 	procNullStatus = Status{Source: ProcNull, Tag: AnyTag}
 )
 
-var (
-	emptyResult    = match.Result{Source: AnySource, Tag: AnyTag}
-	procNullResult = match.Result{Source: ProcNull, Tag: AnyTag}
-)
+var procNullResult = match.Result{Source: ProcNull, Tag: AnyTag}
 
 // set fills in s a field at a time, for the reason given at match.Result.
 func (s *Status) set(r match.Result) {

@@ -31,8 +31,15 @@ func WaitAll(rs ...*Request) error {
 		failures = now
 		return all.anyFailed()
 	}
+	marked := false
+	sleeping := func() {
+		if !marked {
+			marked = true
+			all[next:].markAwaited()
+		}
+	}
 	if pending != nil {
-		await(pending, mixed, progress.Wait{Ready: over, Sleeping: func() { all[next:].markAwaited() }})
+		await(pending, mixed, progress.Wait{Ready: over, Sleeping: sleeping})
 	}
 	return all.reportDone(nil)
 }

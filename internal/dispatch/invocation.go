@@ -44,10 +44,20 @@ func (c *Comm) Invoke(op coll.Operation, form coll.Form) (*Invocation, error) {
 			v.init(c)
 		}
 	} else if next := record(calls.Collective(op, form), c.sequence.Load()+1); !c.running.CompareAndSwap(0, uint64(next)) {
+		if c.retiring.Load() {
+			return Refused(op, form), c.whyRetired()
+		}
 		return Refused(op, form), errs.New(errs.ErrComm, "another goroutine is in a blocking collective on %s; concurrent collectives need a Dup or a persistent request each", c.Name())
 	}
 	v.Operation, v.form = op, form
 	return v, nil
+}
+
+func (c *Comm) whyRetired() error {
+	if c.holds.Load() > 0 {
+		return errs.New(errs.ErrFinalized, "the session has been finalized")
+	}
+	return errs.New(errs.ErrComm, "communicator %s has been freed", c.Name())
 }
 
 // Refused returns the invocation of a call that could not begin. It is good only

@@ -2,7 +2,9 @@ package match
 
 import (
 	"errors"
+	"runtime"
 	"sync/atomic"
+	"time"
 
 	"github.com/mica-mpi/mica/errs"
 )
@@ -85,6 +87,12 @@ func (m *Matcher) failOps(err error, match func(*op) bool) {
 // must not be polled again.
 func (m *Matcher) Shutdown(err error) {
 	m.dead = err
+	for _, o := range m.transferring {
+		if buffer := o.item.Data.Buffer; o.item.handle != 0 {
+			// Another process may be about to copy, so the memory must not be reused yet.
+			time.AfterFunc(time.Minute, func() { runtime.KeepAlive(buffer) })
+		}
+	}
 	for _, p := range m.peers {
 		if p != nil {
 			m.markFailed(p, err)
@@ -119,7 +127,7 @@ func (m *Matcher) Depart() {
 func (m *Matcher) failHopeless() (worked bool) {
 	hopeless := m.opsWhere(func(o *op) bool {
 		s := &o.item
-		return s.Peer != Any && m.peers[s.Peer].departed && s.Context != FinalContext &&
+		return s.Peer != AnySource && m.peers[s.Peer].departed && s.Context != FinalContext &&
 			(s.Blocking || s.Call != 0 || s.receipt.Awaited.Load())
 	})
 	for _, o := range hopeless {

@@ -132,7 +132,7 @@ func (r *fuzzedRank) postAll() {
 	r.post(Recv, keyOf(largeRecv), 1, largeBytes, 1)
 	r.post(Recv, keyOf(stridedRecv), 1, 100, 3)
 	r.post(Recv, keyOf(collectiveRecv), 1, 32, 1)
-	r.post(Recv, Envelope{Context: 2, Source: Any, Tag: Any}, Any, 16, 1)
+	r.post(Recv, Envelope{Context: 2, Source: AnySource, Tag: AnyTag}, AnySource, 16, 1)
 	r.post(Probe, keyOf(probe), 1, 0, 1)
 	r.post(MatchedProbe, keyOf(matchedProbe), 1, 0, 1)
 	r.post(Send, keyOf(contiguousSend), 2, 1000, 1)

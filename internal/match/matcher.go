@@ -12,9 +12,11 @@
 package match
 
 import (
+	"errors"
 	"log/slog"
 	"sync"
 
+	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/internal/progress"
 )
@@ -102,6 +104,7 @@ func (m *Matcher) Start(r *Receipt, p *Post) {
 func (m *Matcher) StartInside(r *Receipt, p *Post) {
 	switch {
 	case m.dead != nil:
+		r.Result = Nothing
 		m.report(r, p.Then, m.dead)
 	case !p.Kind.IsSend():
 		m.startReceive(r, p)
@@ -136,19 +139,26 @@ func (m *Matcher) Perform(p *Post) (Result, error) {
 func (m *Matcher) Exchange(send, recv *Post) (Result, error) {
 	send.Blocking, recv.Blocking = true, true
 	s, r := receiptPool.Get().(*Receipt), receiptPool.Get().(*Receipt)
-	if m.engine.TryEnter() {
-		m.StartInside(s, send)
-		m.StartInside(r, recv)
-		m.engine.AwaitInside(&r.Event)
-	} else {
-		m.enqueue(s, send)
-		m.enqueue(r, recv)
+	m.Start(s, send)
+	m.Start(r, recv)
+	// With one peer dead, the other may be waiting for it too, and never answer.
+	m.engine.AwaitWith(nil, &progress.Wait{Ready: func() bool {
+		return s.Event.Done() && r.Event.Done() || s.lostPeer() || r.lostPeer()
+	}})
+	for _, half := range [...]*Receipt{s, r} {
+		if !half.Event.Done() {
+			m.Cancel(half)
+		}
 	}
 	received, recvErr := m.collect(r)
-	if _, err := m.collect(s); err != nil {
+	if _, err := m.collect(s); err != nil && !errors.Is(err, ErrCancelled) {
 		return received, err
 	}
 	return received, recvErr
+}
+
+func (r *Receipt) lostPeer() bool {
+	return r.Event.Done() && r.Err != nil && errors.Is(r.Err, errs.ErrProcFailed)
 }
 
 func (m *Matcher) collect(r *Receipt) (Result, error) {

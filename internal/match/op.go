@@ -1,6 +1,8 @@
 package match
 
 import (
+	"errors"
+
 	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/internal/progress"
 )
@@ -59,10 +61,17 @@ func (m *Matcher) report(r *Receipt, then *progress.Task, err error) {
 		m.engine.Defer(then)
 		return
 	}
-	if err != nil {
-		m.Failures.Add(1)
-	}
 	m.engine.Complete(&r.Event)
+	if err != nil && !errors.Is(err, ErrCancelled) && !errors.Is(err, ErrNoMessage) {
+		m.NoteFailure()
+	}
+}
+
+// NoteFailure counts a failure, after its receipt is done, and has every wait for
+// many look for it.
+func (m *Matcher) NoteFailure() {
+	m.Failures.Add(1)
+	m.engine.Complete(new(progress.Event))
 }
 
 // freeList keeps nodes for reuse.

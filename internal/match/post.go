@@ -8,8 +8,11 @@ import (
 	"github.com/mica-mpi/mica/internal/progress"
 )
 
-// Any stands for any source, tag or peer in a receive or probe.
-const Any = -1
+// The wildcards of a receive or probe. AnySource also stands for any peer.
+const (
+	AnySource = -32760
+	AnyTag    = -32761
+)
 
 // Envelope is what messages are matched by.
 type Envelope struct {
@@ -43,7 +46,7 @@ func (k Kind) IsSend() bool { return k <= ReadySend }
 type Post struct {
 	Envelope
 	Data datatype.Span
-	// Peer is the other side's world rank, or Any.
+	// Peer is the other side's world rank, or AnySource.
 	Peer int32
 	// Signature travels with a send. A collective receive demands the same one;
 	// a point-to-point receive asks its buffer instead.
@@ -87,6 +90,9 @@ type Result struct {
 	Bytes       int
 	Count       int // whole elements of the buffer
 }
+
+// Nothing is the Result of an operation that got no message.
+var Nothing = Result{Source: AnySource, Tag: AnyTag}
 
 // Outcomes that are not failures.
 var (

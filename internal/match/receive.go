@@ -6,7 +6,7 @@ import (
 
 // startReceive begins a receive or probe.
 func (m *Matcher) startReceive(r *Receipt, post *Post) {
-	r.Result = Result{}
+	r.Result = Nothing
 	if post.Kind == MatchedRecv {
 		m.consume(r, post, post.Found.Message)
 		return
@@ -23,7 +23,7 @@ func (m *Matcher) startReceive(r *Receipt, post *Post) {
 		}
 		return
 	}
-	if post.Peer != Any {
+	if post.Peer != AnySource {
 		// Meeting the peer is also how its death comes to be noticed.
 		if err := m.whyNotFrom(m.peer(post.Peer), &post.Envelope); err != nil {
 			m.report(r, post.Then, err)

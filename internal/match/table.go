@@ -143,7 +143,7 @@ func (t *table[T]) where(match func(*node[T]) bool) (found []*node[T]) {
 	return found
 }
 
-// wildcard says which parts of an envelope are Any.
+// wildcard says which parts of an envelope are wild.
 type wildcard uint8
 
 const (
@@ -153,10 +153,10 @@ const (
 )
 
 func (e *Envelope) wildcard() (w wildcard) {
-	if e.Source == Any {
+	if e.Source == AnySource {
 		w |= anySource
 	}
-	if e.Tag == Any {
+	if e.Tag == AnyTag {
 		w |= anyTag
 	}
 	return w
@@ -164,10 +164,10 @@ func (e *Envelope) wildcard() (w wildcard) {
 
 func (e Envelope) with(w wildcard) Envelope {
 	if w&anySource != 0 {
-		e.Source = Any
+		e.Source = AnySource
 	}
 	if w&anyTag != 0 {
-		e.Tag = Any
+		e.Tag = AnyTag
 	}
 	return e
 }

@@ -56,6 +56,12 @@ func (s *sleepers) takeHandover() bool {
 // reuse it as soon as it is done.
 func (e *Engine) Complete(ev *Event) {
 	e.completions++
+	e.Settle(ev)
+}
+
+// Settle is Complete from outside the engine. A waiter that is polling notices
+// only when it tires, so it is for events that are rarely awaited yet.
+func (e *Engine) Settle(ev *Event) {
 	if !ev.state.CompareAndSwap(pending, done) {
 		e.sleepers.wake(ev)
 	}
@@ -67,6 +73,9 @@ func (e *Engine) Complete(ev *Event) {
 // Notify returns a channel that is closed when ev happens, with no further
 // call from the application.
 func (e *Engine) Notify(ev *Event) <-chan struct{} {
+	if channel := e.sleepers.channel(ev); channel != nil {
+		return channel
+	}
 	s := &sleeper{wake: make(chan struct{}), closes: true}
 	if e.sleepers.add(ev, s) {
 		e.Wake()
@@ -74,6 +83,18 @@ func (e *Engine) Notify(ev *Event) <-chan struct{} {
 		close(s.wake)
 	}
 	return s.wake
+}
+
+// channel returns what an earlier Notify of ev did, if it is still pending.
+func (s *sleepers) channel(ev *Event) chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for w := s.byEvent[ev]; w != nil; w = w.next {
+		if w.closes {
+			return w.wake
+		}
+	}
+	return nil
 }
 
 // add lists w under ev, unless ev is done.

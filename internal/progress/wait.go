@@ -218,7 +218,9 @@ func (e *Engine) PollOrYield() {
 
 // Linger polls once, and then for that many more rounds.
 func (e *Engine) Linger(rounds int) {
-	for range rounds + 1 {
-		e.Poll()
+	for round := 1; round <= rounds+1; round++ {
+		if !e.Poll() && e.config.Crowded && round%8 == 0 {
+			e.yield(1)
+		}
 	}
 }

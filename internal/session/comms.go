@@ -22,11 +22,16 @@ const (
 	reservedContexts
 )
 
+// A context has a rank above a count that would last 50 years at 10,000 a second.
+const (
+	countBits = 44
+	maxRanks  = 1 << (64 - countBits)
+)
+
 // NewContext returns a context that no rank has used or will make again: this
 // rank's number above a count of its own. One member makes it and tells the
 // others, so goroutines that create communicators at once cannot collide.
 func (s *Session) NewContext() uint64 {
-	const countBits = 44
 	return uint64(s.Job.Rank)<<countBits | (reservedContexts + s.contexts.Add(1))
 }
 

@@ -30,14 +30,14 @@ func (s *Session) Finalize() error {
 		s.warnOfLeftovers()
 		// No rank closes a transport until all have stopped minding.
 		s.Engine.Do(s.Matcher.BeginClosing)
-		err = s.launcher.Barrier(s.Core.StartupTimeout.Get())
+		err = launcherError(s.launcher.Barrier(s.Core.StartupTimeout.Get()))
 	}
 	s.halt(ErrFinalized)
 	err = errors.Join(err, s.app.Stop(context.Background()))
 	if err != nil {
 		return err
 	}
-	return s.launcher.Finalize()
+	return launcherError(s.launcher.Finalize())
 }
 
 // meetToFinalize is a barrier of messages, which unlike the launcher's notices a
@@ -64,6 +64,7 @@ func (s *Session) meetToFinalize() error {
 // may call it, and the first cause stands.
 func (s *Session) Interrupt(cause error) {
 	s.interrupted.Do(func() {
+		s.interruption.Store(&cause)
 		var removers []func()
 		s.Engine.Do(func() { removers = s.router.removers })
 		// The transports stop first, since one may be filling a user's buffer.

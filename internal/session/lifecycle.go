@@ -71,7 +71,7 @@ func (s *Session) appendHooks(lifecycle fx.Lifecycle, in members) {
 			},
 		})
 	}
-	lifecycle.Append(fx.StartHook(s.Job.ExchangeCards))
+	lifecycle.Append(fx.StartHook(func() error { return launcherError(s.Job.ExchangeCards()) }))
 	lifecycle.Append(fx.StartHook(s.initQuery))
 	lifecycle.Append(fx.StartHook(s.createWorld))
 }

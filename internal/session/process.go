@@ -27,7 +27,7 @@ func StartProcess(options Options) (*Session, error) {
 	if !s.Core.Singleton.Get() {
 		client, err := pmi.Connect(s.Core.StartupTimeout.Get())
 		if err != nil {
-			return s, err
+			return s, launcherError(err)
 		}
 		if client != nil {
 			s.client, l = client, client

@@ -130,7 +130,7 @@ func (now *snapshot) message(e match.Entry) string {
 }
 
 func orAny(n int32) string {
-	if n == match.Any {
+	if n < 0 {
 		return "any"
 	}
 	return strconv.Itoa(int(n))

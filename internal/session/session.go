@@ -4,6 +4,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/fx"
 
+	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/calls"
 	"github.com/mica-mpi/mica/internal/catalog"
 	"github.com/mica-mpi/mica/internal/dispatch"
@@ -57,6 +59,7 @@ type Session struct {
 	meters      meters
 
 	interrupted, halted sync.Once
+	interruption        atomic.Pointer[error]
 	finalized           atomic.Bool
 	lost                atomic.Int64 // one more than the first rank that was seen to die
 	contexts            atomic.Uint64
@@ -80,8 +83,11 @@ func newSession(options Options) (*Session, error) {
 func (s *Session) join(l host.Launcher) (err error) {
 	s.launcher = l
 	s.Logger = s.loggerAt(func() int { return 0 })
+	if l.Size() > maxRanks {
+		return errs.New(errs.ErrArg, "the job has %d ranks, and Mica supports %d", l.Size(), maxRanks)
+	}
 	if s.Job, err = host.Join(l, s.Core.StartupTimeout.Get()); err != nil {
-		return err
+		return launcherError(err)
 	}
 	if yield := s.Core.YieldWhenIdle; !yield.IsDefault(nil) {
 		s.Job.Crowded = yield.Get()
@@ -118,6 +124,22 @@ func (s *Session) open() error {
 		s.halt(err)
 	}
 	return err
+}
+
+// launcherError gives a failure to meet the other ranks its class.
+func launcherError(err error) error {
+	if err == nil || errors.Is(err, errs.ErrProcFailed) || errors.Is(err, errs.ErrArg) {
+		return err
+	}
+	return errs.New(errs.ErrProcFailed, "%w", err)
+}
+
+// Interrupted returns the error that every call now fails with, or nil.
+func (s *Session) Interrupted() error {
+	if cause := s.interruption.Load(); cause != nil {
+		return *cause
+	}
+	return nil
 }
 
 // Finalized reports whether Finalize has been called.

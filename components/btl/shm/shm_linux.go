@@ -110,8 +110,8 @@ func (c *component) reaches(peer int) bool {
 	if peer == c.env.Rank() || !c.env.SameNode(peer) {
 		return false
 	}
-	_, found, _ := c.env.Lookup(peer)
-	return found
+	_, found, err := c.env.Lookup(peer)
+	return found || err != nil // which connect then reports
 }
 
 func (c *component) connect(peer int) (btl.Endpoint, error) {

@@ -100,7 +100,7 @@ func (t *transfer) done(err error) {
 		r.err = err
 	}
 	switch {
-	case r.started < len(r.startable) || r.listed:
+	case r.err == nil && r.started < len(r.startable) || r.listed:
 		r.runner.list(r)
 	case r.inFlight == 0:
 		r.finish()
