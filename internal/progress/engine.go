@@ -58,7 +58,8 @@ type Engine struct {
 
 // Start returns a running engine. Stop it when the rank ends.
 func Start(config Config) *Engine {
-	e := &Engine{config: config, patience: patienceFor(config), stopped: make(chan struct{})}
+	e := &Engine{config: config, stopped: make(chan struct{})}
+	e.patience.configure(config)
 	e.alarm.rung = make(chan struct{}, 1)
 	e.sleepers.byEvent = make(map[*Event]*sleeper)
 	go e.background()

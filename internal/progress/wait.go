@@ -6,23 +6,6 @@ import (
 	"time"
 )
 
-// patience is how many fruitless polls a waiter makes before it starts to
-// yield, and how many more before it sleeps. Polls are counted, not timed, so
-// that waiting reads no clock.
-type patience struct{ spins, yields int }
-
-func patienceFor(c Config) patience {
-	switch {
-	case c.Crowded && c.Goroutines:
-		return patience{spins: 0, yields: 64}
-	case c.Crowded:
-		return patience{spins: 0, yields: 1024}
-	default:
-		// About 2 ms in all, against which a wake-up costs a few percent.
-		return patience{spins: 2048, yields: 4096}
-	}
-}
-
 // lockTries is how often a waiter finds the lock taken before it sleeps and
 // leaves the polling to the holder.
 const lockTries = 32
@@ -84,7 +67,7 @@ func (e *Engine) await(ev *Event, w *Wait, inside bool) bool {
 
 // drive polls until w is over or patience runs out.
 func (e *Engine) drive(ev *Event, w *Wait, inside bool) (over bool) {
-	seen := ^uint64(0)
+	seen, fullSpin := ^uint64(0), e.patience.nextSpins()
 	for idle, refused := 0, 0; idle <= e.patience.yields && refused < lockTries; inside = false {
 		if !inside && !e.TryEnter() {
 			if w.over(ev) {
@@ -96,8 +79,11 @@ func (e *Engine) drive(ev *Event, w *Wait, inside bool) (over bool) {
 		}
 		// The lock is kept while spinning: whoever wants it queues a task,
 		// which the next poll runs.
-		for spins := e.patience.spins; ; spins-- {
+		for spins := fullSpin; ; spins-- {
 			worked := e.PollInside()
+			if worked {
+				e.patience.noteEnd(fullSpin, idle)
+			}
 			if seen != e.completions {
 				seen = e.completions
 				if w.over(ev) {
@@ -106,7 +92,7 @@ func (e *Engine) drive(ev *Event, w *Wait, inside bool) (over bool) {
 				}
 			}
 			if worked {
-				idle, spins = 0, e.patience.spins+1
+				idle, spins = 0, fullSpin+1
 			}
 			if spins <= 0 || idle > 0 || w.Cancel != nil || e.sleepers.count.Load() > 0 {
 				break
@@ -131,17 +117,6 @@ func cancelled(c <-chan struct{}) bool {
 	}
 }
 
-// yield offers the core to whoever is likeliest to need it. Gosched wakes an
-// idle thread, at the peers' expense, so it is rare unless goroutines are known
-// to be involved.
-func (e *Engine) yield(round int) {
-	if e.config.Goroutines || round%64 == 0 || e.sleepers.count.Load() > 0 {
-		runtime.Gosched()
-	} else {
-		yieldThread()
-	}
-}
-
 // Spin drives progress until word is at least want, and reports false if
 // patience runs out first. It never sleeps, since nobody would wake it.
 func (e *Engine) Spin(word *atomic.Uint64, want uint64) bool {
@@ -151,7 +126,8 @@ func (e *Engine) Spin(word *atomic.Uint64, want uint64) bool {
 	}
 	// A poll takes about as long as this many looks at the word.
 	const looksPerPoll = 32
-	for range e.patience.spins / 4 {
+	fullSpin := e.patience.nextSpins()
+	for range fullSpin / 4 {
 		for range looksPerPoll {
 			if word.Load() >= want {
 				return true
@@ -161,6 +137,7 @@ func (e *Engine) Spin(word *atomic.Uint64, want uint64) bool {
 	}
 	for round := 1; round <= e.patience.yields; round++ {
 		if word.Load() >= want {
+			e.patience.noteEnd(fullSpin, round-1)
 			return true
 		}
 		if !e.Poll() {
