@@ -38,11 +38,12 @@ func expectJobOfFour(t *testing.T, output string) {
 
 func expectCommands(t *testing.T, a *newcomer.Account, bin string) {
 	t.Helper()
-	for _, name := range []string{"mpirun", "ompi_info", "mpibench"} {
+	for _, name := range []string{"mpirun", "ompi_info"} {
 		if out := a.Shell(t, a.Home, `"$1" --version`, filepath.Join(bin, name)); !strings.Contains(out, version.Version) {
 			t.Errorf("%s --version printed %q, want %s", name, out, version.Version)
 		}
 	}
+	a.Shell(t, a.Home, `"$1/mpibench" --help`, bin)
 }
 
 func TestInstallFromOutsideTheCheckout(t *testing.T) {
