@@ -15,16 +15,23 @@ import (
 
 func TestConformance(t *testing.T) {
 	t.Run("defaults", func(t *testing.T) {
+		if testing.Short() {
+			t.Skip("the default segments take megabytes")
+		}
 		colltest.Suite{Ranks: []int{3}, SegmentBytes: []int{163740, 256 << 10}}.Check(t, "adapt", with("")...)
 	})
 
 	suite := colltest.Suite{Operations: []coll.Operation{coll.Bcast, coll.Reduce}, SegmentBytes: []int{50}}
+	fewerRanks := []int{2, 5, 9}
+	if testing.Short() {
+		suite.Ranks, fewerRanks = []int{2, 6}, []int{5}
+	}
 	for _, tree := range trees {
 		t.Run(tree, func(t *testing.T) {
 			suite.Check(t, "adapt", with("*_segment_size=50 *_algorithm="+tree)...)
 		})
 	}
-	suite.Ranks = []int{2, 5, 9}
+	suite.Ranks = fewerRanks
 	for _, settings := range []string{
 		starved, starved + " *_algorithm=linear *_synchronous_send=false", "*_segment_size=0", "*_segment_size=7",
 		"*_max_send_requests=1 *_max_recv_requests=1", "*_max_send_requests=100 context_free_list_max=3",

@@ -2,6 +2,7 @@ package libnbc_test
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -17,7 +18,13 @@ import (
 	"github.com/mica-mpi/mica/mpi"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	flag.Parse()
+	if testing.Short() {
+		defaultRanks, forcedRanks = []int{5}, []int{2, 3}
+	}
+	goleak.VerifyTestMain(m)
+}
 
 // alone returns the options of a job that libnbc serves alone, logging to log.
 func alone(log *strings.Builder, settings mpi.Info) []mpi.Option {
@@ -69,6 +76,9 @@ func TestForcedAlgorithmsRunAndConform(t *testing.T) {
 	} {
 		for i, name := range names {
 			for value, ranks := range map[string][]int{name: forcedRanks, strconv.Itoa(i + 1): {2}} {
+				if testing.Short() && value != name {
+					continue
+				}
 				t.Run(op.String()+"/"+value, func(t *testing.T) {
 					var log strings.Builder
 					colltest.Suite{Operations: []coll.Operation{op}, Ranks: ranks, SegmentBytes: []int{256}}.

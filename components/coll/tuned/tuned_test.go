@@ -1,6 +1,7 @@
 package tuned_test
 
 import (
+	"flag"
 	"fmt"
 	"log/slog"
 	"regexp"
@@ -16,7 +17,13 @@ import (
 	"github.com/mica-mpi/mica/mpi"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	flag.Parse()
+	if testing.Short() {
+		defaultRanks, forcedRanks = []int{5}, []int{2, 3}
+	}
+	goleak.VerifyTestMain(m)
+}
 
 // job is the options of a job in which tuned wins its slots, and its log.
 type job struct {
@@ -97,6 +104,9 @@ func TestForcedAlgorithmsRunAndConform(t *testing.T) {
 				byName := newJob(param+"="+name, param+"_segmentsize=256", param+"_tree_fanout=2", param+"_chain_fanout=2", param+"_max_requests=2")
 				suite.Check(t, "tuned", byName.options...)
 				byName.expect(t, ran)
+				if testing.Short() {
+					return
+				}
 
 				suite.Ranks = []int{2}
 				byNumber := newJob(param + "=" + strconv.Itoa(i+1))

@@ -12,7 +12,11 @@ import (
 
 // libnbc alone fills every slot, so this reaches all of the oracle.
 func TestEverySlot(t *testing.T) {
-	colltest.Suite{Ranks: []int{1, 2, 5}, SegmentBytes: []int{64}}.Check(t, "libnbc", mpi.WithParam("coll", "libnbc"))
+	ranks := []int{1, 2, 5}
+	if testing.Short() {
+		ranks = []int{2}
+	}
+	colltest.Suite{Ranks: ranks, SegmentBytes: []int{64}}.Check(t, "libnbc", mpi.WithParam("coll", "libnbc"))
 }
 
 func TestCheckCommTakesAnIntercommunicator(t *testing.T) {

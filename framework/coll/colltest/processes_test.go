@@ -15,6 +15,9 @@ func TestBuiltInsOverProcesses(t *testing.T) {
 	// The larger segment edge lies past the eager limit of either transport.
 	suite := colltest.Suite{Ranks: []int{3}, SegmentBytes: []int{66000}}
 	sample := []coll.Operation{coll.Bcast, coll.Reduce, coll.Allreduce, coll.Alltoallv, coll.Barrier}
+	if testing.Short() {
+		suite.SegmentBytes = []int{64}
+	}
 	for _, transport := range []string{"shm", "tcp"} {
 		for component, operations := range map[string][]coll.Operation{"libnbc": sample, "tuned": sample, "adapt": sample[:2]} {
 			t.Run(transport+"/"+component, func(t *testing.T) {
