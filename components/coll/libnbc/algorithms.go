@@ -84,7 +84,7 @@ var defaults = map[coll.Operation][]row{
 		{3, 128 * kib, allreduceDoubling},
 		{3, all, allreduceRing},
 		{3, all, allreduceDoubling},
-		{9, 128 * kib, allreduceBinomial},
+		{9, 128 * kib, named("linear", algorithm.AllreduceLinear)},
 		{all, 16 * kib, allreduceDoubling},
 		{8, all, allreduceRing},
 		{all, 4 * mib, allreduceRabenseifner},

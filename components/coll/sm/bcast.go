@@ -8,13 +8,6 @@ import "github.com/mica-mpi/mica/framework/coll"
 // Cost: n on every rank, and no waiting for the root unless it runs out of slots.
 var bcastPipeline = &method{name: "shared_pipeline", run: (*team).bcast}
 
-func (t *team) chooseBcast(a *coll.Args) *method {
-	if !fits(a.Bytes, slotBytesFor(t.size)) {
-		return compareWithRoot
-	}
-	return bcastPipeline
-}
-
 func (t *team) bcast(a *coll.Args) error {
 	return t.inPieces(a.Bytes, t.slotBytes, func(offset, bytes int) error { return t.bcastPiece(a, offset, bytes) })
 }

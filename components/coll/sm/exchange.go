@@ -8,26 +8,36 @@ import (
 // Every rank posts its block once, and reads every other rank's.
 //
 // Cost: one round of waiting a slot, and (p+1)b for blocks of b bytes.
-var allgatherDirect = &method{name: "shared_direct", run: (*team).allgather}
+var allgatherShared = &method{name: "shared_blocks", run: (*team).allgather}
 
 // Every rank posts a piece of each of its blocks, and reads its own piece from
 // every other rank's post.
 //
 // Cost: one round of waiting a slot, and (2p-1)b for blocks of b bytes.
-var alltoallDirect = &method{name: "shared_direct", run: (*team).alltoall}
+var alltoallShared = &method{name: "shared_blocks", run: (*team).alltoall}
 
-func (t *team) chooseAllgather(a *coll.Args) *method {
-	if !fits(a.Bytes, slotBytesFor(t.size)) {
-		return compareAll
-	}
-	return allgatherDirect
-}
+// Every rank reads its blocks straight from the other ranks' inputs.
+//
+// Cost: two rounds of waiting, and pb.
+var (
+	allgatherDirect = direct(
+		func(t *team, a *coll.Args) error { return t.copyBlocks(a, 0) },
+		func(t *team, a *coll.Args) { keepOwn(a, t.rank*a.Bytes, 0, a.Bytes) },
+		allgatherShared)
+	alltoallDirect = direct(
+		func(t *team, a *coll.Args) error { return t.copyBlocks(a, t.rank*a.Bytes) },
+		func(t *team, a *coll.Args) { keepOwn(a, t.rank*a.Bytes, t.rank*a.Bytes, a.Bytes) },
+		alltoallShared)
+)
 
-func (t *team) chooseAlltoall(a *coll.Args) *method {
-	if !fits(a.Bytes, t.alltoallPiece()) {
-		return compareAll
+// copyBlocks reads the block at offset in every other rank's input.
+func (t *team) copyBlocks(a *coll.Args, offset int) error {
+	output, _ := a.Recv.Contiguous()
+	for ahead := 1; ahead < t.size; ahead++ {
+		rank := t.peer(ahead)
+		t.copyFrom(rank, output[rank*a.Bytes:][:a.Bytes], offset)
 	}
-	return alltoallDirect
+	return nil
 }
 
 func (t *team) alltoallPiece() int { return slotBytesFor(t.size) / (t.size - 1) &^ 63 }

@@ -1,6 +1,10 @@
 package sm
 
-import "github.com/mica-mpi/mica/framework/coll"
+import (
+	"slices"
+
+	"github.com/mica-mpi/mica/framework/coll"
+)
 
 // members is the ranks from first up to end, stride apart.
 type members struct{ first, end, stride int }
@@ -39,9 +43,12 @@ func (t *team) output(a *coll.Args, offset, bytes int) []byte {
 	if memory, contiguous := a.Recv.Contiguous(); contiguous {
 		return memory[offset:][:bytes]
 	}
-	if t.stage == nil {
-		t.stage = make([]byte, t.slotBytes)
-	}
+	return t.staging(bytes)
+}
+
+// staging returns memory that is valid until the next call.
+func (t *team) staging(bytes int) []byte {
+	t.stage = slices.Grow(t.stage[:0], bytes)
 	return t.stage[:bytes]
 }
 

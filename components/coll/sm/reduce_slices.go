@@ -9,15 +9,16 @@ import "github.com/mica-mpi/mica/framework/coll"
 // Cost: two rounds of waiting a slot, and 3n whatever p is.
 var reductionSlices = &method{name: "shared_slices", run: (*team).reduceBySlices}
 
+// slice returns rank's share of bytes, in whole elements.
+func (t *team) slice(a *coll.Args, rank, bytes int) (start, end int) {
+	element := a.Kernel.ElementBytes()
+	elements := bytes / element
+	return elements * rank / t.size * element, elements * (rank + 1) / t.size * element
+}
+
 func (t *team) reduceBySlices(a *coll.Args) error {
 	return t.inPieces(a.Bytes, t.reductionPiece(a), func(offset, bytes int) error {
-		element := a.Kernel.ElementBytes()
-		elements := bytes / element
-		slice := func(rank int) (start, end int) {
-			return elements * rank / t.size * element, elements * (rank + 1) / t.size * element
-		}
-		start, end := slice(t.rank)
-
+		start, end := t.slice(a, t.rank, bytes)
 		operand, err := t.postPacked(input(a), offset, bytes)
 		if err != nil {
 			return err
@@ -42,7 +43,7 @@ func (t *team) reduceBySlices(a *coll.Args) error {
 		a.Recv.UnpackAt(result, offset+start)
 		for ahead := 1; ahead < t.size; ahead++ {
 			rank := t.peer(ahead)
-			start, end := slice(rank)
+			start, end := t.slice(a, rank, bytes)
 			theirs, err := t.read(rank, end-start)
 			if err != nil {
 				return err

@@ -17,21 +17,6 @@ var (
 
 const radix = 8
 
-// sliceGainBytes is how many fewer bytes a rank must handle for slices to make up
-// for their second round of waiting.
-const sliceGainBytes = 4 << 10
-
-func (t *team) chooseReduction(a *coll.Args) *method {
-	switch {
-	case !fits(a.Bytes, slotBytesFor(t.size)/2) || a.Kernel.ElementBytes() > slotBytesFor(t.size)/2:
-		return compareAll
-	case (min(t.size, radix)-2)*a.Bytes > sliceGainBytes:
-		return reductionSlices
-	default:
-		return reductionTree
-	}
-}
-
 // reductionPiece is the most whole elements that a slot holds.
 func (t *team) reductionPiece(a *coll.Args) int {
 	if a.Bytes <= t.slotBytes {

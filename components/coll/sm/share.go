@@ -2,20 +2,24 @@ package sm
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/coll/tree"
 	"github.com/mica-mpi/mica/framework/shmem"
+	"github.com/mica-mpi/mica/params"
 )
 
 // address is how to find rank 0's segment, and to know it for the right one. A
 // Pid of 0 means that there is none.
 type address struct {
-	Pid, FD int64
-	Nonce   [16]byte
+	Pid, FD      int64
+	Nonce        [16]byte
+	PidNamespace [16]byte
 }
 
 // share maps one segment on every rank, or else on none, so that calls are handed
@@ -35,6 +39,10 @@ func (t *team) share() error {
 		t.comm.Logger().Info("sm hands every call down, since its segment cannot be shared", "comm", t.comm.Name(), "error", mapErr)
 	}
 
+	if where.PidNamespace == pidNamespace() && t.singleCopyAllowed() {
+		t.pid = os.Getpid()
+	}
+
 	everyone := t.boards != nil
 	if err == nil {
 		err = t.conjoin(links, &everyone)
@@ -48,6 +56,20 @@ func (t *team) share() error {
 	return err
 }
 
+// pidNamespace identifies the set of processes that agree on what a pid means.
+func pidNamespace() [16]byte {
+	name, _ := os.Readlink("/proc/self/ns/pid") // if it is missing, so are namespaces
+	digest := sha256.Sum256([]byte(name))
+	return [16]byte(digest[:])
+}
+
+// singleCopyAllowed follows btl shm, so that one setting turns it off everywhere.
+func (t *team) singleCopyAllowed() bool {
+	return !slices.ContainsFunc(t.comm.Params().Describe(), func(d params.Description) bool {
+		return d.Name == "btl_shm_single_copy_mechanism" && (d.Value == "none" || d.Value == "emulated")
+	})
+}
+
 func (t *team) create() (address, error) {
 	segment, err := shmem.Create(segmentBytes(t.size))
 	if err != nil {
@@ -55,7 +77,7 @@ func (t *team) create() (address, error) {
 	}
 	t.boards = layOut(segment, t.size)
 	_, _ = rand.Read(t.nonce[:]) // never fails
-	return address{int64(os.Getpid()), int64(segment.File.Fd()), t.nonce}, nil
+	return address{int64(os.Getpid()), int64(segment.File.Fd()), t.nonce, pidNamespace()}, nil
 }
 
 func (t *team) attach(where address) error {

@@ -40,7 +40,7 @@ func (s *component) Query(c *coll.Comm) (*coll.Module, error) {
 	if why := s.unfit(c); why != "" {
 		return &coll.Module{Declined: why}, nil
 	}
-	t := &team{comm: c, rank: c.Rank(), size: c.Size(), crowded: s.env.Crowded()}
+	t := &team{comm: c, rank: c.Rank(), size: c.Size()}
 	return &coll.Module{Priority: s.priority.In(c.Params()), Enable: t.enable, Disable: t.unmap}, nil
 }
 

@@ -8,7 +8,6 @@ import (
 type team struct {
 	comm       *coll.Comm
 	rank, size int
-	crowded    bool
 
 	// setUp and bell carry the only messages: those that share the segment, and
 	// those that wake a rank that has gone to sleep.
@@ -17,7 +16,8 @@ type team struct {
 	*boards     // nil until the first call, and for good if sharing failed
 
 	position
-	stage []byte // for results on their way to a buffer that is not contiguous
+	singleCopy
+	stage []byte
 }
 
 // method is one way to do an operation.
@@ -33,16 +33,6 @@ var (
 	compareAll      = &method{run: (*team).barrier, handsDown: true}
 	compareWithRoot = &method{run: (*team).announce, handsDown: true}
 )
-
-// choosers has the operations that sm fills.
-var choosers = map[coll.Operation]func(*team, *coll.Args) *method{
-	coll.Barrier:   func(*team, *coll.Args) *method { return barrierTree },
-	coll.Bcast:     (*team).chooseBcast,
-	coll.Reduce:    (*team).chooseReduction,
-	coll.Allreduce: (*team).chooseReduction,
-	coll.Allgather: (*team).chooseAllgather,
-	coll.Alltoall:  (*team).chooseAlltoall,
-}
 
 func (t *team) enable(below coll.Table) (coll.Slots, error) {
 	t.setUp, t.bell = t.comm.NewCall(), t.comm.NewCall()
@@ -77,9 +67,9 @@ func (t *team) serve(a *coll.Args, m *method, next coll.BlockingFunc) error {
 		return next(a)
 	}
 	t.begin(a)
+	a.SetAlgorithm(m.name)
 	err := m.run(t, a)
 	t.end(err)
-	a.SetAlgorithm(m.name)
 	if err == nil && m.handsDown {
 		return next(a)
 	}

@@ -1,0 +1,80 @@
+package sm
+
+import "github.com/mica-mpi/mica/framework/coll"
+
+// The sizes at which methods take over, from mpibench on two cores of an AMD EPYC.
+// Slots are twice as fast as a single copy between cores that share a cache, and
+// half as fast between those that do not, so these keep the worse case small. How
+// they vary with the number of ranks follows from the methods' costs.
+const (
+	// directBlockBytes is the block of Allgather or Alltoall from which each peer's
+	// is read by a system call.
+	directBlockBytes = 24 << 10
+	// directReductionBytes is the same for a reduction's buffer.
+	directReductionBytes = 48 << 10
+	// messageBcastBytes is where Bcast is handed down, since messages let the root
+	// share the copying. That helps less the more ranks it has to serve.
+	messageBcastBytes = 48 << 10
+	// sliceGainBytes is how many fewer bytes a rank must handle for slices to make up
+	// for their further round of waiting.
+	sliceGainBytes = 4 << 10
+)
+
+// choosers has the operations that sm fills.
+var choosers = map[coll.Operation]func(*team, *coll.Args) *method{
+	coll.Barrier:   func(*team, *coll.Args) *method { return barrierTree },
+	coll.Bcast:     (*team).chooseBcast,
+	coll.Reduce:    (*team).chooseReduction,
+	coll.Allreduce: (*team).chooseReduction,
+	coll.Allgather: (*team).chooseAllgather,
+	coll.Alltoall:  (*team).chooseAlltoall,
+}
+
+func (t *team) chooseBcast(a *coll.Args) *method {
+	if a.Bytes >= messageBcastBytes*(t.size-1)*(t.size-1) || !fits(a.Bytes, slotBytesFor(t.size)) {
+		return compareWithRoot
+	}
+	return bcastPipeline
+}
+
+func (t *team) chooseAllgather(a *coll.Args) *method {
+	switch {
+	case !fits(a.Bytes, slotBytesFor(t.size)):
+		return compareAll
+	case a.Bytes >= directBlockBytes*(t.size-1): // a slot is filled once for all its readers
+		return allgatherDirect
+	default:
+		return allgatherShared
+	}
+}
+
+func (t *team) chooseAlltoall(a *coll.Args) *method {
+	switch {
+	case !fits(a.Bytes, t.alltoallPiece()):
+		return compareAll
+	case a.Bytes >= directBlockBytes:
+		return alltoallDirect
+	default:
+		return alltoallShared
+	}
+}
+
+func (t *team) chooseReduction(a *coll.Args) *method {
+	shared := t.chooseSharedReduction(a)
+	if shared == reductionTree && a.Bytes >= directReductionBytes {
+		return reductionDirect
+	}
+	return shared
+}
+
+func (t *team) chooseSharedReduction(a *coll.Args) *method {
+	piece := slotBytesFor(t.size) / 2 // or more, whatever the element
+	switch {
+	case !fits(a.Bytes, piece) || a.Kernel.ElementBytes() > piece:
+		return compareAll
+	case (min(t.size, radix)-2)*a.Bytes > sliceGainBytes:
+		return reductionSlices
+	default:
+		return reductionTree
+	}
+}

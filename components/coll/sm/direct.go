@@ -1,0 +1,121 @@
+package sm
+
+import (
+	"encoding/binary"
+
+	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/framework/shmem"
+)
+
+// Large buffers skip the slots: the ranks post where theirs lie, read each other's
+// with a single copy, and post again when they have finished. Nobody writes to
+// another process, and no input is overwritten, so if some rank's buffers are in
+// place or not contiguous, or the kernel refuses a copy, they all start again
+// through the slots.
+
+// whereabouts is where a rank's input lies. A pid of 0 means that it cannot take part.
+type whereabouts struct{ pid, input uint64 }
+
+const whereaboutsBytes = 16
+
+// singleCopy is a team's state for such calls.
+type singleCopy struct {
+	pid     int // ours, or 0 if the others may not read this process
+	peers   []whereabouts
+	refused bool // in this call
+}
+
+// direct returns a method that reads the other ranks' inputs in work, or else falls
+// back. meanwhile, if not nil, is local work to do while the others finish.
+func direct(work func(*team, *coll.Args) error, meanwhile func(*team, *coll.Args), fallback *method) *method {
+	attempt := func(t *team, a *coll.Args) (done bool, err error) {
+		if able, err := t.swapWhereabouts(a); !able {
+			return false, err
+		}
+		if err := work(t, a); err != nil {
+			return false, err
+		}
+		if err := t.postOutcome(); err != nil {
+			return false, err
+		}
+		if meanwhile != nil {
+			meanwhile(t, a)
+		}
+		return t.allCopied()
+	}
+	return &method{name: "single_copy", run: func(t *team, a *coll.Args) error {
+		if done, err := attempt(t, a); done || err != nil {
+			return err
+		}
+		t.next()
+		a.SetAlgorithm(fallback.name)
+		return fallback.run(t, a)
+	}}
+}
+
+func (t *team) swapWhereabouts(a *coll.Args) (able bool, err error) {
+	post, err := t.claim(whereaboutsBytes)
+	if err != nil {
+		return false, err
+	}
+	input, inputContiguous := a.Send.Contiguous()
+	_, outputContiguous := a.Recv.Contiguous()
+	pid := t.pid
+	if a.InPlace || !inputContiguous || !outputContiguous {
+		pid = 0
+	}
+	binary.LittleEndian.PutUint64(post, uint64(pid))
+	binary.LittleEndian.PutUint64(post[8:], shmem.Address(input))
+	t.post()
+
+	able, t.refused, t.peers = true, false, t.peers[:0]
+	for rank := range t.size {
+		post, err := t.read(rank, whereaboutsBytes)
+		if err != nil {
+			return false, err
+		}
+		w := whereabouts{binary.LittleEndian.Uint64(post), binary.LittleEndian.Uint64(post[8:])}
+		t.peers, able = append(t.peers, w), able && w.pid != 0
+	}
+	t.heardFromAll()
+	return able, nil
+}
+
+// copyFrom fills dst from rank's input. allCopied tells of a failure.
+func (t *team) copyFrom(rank int, dst []byte, offset int) {
+	if t.refused {
+		return
+	}
+	if err := shmem.ReadProcess(int(t.peers[rank].pid), dst, t.peers[rank].input+uint64(offset)); err != nil {
+		t.comm.Logger().Info("sm will copy large buffers twice", "comm", t.comm.Name(), "error", err)
+		t.refused, t.pid = true, 0
+	}
+}
+
+// postOutcome says that this rank has finished reading, and whether it could.
+func (t *team) postOutcome() error {
+	t.next()
+	post, err := t.claim(1)
+	if err != nil {
+		return err
+	}
+	if post[0] = 1; t.refused {
+		post[0] = 0
+	}
+	t.post()
+	return nil
+}
+
+// allCopied waits for every rank's outcome.
+func (t *team) allCopied() (all bool, err error) {
+	all = true
+	for rank := range t.size {
+		post, err := t.read(rank, 1)
+		if err != nil {
+			return false, err
+		}
+		all = all && post[0] == 1
+	}
+	t.heardFromAll()
+	return all, nil
+}
