@@ -12,6 +12,9 @@ type Poller struct {
 	// Poll does what can be done without waiting, and reports whether it did
 	// anything. Waiters call it in a tight loop.
 	Poll func() (worked bool)
+	// Needed, if not nil, spares the call of Poll while it points to false, which
+	// shortens every other component's waits. Change it inside the engine.
+	Needed *bool
 	// Arm, if not nil, is called when the engine is about to sleep. From then
 	// on, new work must either cause a call of [Env.Wake] or make ready a file
 	// descriptor given to watch, which is always watched for reading. The engine

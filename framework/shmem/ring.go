@@ -83,7 +83,8 @@ func openRing(memory []byte, wakePeer func()) (ring, error) {
 	}, nil
 }
 
-func (r *ring) nextSlot() *slot { return &r.slots[r.frames&uint64(len(r.slots)-1)] }
+// slot returns the slot that many after the next.
+func (r *ring) slot(ahead uint64) *slot { return &r.slots[(r.frames+ahead)&uint64(len(r.slots)-1)] }
 
 // place returns where the next bulk payload lies, and the position after it.
 func (r *ring) place(length int) (payload []byte, end uint64) {
@@ -113,7 +114,7 @@ func (w *writer) fits(end uint64) bool {
 }
 
 func (w *writer) Send(header *btl.Header, payload []byte, _ bool) bool {
-	s := w.nextSlot()
+	s := w.slot(0)
 	to, end := s.inline[:], w.bytes
 	if len(payload) > inlineBytes {
 		to, end = w.place(len(payload))
@@ -129,7 +130,22 @@ func (w *writer) Send(header *btl.Header, payload []byte, _ bool) bool {
 	w.frames, w.bytes = w.frames+1, end
 	s.stamp.Store(w.frames<<32 | uint64(len(payload)))
 	w.wake(&w.readerAsleep)
+	if w.frames%touchedSlots == 0 {
+		w.touchAhead()
+	}
 	return true
+}
+
+// Each side touches slots before it needs them, so that in a stream of small frames
+// the cache misses overlap. It changes nothing that the other side reads.
+const touchedSlots = 16
+
+func (w *writer) touchAhead() {
+	if w.frames+2*touchedSlots-w.freedFrames <= uint64(len(w.slots)) {
+		for ahead := range uint64(touchedSlots) {
+			w.slot(touchedSlots + ahead).header[0] = 0
+		}
+	}
 }
 
 type reader struct {
@@ -144,7 +160,7 @@ var errBadLength = errors.New("a frame's length exceeds its ring")
 // read delivers up to limit frames, and reports whether there were any.
 func (r *reader) read(to btl.Receiver, limit int) (worked bool) {
 	for ; limit > 0; limit-- {
-		s := r.nextSlot()
+		s := r.slot(0)
 		stamp := s.stamp.Load()
 		if uint32(stamp>>32) != uint32(r.frames+1) {
 			break
@@ -158,6 +174,9 @@ func (r *reader) read(to btl.Receiver, limit int) (worked bool) {
 		default:
 			to.Fail(r.peer, errBadLength)
 			return worked
+		}
+		if worked {
+			r.slot(touchedSlots / 2).stamp.Load()
 		}
 		to.Deliver(r.peer, &s.header, payload)
 		r.frames++

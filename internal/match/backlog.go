@@ -36,7 +36,7 @@ func (m *Matcher) queueFrame(p *peer) *queuedFrame {
 	p.backlogTail = f
 	m.stats.Backlog++
 	if !p.listed {
-		p.listed = true
+		p.listed, m.pollDue = true, true
 		m.backlogged = append(m.backlogged, p)
 	}
 	return f

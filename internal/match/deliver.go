@@ -65,7 +65,7 @@ func (r *receiver) deliverControl(p *peer, h *btl.Header, payload []byte) (valid
 	case cancelledFrame:
 		return m.onCancelled(p, h[0])
 	case creditFrame:
-		if h[0] > uint64(m.initialCredit()-p.credit) {
+		if h[0] > uint64(m.window-p.credit) {
 			return false
 		}
 		p.credit += int(h[0])

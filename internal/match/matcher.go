@@ -50,7 +50,8 @@ type Matcher struct {
 
 	peers      []*peer // by world rank; nil until first use
 	backlogged []*peer
-	polls      uint64
+	pollDue    bool // there may be a backlog, or a sweep to make
+	window     int  // a peer's credit when it owes us nothing
 
 	trouble
 	stats Stats
@@ -68,18 +69,19 @@ func New(config Config) *Matcher {
 	m := &Matcher{
 		engine:       config.Engine,
 		config:       config,
+		window:       max(eagerBudget/max(config.Size-1, 1), leastCredit),
 		transferring: make(map[uint64]*op),
 		peers:        make([]*peer, config.Size),
 	}
 	m.engine.Add(&progress.Source{
-		Poll: m.poll,
-		Arm:  func(func(int, bool)) { m.sweepDue = m.anyDeparted },
+		Poll:   m.poll,
+		Needed: &m.pollDue,
+		Arm:    func(func(int, bool)) { m.sweepDue, m.pollDue = m.anyDeparted, true },
 	})
 	return m
 }
 
 func (m *Matcher) poll() (worked bool) {
-	m.polls++
 	if len(m.backlogged) > 0 {
 		worked = m.flushBacklogs()
 	}
@@ -87,6 +89,7 @@ func (m *Matcher) poll() (worked bool) {
 		m.sweepDue = false
 		worked = m.failHopeless() || worked
 	}
+	m.pollDue = len(m.backlogged) > 0
 	return worked
 }
 

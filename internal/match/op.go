@@ -3,6 +3,7 @@ package match
 import (
 	"errors"
 
+	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/internal/progress"
 )
@@ -16,8 +17,11 @@ type opState struct {
 	Post
 	receipt *Receipt
 	id      uint64
+	rendezvous
+}
 
-	// The rest is for a rendezvous, whose outcome is in the receipt beforehand.
+// rendezvous is the state of a transfer, whose outcome is in the receipt beforehand.
+type rendezvous struct {
 	handle btl.Handle // of our own buffer
 	// pending is how many bytes a receive still expects, or how many ranges a
 	// send has queued.
@@ -31,8 +35,10 @@ func (m *Matcher) newOp(r *Receipt, p *Post) *op {
 	o := m.freeOps.get()
 	m.lastID++
 	o.key = Envelope{p.Context, p.Call, p.Source, p.Tag}
-	o.item.Post = *p
-	o.item.receipt, o.item.id = r, m.lastID
+	s := &o.item // filled a field at a time, for the reason given at Result
+	s.Envelope, s.Data.Buffer, s.Data.Offset, s.Data.Bytes = o.key, p.Data.Buffer, p.Data.Offset, p.Data.Bytes
+	s.Peer, s.Signature, s.Kind, s.Blocking, s.Then, s.Found = p.Peer, p.Signature, p.Kind, p.Blocking, p.Then, p.Found
+	s.receipt, s.id = r, m.lastID
 	r.op = o
 	if p.Call == 0 {
 		m.stats.UserPending++
@@ -48,7 +54,9 @@ func (m *Matcher) finish(o *op, err error) {
 	if o.item.Call == 0 {
 		m.stats.UserPending--
 	}
-	o.item = opState{}
+	s := &o.item
+	s.Data.Buffer, s.Then, s.Found, s.receipt = datatype.Buffer{}, nil, nil, nil
+	s.rendezvous = rendezvous{}
 	m.freeOps.put(o, 1024)
 }
 

@@ -42,10 +42,6 @@ const (
 	leastCredit = 256 << 10
 )
 
-func (m *Matcher) initialCredit() int {
-	return max(eagerBudget/max(m.config.Size-1, 1), leastCredit)
-}
-
 // sizeClass returns the log of the capacity that holds an unexpected payload.
 func sizeClass(bytes int) int { return bits.Len(uint(max(bytes, 16) - 1)) }
 
@@ -60,7 +56,7 @@ func (m *Matcher) peer(rank int32) *peer {
 }
 
 func (m *Matcher) meet(rank int) *peer {
-	p := &peer{rank: rank, credit: m.initialCredit()}
+	p := &peer{rank: rank, credit: m.window}
 	m.peers[rank] = p
 	var err error
 	if p.transport, p.endpoint, err = m.config.Connect(rank); err != nil {
@@ -84,8 +80,12 @@ func (m *Matcher) TransportTo(rank int) string {
 
 // repay returns the credit of an eager message that has left our hands.
 func (m *Matcher) repay(p *peer, bytes int) {
-	if p.owed += cost(bytes); p.owed >= leastCredit/2 && p.owed >= m.initialCredit()/4 {
-		m.sendControl(p, control(creditFrame, uint64(p.owed), 0, 0), nil)
-		p.owed = 0
+	if p.owed += cost(bytes); p.owed >= m.window/4 {
+		m.sendCredit(p)
 	}
+}
+
+func (m *Matcher) sendCredit(p *peer) {
+	m.sendControl(p, control(creditFrame, uint64(p.owed), 0, 0), nil)
+	p.owed = 0
 }

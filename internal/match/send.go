@@ -13,7 +13,7 @@ func (p *peer) takesEager(post *Post) bool {
 
 func (m *Matcher) holdsBack(p *peer, post *Post) bool {
 	return p.transport.Batches && !post.Blocking && post.Data.Bytes <= batchableBytes &&
-		p.burstPoll == m.polls && p.burst >= unbatchedSends
+		p.burstPoll == m.engine.Polls() && p.burst >= unbatchedSends
 }
 
 func (p *Post) flags() uint64 {
@@ -35,8 +35,8 @@ func (m *Matcher) sendAtOnce(post *Post) bool {
 		return false
 	}
 	p.credit -= cost(post.Data.Bytes)
-	if p.burstPoll != m.polls {
-		p.burstPoll, p.burst = m.polls, 0
+	if polls := m.engine.Polls(); p.burstPoll != polls {
+		p.burstPoll, p.burst = polls, 0
 	}
 	p.burst++
 	m.countSent(p, post)

@@ -29,9 +29,10 @@ type Config struct {
 }
 
 // Source is something that the engine polls. Its functions run inside the
-// engine. Arm and Disarm may be nil.
+// engine. Only Poll is required: see framework.Poller.
 type Source struct {
 	Poll   func() (worked bool)
+	Needed *bool
 	Arm    func(watch func(fd int, writable bool))
 	Disarm func()
 }
@@ -42,11 +43,11 @@ type Engine struct {
 	queue  atomic.Pointer[Task] // newest first
 
 	// Guarded by locked.
-	deferred    taskList
-	sources     []*Source
-	completions uint64
-	attended    bool // a caller has polled since the background goroutine last looked
-	armed       bool // the sources will wake the background goroutine
+	deferred           taskList
+	sources            []*Source
+	completions, polls uint64
+	attended           bool // a caller has polled since the background goroutine last looked
+	armed              bool // the sources will wake the background goroutine
 
 	config   Config
 	patience patience
@@ -148,7 +149,11 @@ func (e *Engine) PollInside() (worked bool) {
 	return e.poll()
 }
 
+// Polls counts the rounds of polling. Call it inside the engine.
+func (e *Engine) Polls() uint64 { return e.polls }
+
 func (e *Engine) poll() (worked bool) {
+	e.polls++
 	if e.queue.Load() != nil {
 		e.runQueued()
 		worked = true
@@ -158,7 +163,7 @@ func (e *Engine) poll() (worked bool) {
 		worked = true
 	}
 	for _, s := range e.sources {
-		if s.Poll() {
+		if (s.Needed == nil || *s.Needed) && s.Poll() {
 			e.runDeferred()
 			worked = true
 		}

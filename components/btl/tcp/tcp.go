@@ -47,7 +47,19 @@ func (c *component) Init(env *framework.Env, r btl.Receiver) (*btl.Module, error
 		return nil, err
 	}
 	c.env, c.process = env, framework.Shared[process](env)
-	c.transport = newTransport(r, env.Wake, c.peerTimeout.Get())
+	// A job that other btls serve never polls this one. The first news may come from
+	// under a lock, so it enters the engine on another goroutine.
+	var inUse bool
+	startPolling := sync.OnceFunc(func() {
+		go env.Go(func() {
+			inUse = true
+			env.Wake()
+		})
+	})
+	c.transport = newTransport(r, func() {
+		startPolling()
+		env.Wake()
+	}, c.peerTimeout.Get())
 	c.connector = newConnector(connectorConfig{
 		identity: identity{rank: env.Rank(), size: env.Size(), secret: env.Secret()},
 		options:  c.options(oneNode && !env.Crowded()),
@@ -61,7 +73,7 @@ func (c *component) Init(env *framework.Env, r btl.Receiver) (*btl.Module, error
 			c.connector.close()
 			return nil, err
 		}
-		env.AddPoller(framework.Poller{Poll: c.transport.poll, Arm: c.transport.arm})
+		env.AddPoller(framework.Poller{Poll: c.transport.poll, Needed: &inUse, Arm: c.transport.arm})
 	}
 	return &btl.Module{
 		Exclusivity: c.exclusivity.Get(),

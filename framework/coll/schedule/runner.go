@@ -10,11 +10,14 @@ import (
 // Runner advances one component's schedules on one rank.
 type Runner struct {
 	ready, readyTail *run // runs with steps that can start; guarded by the engine
+	anyReady         bool
 	runs             sync.Pool
 }
 
 // Poller returns the hook that the engine must poll while any run is active.
-func (r *Runner) Poller() framework.Poller { return framework.Poller{Poll: r.poll} }
+func (r *Runner) Poller() framework.Poller {
+	return framework.Poller{Poll: r.poll, Needed: &r.anyReady}
+}
 
 // Start runs s over a's buffers, and calls a.Finish when it is done. s must have
 // been built for a's shape. Any goroutine may call it.
@@ -35,6 +38,7 @@ func (r *Runner) poll() (worked bool) {
 		state.advance()
 		worked = true
 	}
+	r.anyReady = false
 	return worked
 }
 
@@ -42,7 +46,7 @@ func (r *Runner) list(state *run) {
 	if state.listed {
 		return
 	}
-	state.listed = true
+	state.listed, r.anyReady = true, true
 	if r.ready == nil {
 		r.ready = state
 	} else {
