@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/mica-mpi/mica/framework/btl"
 )
 
@@ -103,10 +105,12 @@ func (r *ring) wake(asleep *atomic.Uint32) {
 }
 
 type writer struct {
+	_ cpu.CacheLinePad // goroutine ranks share a heap
 	ring
 	// The reader's position when last loaded.
 	freedFrames, freedBytes uint64
 	refused                 bool
+	_                       cpu.CacheLinePad
 }
 
 func (w *writer) fits(end uint64) bool {
@@ -149,10 +153,12 @@ func (w *writer) touchAhead() {
 }
 
 type reader struct {
+	_ cpu.CacheLinePad
 	ring
 	peer int
 	// The position last stored.
 	reportedFrames, reportedBytes uint64
+	_                             cpu.CacheLinePad
 }
 
 var errBadLength = errors.New("a frame's length exceeds its ring")

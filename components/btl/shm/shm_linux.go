@@ -61,7 +61,7 @@ func (c *component) RegisterParams(r *params.Registrar) {
 	c.singleCopyThreshold = r.Size(params.Spec{
 		Name: "single_copy_threshold", Level: 5,
 		Help: "The smallest message that is copied once. Below it, two pipelined copies beat a system call.",
-	}, 32<<10, 0, math.MaxInt)
+	}, 12<<10, 0, math.MaxInt)
 }
 
 // fragmentBytes is the step of a double copy's pipeline.

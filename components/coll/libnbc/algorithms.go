@@ -81,7 +81,7 @@ var defaults = map[coll.Operation][]row{
 		{all, all, named("ring", algorithm.AllgatherRing)},
 	},
 	coll.Allreduce: {
-		{3, 128 * kib, allreduceDoubling},
+		{3, 4 * mib, allreduceDoubling},
 		{3, all, allreduceRing},
 		{3, all, allreduceDoubling},
 		{9, 128 * kib, named("linear", algorithm.AllreduceLinear)},

@@ -10,14 +10,15 @@ const (
 	// directBlockBytes is the block of Allgather or Alltoall from which each peer's
 	// is read by a system call.
 	directBlockBytes = 24 << 10
-	// directReductionBytes is the same for a reduction's buffer.
+	// directReductionBytes is the same for a reduction that slices would not help.
 	directReductionBytes = 48 << 10
 	// messageBcastBytes is where Bcast is handed down, since messages let the root
 	// share the copying. That helps less the more ranks it has to serve.
 	messageBcastBytes = 48 << 10
-	// sliceGainBytes is how many fewer bytes a rank must handle for slices to make up
-	// for their further round of waiting.
-	sliceGainBytes = 4 << 10
+	// The slice gains are how many fewer bytes a rank must handle for slices to make
+	// up for their further waiting, which in Reduce the tree spares all but the root.
+	allreduceSliceGainBytes = 4 << 10
+	reduceSliceGainBytes    = 256 << 10
 )
 
 // choosers has the operations that sm fills.
@@ -60,21 +61,18 @@ func (t *team) chooseAlltoall(a *coll.Args) *method {
 }
 
 func (t *team) chooseReduction(a *coll.Args) *method {
-	shared := t.chooseSharedReduction(a)
-	if shared == reductionTree && a.Bytes >= directReductionBytes {
-		return reductionDirect
-	}
-	return shared
-}
-
-func (t *team) chooseSharedReduction(a *coll.Args) *method {
 	piece := slotBytesFor(t.size) / 2 // or more, whatever the element
-	switch {
+	sliceGain := (min(t.size, radix) - 2) * a.Bytes
+	switch forAll := a.Operation == coll.Allreduce; {
 	case !fits(a.Bytes, piece) || a.Kernel.ElementBytes() > piece:
 		return compareAll
-	case (min(t.size, radix)-2)*a.Bytes > sliceGainBytes:
+	case sliceGain > allreduceSliceGainBytes && forAll || sliceGain > reduceSliceGainBytes:
 		return reductionSlices
-	default:
+	case sliceGain > 0 || a.Bytes < directReductionBytes:
 		return reductionTree
+	case forAll:
+		return allreduceDirect
+	default:
+		return compareAll // messages let the sender share the copying
 	}
 }

@@ -2,19 +2,16 @@ package sm
 
 import "github.com/mica-mpi/mica/framework/coll"
 
-// Whoever needs the result reads every other rank's input, a cache's worth at a
-// time, and combines it into the output. Operands stay in rank order.
+// Every rank reads every other rank's input, a cache's worth at a time,
+// and combines it into the output. Operands stay in rank order.
 //
 // Cost: two rounds of waiting, and (p-1)n copied and reduced.
-var reductionDirect = direct((*team).foldInputs, nil, reductionTree)
+var allreduceDirect = direct((*team).foldInputs, nil, reductionTree)
 
 // foldPieceBytes lets a piece of the output and of an input stay in a core's cache.
 const foldPieceBytes = 128 << 10
 
 func (t *team) foldInputs(a *coll.Args) error {
-	if a.Operation == coll.Reduce && t.rank != a.Root {
-		return nil
-	}
 	input, _ := a.Send.Contiguous()
 	output, _ := a.Recv.Contiguous()
 	piece := foldPieceBytes - foldPieceBytes%a.Kernel.ElementBytes()

@@ -43,7 +43,8 @@ type row struct {
 // defaults gives a call the first row that covers it and whose preconditions
 // hold. An operation's last row serves every call.
 //
-// The thresholds follow from the algorithms' stated costs, not from measurement.
+// mpibench tune on a two-core AMD EPYC checked the rows of the commonest operations
+// for 2 and 8 ranks. The rest follow from the algorithms' stated costs.
 var defaults = [len(menus)][]row{
 	coll.Allgather: {
 		{pair, all, algorithm.AllgatherTwoProc, 0},
@@ -59,7 +60,7 @@ var defaults = [len(menus)][]row{
 		{all, all, algorithm.AllgatherRing, 0},
 	},
 	coll.Allreduce: {
-		{pair, below(128 * kib), algorithm.AllreduceRecursiveDoubling, 0},
+		{pair, below(4 * mib), algorithm.AllreduceRecursiveDoubling, 0},
 		{few, below(128 * kib), algorithm.AllreduceLinear, 0},
 		{many, below(16 * kib), algorithm.AllreduceRecursiveDoubling, 0},
 		{from(8), below(4 * mib), algorithm.AllreduceRabenseifner, 0},
