@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/coll/colltest"
 	"github.com/mica-mpi/mica/internal/testjob"
 	"github.com/mica-mpi/mica/mpi"
@@ -146,4 +147,35 @@ func TestDeclinesWithoutShm(t *testing.T) {
 		}
 		return nil
 	}, "btl=tcp")
+}
+
+func TestLargeBlocksWithAndWithoutSingleCopy(t *testing.T) {
+	const count = 40_001
+	everyOther := datatype.Resized(datatype.For[int](), 0, 16)
+	for _, ranks := range []int{2, 3} {
+		run(t, ranks, func(c *mpi.Comm) error {
+			// With a stride, one rank's buffers cannot be read, and all must fall back.
+			for _, stride := range []int{1, 1 + c.Rank()%2, 1} {
+				view := func(s []int) mpi.Buffer {
+					if stride == 1 {
+						return mpi.Slice(s)
+					}
+					return mpi.View(s, len(s)/2, everyOther)
+				}
+				send, gathered, exchanged := make([]int, ranks*count*stride), make([]int, ranks*count*stride), make([]int, ranks*count*stride)
+				for i := range ranks * count {
+					send[i*stride] = c.Rank()<<32 + i
+				}
+				if err := errors.Join(c.Allgather(view(send[:count*stride]), view(gathered)), c.Alltoall(view(send), view(exchanged))); err != nil {
+					return err
+				}
+				for i := range ranks * count {
+					if want := i/count<<32 + i%count; gathered[i*stride] != want || exchanged[i*stride] != want+c.Rank()*count {
+						return fmt.Errorf("element %d is wrong with stride %d", i, stride)
+					}
+				}
+			}
+			return nil
+		})
+	}
 }
