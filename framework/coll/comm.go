@@ -63,5 +63,5 @@ func (c *Comm) NewCall() *Call { return (*Call)(c.open().NewCall()) }
 // at least want. It reports false when waiting longer would waste the core: then
 // ask the peer for a message, and wait for that. Call it outside the engine.
 func (c *Comm) Spin(word *atomic.Uint64, want uint64) bool {
-	return word.Load() >= want || c.open().Engine.Spin(word, want)
+	return c.open().Engine.Spin(word, want)
 }

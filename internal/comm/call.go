@@ -109,6 +109,12 @@ func (c *Call) Finish(err error) {
 	c.Comm.Engine.Submit(&c.finish)
 }
 
+// FinishInside is Finish for a caller inside the engine.
+func (c *Call) FinishInside(err error) {
+	c.outcome = err
+	c.Comm.Engine.Defer(&c.finish)
+}
+
 func (c *Call) runFinish() {
 	if c.outcome != nil {
 		c.Abandon(c.outcome)

@@ -124,10 +124,10 @@ func (e *Engine) Spin(word *atomic.Uint64, want uint64) bool {
 		watch.start()
 		defer watch.stop()
 	}
-	// A poll takes about as long as this many looks at the word.
-	const looksPerPoll = 32
+	// Most waits end before the first poll, which would only delay noticing that.
+	const looksPerPoll = 512
 	fullSpin := e.patience.nextSpins()
-	for range fullSpin / 4 {
+	for range fullSpin / 32 {
 		for range looksPerPoll {
 			if word.Load() >= want {
 				return true

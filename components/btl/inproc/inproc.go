@@ -36,7 +36,7 @@ func (*component) Naming() framework.Naming {
 }
 
 func (c *component) RegisterParams(r *params.Registrar) {
-	c.limits = btl.RegisterLimits(r, 65537, 4<<10)
+	c.limits = btl.RegisterLimits(r, 65537, 8<<10)
 }
 
 func (c *component) Init(env *framework.Env, receiver btl.Receiver) (*btl.Module, error) {

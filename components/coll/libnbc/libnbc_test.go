@@ -190,8 +190,11 @@ func TestPersistentRequestHonorsInfoAndChoosesOnce(t *testing.T) {
 }
 
 func TestLargeAllreduceIsBandwidthOptimal(t *testing.T) {
-	for ranks, want := range map[int]string{2: "ring", 5: "ring", 8: "rabenseifner"} {
-		expectTimes(t, logOf(t, ranks, nil, iallreduce(1<<15)), "algorithm="+want+" origin=default", ranks)
+	for _, tc := range []struct {
+		ranks, count int
+		want         string
+	}{{2, 1 << 20, "ring"}, {5, 1 << 15, "ring"}, {8, 1 << 15, "rabenseifner"}} {
+		expectTimes(t, logOf(t, tc.ranks, nil, iallreduce(tc.count)), "algorithm="+tc.want+" origin=default", tc.ranks)
 	}
 }
 

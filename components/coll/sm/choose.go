@@ -10,11 +10,9 @@ const (
 	// directBlockBytes is the block of Allgather or Alltoall from which each peer's
 	// is read by a system call.
 	directBlockBytes = 24 << 10
-	// directReductionBytes is the same for a reduction that slices would not help.
-	directReductionBytes = 48 << 10
-	// messageBcastBytes is where Bcast is handed down, since messages let the root
-	// share the copying. That helps less the more ranks it has to serve.
-	messageBcastBytes = 48 << 10
+	// messageBytes is where Bcast and Reduce are handed down, since messages let both
+	// sides share the copying. That helps less the more ranks the root has to serve.
+	messageBytes = 48 << 10
 	// The slice gains are how many fewer bytes a rank must handle for slices to make
 	// up for their further waiting, which in Reduce the tree spares all but the root.
 	allreduceSliceGainBytes = 4 << 10
@@ -32,7 +30,7 @@ var choosers = map[coll.Operation]func(*team, *coll.Args) *method{
 }
 
 func (t *team) chooseBcast(a *coll.Args) *method {
-	if a.Bytes >= messageBcastBytes*(t.size-1)*(t.size-1) || !fits(a.Bytes, slotBytesFor(t.size)) {
+	if a.Bytes >= messageBytes*(t.size-1)*(t.size-1) || !fits(a.Bytes, slotBytesFor(t.size)) {
 		return compareWithRoot
 	}
 	return bcastPipeline
@@ -68,11 +66,9 @@ func (t *team) chooseReduction(a *coll.Args) *method {
 		return compareAll
 	case sliceGain > allreduceSliceGainBytes && forAll || sliceGain > reduceSliceGainBytes:
 		return reductionSlices
-	case sliceGain > 0 || a.Bytes < directReductionBytes:
-		return reductionTree
-	case forAll:
-		return allreduceDirect
+	case !forAll && sliceGain == 0 && a.Bytes >= messageBytes:
+		return compareAll
 	default:
-		return compareAll // messages let the sender share the copying
+		return reductionTree
 	}
 }

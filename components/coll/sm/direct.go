@@ -7,7 +7,7 @@ import (
 	"github.com/mica-mpi/mica/framework/shmem"
 )
 
-// Large buffers skip the slots: the ranks post where theirs lie, read each other's
+// Large blocks skip the slots: the ranks post where theirs lie, read each other's
 // with a single copy, and post again when they have finished. Nobody writes to
 // another process, and no input is overwritten, so if some rank's buffers are in
 // place or not contiguous, or the kernel refuses a copy, they all start again
@@ -20,37 +20,51 @@ const whereaboutsBytes = 16
 
 // singleCopy is a team's state for such calls.
 type singleCopy struct {
-	pid     int // ours, or 0 if the others may not read this process
-	peers   []whereabouts
-	refused bool // in this call
+	pid   int // ours, or 0 if single copy is off or has been refused
+	peers []whereabouts
 }
 
-// direct returns a method that reads the other ranks' inputs in work, or else falls
-// back. meanwhile, if not nil, is local work to do while the others finish.
-func direct(work func(*team, *coll.Args) error, meanwhile func(*team, *coll.Args), fallback *method) *method {
-	attempt := func(t *team, a *coll.Args) (done bool, err error) {
-		if able, err := t.swapWhereabouts(a); !able {
-			return false, err
-		}
-		if err := work(t, a); err != nil {
-			return false, err
-		}
-		if err := t.postOutcome(); err != nil {
-			return false, err
-		}
-		if meanwhile != nil {
-			meanwhile(t, a)
-		}
-		return t.allCopied()
-	}
+// Every rank reads its blocks straight from the other ranks' inputs.
+//
+// Cost: two rounds of waiting, and pb for blocks of b bytes.
+var (
+	allgatherDirect = direct(allgatherShared)
+	alltoallDirect  = direct(alltoallShared)
+)
+
+func direct(fallback *method) *method {
 	return &method{name: "single_copy", run: func(t *team, a *coll.Args) error {
-		if done, err := attempt(t, a); done || err != nil {
+		if done, err := t.copyBlocks(a); done || err != nil {
 			return err
 		}
 		t.next()
 		a.SetAlgorithm(fallback.name)
 		return fallback.run(t, a)
 	}}
+}
+
+func (t *team) copyBlocks(a *coll.Args) (done bool, err error) {
+	if able, err := t.swapWhereabouts(a); !able {
+		return false, err
+	}
+	ours := 0 // where this rank's block lies in each input
+	if a.Operation == coll.Alltoall {
+		ours = t.rank * a.Bytes
+	}
+	output, _ := a.Recv.Contiguous()
+	for ahead := 1; ahead < t.size && t.pid != 0; ahead++ {
+		rank := t.peer(ahead)
+		peer := t.peers[rank]
+		if err := shmem.ReadProcess(int(peer.pid), output[rank*a.Bytes:][:a.Bytes], peer.input+uint64(ours)); err != nil {
+			t.comm.Logger().Info("sm will copy large blocks twice", "comm", t.comm.Name(), "error", err)
+			t.pid = 0
+		}
+	}
+	if err := t.postOutcome(); err != nil {
+		return false, err
+	}
+	keepOwn(a, t.rank*a.Bytes, ours, a.Bytes)
+	return t.allCopied()
 }
 
 func (t *team) swapWhereabouts(a *coll.Args) (able bool, err error) {
@@ -68,7 +82,7 @@ func (t *team) swapWhereabouts(a *coll.Args) (able bool, err error) {
 	binary.LittleEndian.PutUint64(post[8:], shmem.Address(input))
 	t.post()
 
-	able, t.refused, t.peers = true, false, t.peers[:0]
+	able, t.peers = true, t.peers[:0]
 	for rank := range t.size {
 		post, err := t.read(rank, whereaboutsBytes)
 		if err != nil {
@@ -81,17 +95,6 @@ func (t *team) swapWhereabouts(a *coll.Args) (able bool, err error) {
 	return able, nil
 }
 
-// copyFrom fills dst from rank's input. allCopied tells of a failure.
-func (t *team) copyFrom(rank int, dst []byte, offset int) {
-	if t.refused {
-		return
-	}
-	if err := shmem.ReadProcess(int(t.peers[rank].pid), dst, t.peers[rank].input+uint64(offset)); err != nil {
-		t.comm.Logger().Info("sm will copy large buffers twice", "comm", t.comm.Name(), "error", err)
-		t.refused, t.pid = true, 0
-	}
-}
-
 // postOutcome says that this rank has finished reading, and whether it could.
 func (t *team) postOutcome() error {
 	t.next()
@@ -99,7 +102,7 @@ func (t *team) postOutcome() error {
 	if err != nil {
 		return err
 	}
-	if post[0] = 1; t.refused {
+	if post[0] = 1; t.pid == 0 {
 		post[0] = 0
 	}
 	t.post()

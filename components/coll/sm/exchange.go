@@ -16,30 +16,6 @@ var allgatherShared = &method{name: "shared_blocks", run: (*team).allgather}
 // Cost: one round of waiting a slot, and (2p-1)b for blocks of b bytes.
 var alltoallShared = &method{name: "shared_blocks", run: (*team).alltoall}
 
-// Every rank reads its blocks straight from the other ranks' inputs.
-//
-// Cost: two rounds of waiting, and pb.
-var (
-	allgatherDirect = direct(
-		func(t *team, a *coll.Args) error { return t.copyBlocks(a, 0) },
-		func(t *team, a *coll.Args) { keepOwn(a, t.rank*a.Bytes, 0, a.Bytes) },
-		allgatherShared)
-	alltoallDirect = direct(
-		func(t *team, a *coll.Args) error { return t.copyBlocks(a, t.rank*a.Bytes) },
-		func(t *team, a *coll.Args) { keepOwn(a, t.rank*a.Bytes, t.rank*a.Bytes, a.Bytes) },
-		alltoallShared)
-)
-
-// copyBlocks reads the block at offset in every other rank's input.
-func (t *team) copyBlocks(a *coll.Args, offset int) error {
-	output, _ := a.Recv.Contiguous()
-	for ahead := 1; ahead < t.size; ahead++ {
-		rank := t.peer(ahead)
-		t.copyFrom(rank, output[rank*a.Bytes:][:a.Bytes], offset)
-	}
-	return nil
-}
-
 func (t *team) alltoallPiece() int { return slotBytesFor(t.size) / (t.size - 1) &^ 63 }
 
 // peer returns the rank that many ahead. Starting from there, ranks read from

@@ -43,11 +43,6 @@ func (t *team) output(a *coll.Args, offset, bytes int) []byte {
 	if memory, contiguous := a.Recv.Contiguous(); contiguous {
 		return memory[offset:][:bytes]
 	}
-	return t.staging(bytes)
-}
-
-// staging returns memory that is valid until the next call.
-func (t *team) staging(bytes int) []byte {
 	t.stage = slices.Grow(t.stage[:0], bytes)
 	return t.stage[:bytes]
 }

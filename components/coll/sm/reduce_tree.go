@@ -25,9 +25,26 @@ func (t *team) reductionPiece(a *coll.Args) int {
 	return t.slotBytes - t.slotBytes%a.Kernel.ElementBytes()
 }
 
-func (t *team) barrier(a *coll.Args) error { return t.climb(a, 0, 0, true) }
+func (t *team) barrier(a *coll.Args) error {
+	if t.size > radix {
+		return t.climb(a, 0, 0, true)
+	}
+	// What climb would do, without the steps that have no data to work on.
+	_, err := t.claim(0)
+	if err == nil {
+		t.post()
+		err = t.fold(a, nil, nil, members{0, t.size, 1}, 0, 0)
+	}
+	if err == nil {
+		t.heardFromAll()
+	}
+	return err
+}
 
 func (t *team) reduceByTree(a *coll.Args) error {
+	if a.Bytes <= t.slotBytes {
+		return t.climb(a, 0, a.Bytes, a.Operation == coll.Allreduce)
+	}
 	return t.inPieces(a.Bytes, t.reductionPiece(a), func(offset, bytes int) error {
 		return t.climb(a, offset, bytes, a.Operation == coll.Allreduce)
 	})

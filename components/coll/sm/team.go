@@ -17,7 +17,7 @@ type team struct {
 
 	position
 	singleCopy
-	stage []byte
+	stage []byte // for results on their way to a buffer that is not contiguous
 }
 
 // method is one way to do an operation.

@@ -12,7 +12,7 @@ import (
 // await returns once a word of rank's board is at least want, or rank has left
 // the call.
 func (t *team) await(rank int, word *atomic.Uint64, want uint64) error {
-	if t.comm.Spin(word, want) {
+	if word.Load() >= want || t.comm.Spin(word, want) {
 		return nil
 	}
 	return t.sleep(rank, func() bool {

@@ -112,7 +112,7 @@ func (r *run) finish() {
 	r.args, r.schedule, r.err = nil, nil, nil
 	r.scratch = r.scratch.trim()
 	r.runner.runs.Put(r)
-	a.Finish(err)
+	a.FinishInside(err)
 }
 
 // locate returns the buffer that ref lies in, and its offset there.
