@@ -36,6 +36,14 @@ func runGoroutines(t *testing.T, ranks int, body func(c *mpi.Comm) error, opts .
 	}
 }
 
+// effort returns full, or less under the race detector, which is many times slower.
+func effort(full, underRace int) int {
+	if testjob.Race {
+		return underRace
+	}
+	return full
+}
+
 // counting returns n values from first up.
 func counting(first, n int) []int32 {
 	s := make([]int32, n)

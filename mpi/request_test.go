@@ -141,7 +141,7 @@ func TestCancelTakesBackExactlyOneSend(t *testing.T) {
 
 func TestCancelRacingAReceiveIsCancelledOrDelivered(t *testing.T) {
 	overEveryTransport(t, 2, func(c *mpi.Comm) error {
-		for round := range 200 {
+		for round := range effort(200, 45) {
 			count := protocolCounts[round%(len(protocolCounts)-1)]
 			got := unwritten(count)
 			var r *mpi.Request
@@ -176,7 +176,8 @@ func TestCancelRacingAReceiveIsCancelledOrDelivered(t *testing.T) {
 }
 
 func TestManyGoroutinesKeepTheirOrder(t *testing.T) {
-	const goroutines, messages = 64, 40
+	const goroutines = 64
+	messages := effort(40, 8)
 	overEveryTransport(t, 2, func(c *mpi.Comm) error {
 		peer := 1 - c.Rank()
 		count := func(tag, i int) int { return []int{1, 30, 3000, 20_000}[(tag+i*i)%4] }
@@ -207,7 +208,7 @@ func TestManyGoroutinesKeepTheirOrder(t *testing.T) {
 }
 
 func TestManyPendingMatchInReverse(t *testing.T) {
-	const n = 20_000
+	n := effort(20_000, 2000)
 	overEveryTransport(t, 2, func(c *mpi.Comm) error {
 		for _, unexpected := range []bool{false, true} {
 			values, rs := counting(0, n), make([]*mpi.Request, n)

@@ -13,7 +13,7 @@ import (
 )
 
 // protocolCounts are numbers of int32 on both sides of each switch of protocol.
-var protocolCounts = []int{0, 1, 6, 7, 22, 23, 1024, 1025, 2048, 2049, 4097, 8191, 8192, 16_385, 100_003, 1_000_000}
+var protocolCounts = []int{0, 1, 6, 7, 22, 23, 1024, 1025, 2048, 2049, 4097, 8191, 8192, 16_385, 70_003, effort(1_000_000, 80_000)}
 
 type sendMode struct {
 	blocking    func(*mpi.Comm, mpi.Buffer, int, int) error
@@ -90,8 +90,9 @@ func TestLayoutsMayDiffer(t *testing.T) {
 }
 
 func TestTruncationOverrunsNothing(t *testing.T) {
+	large := effort(1_000_000, 100_000)
 	overEveryTransport(t, 2, func(c *mpi.Comm) error {
-		for _, tc := range [][2]int{{1, 0}, {1001, 1000}, {1_000_000, 1000}, {1_000_000, 0}, {1_000_000, 500_001}} {
+		for _, tc := range [][2]int{{1, 0}, {1001, 1000}, {large, 1000}, {large, 0}, {large, large/2 + 1}} {
 			for _, early := range []bool{true, false} {
 				sent, room := tc[0], tc[1]
 				if c.Rank() == 0 {

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/mica-mpi/mica/internal/testjob"
 	"github.com/mica-mpi/mica/mpi"
 )
 
@@ -122,10 +121,7 @@ func TestWaitingForARankInFinalizeFails(t *testing.T) {
 }
 
 func TestThousandGoroutineRanks(t *testing.T) {
-	ranks := 1024
-	if testjob.Race {
-		ranks = 128
-	}
+	ranks := effort(1024, 128)
 	runGoroutines(t, ranks, func(c *mpi.Comm) error {
 		sum, err := mpi.AllreduceValue(c, c.Rank(), mpi.Sum)
 		return errors.Join(err, equal("the sum", sum, ranks*(ranks-1)/2))
@@ -133,7 +129,7 @@ func TestThousandGoroutineRanks(t *testing.T) {
 }
 
 func TestCallsRacingFinalizeEnd(t *testing.T) {
-	for range 200 {
+	for range effort(200, 50) {
 		s, err := mpi.Init(mpi.WithLogger(slog.New(slog.DiscardHandler)))
 		if err != nil {
 			t.Fatal(err)

@@ -5,4 +5,5 @@ package jobs
 const (
 	kills         = 200
 	floodMessages = 2_000_000
+	blockBytes    = 8 << 20
 )

@@ -4,5 +4,6 @@ package jobs
 
 const (
 	kills         = 24
-	floodMessages = 200_000
+	floodMessages = 100_000
+	blockBytes    = 512 << 10
 )

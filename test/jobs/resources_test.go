@@ -75,12 +75,12 @@ func flood(blocking bool) func(c *mpi.Comm) error {
 }
 
 func TestFloodIsBounded(t *testing.T) {
+	if testjob.Race {
+		t.Skip("the race detector multiplies memory")
+	}
 	for _, btl := range transports {
 		for _, blocking := range []bool{true, false} {
 			t.Run(fmt.Sprintf("%s,blocking=%v", btl, blocking), func(t *testing.T) {
-				if testjob.Race && btl == "tcp" {
-					t.Skip("too slow under the race detector")
-				}
 				t.Log(testjob.Run(t, 2, flood(blocking), "btl="+btl).Stdout)
 			})
 		}

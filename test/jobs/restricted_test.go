@@ -42,7 +42,7 @@ func refuse(calls ...uint32) {
 // exchangeLargeBlocks uses both sm and the btl, and a one-way message, for which
 // both sides copy.
 func exchangeLargeBlocks(c *mpi.Comm, btl string) error {
-	const count = 1 << 20
+	const count = blockBytes / 8
 	fill := func(value func(peer int) int) (blocks []int) {
 		for peer := range c.Size() {
 			blocks = append(blocks, slices.Repeat([]int{value(peer)}, count)...)

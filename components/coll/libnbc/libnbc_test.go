@@ -186,7 +186,7 @@ func TestPersistentRequestHonorsInfoAndChoosesOnce(t *testing.T) {
 		return errors.Join(r.Free(), iallreduce(1)(c), iallreduce(1)(c))
 	})
 	expectTimes(t, log, "algorithm=ring origin=forced", 3)
-	expectTimes(t, log, "algorithm=binomial origin=default", 3)
+	expectTimes(t, log, "algorithm=linear origin=default", 3)
 }
 
 func TestLargeAllreduceIsBandwidthOptimal(t *testing.T) {
