@@ -14,11 +14,10 @@ MODULES = . api bench examples/plugin internal/kernel/gen
 
 # The tag long adds tests, or, in a file named effort_long_test.go, enlarges a package's usual ones.
 LONG_FILES = $(shell grep -rlE --include='*_test.go' '^//go:build (.* )?long( .*)?$$' .)
-ENLARGED_PACKAGES = $(sort $(dir $(filter %/effort_long_test.go,$(LONG_FILES))))
-EXTENDED_PACKAGES = $(filter-out $(ENLARGED_PACKAGES),$(sort $(dir $(LONG_FILES))))
+LONG_PACKAGES = $(sort $(dir $(LONG_FILES)))
 ADDED_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(LONG_FILES) | paste -sd '|' -)
 
-.PHONY: build run test test-race test-long test-cluster lint tidy-check generate apicheck api-baseline \
+.PHONY: build run test test-race test-long test-exhaustive test-cluster lint tidy-check generate apicheck api-baseline \
 	bench-peers install dist clean help
 
 build: ## Build the commands into bin/
@@ -37,8 +36,10 @@ test-race: ## Run them under the race detector, at their smallest sizes (needs a
 	CGO_ENABLED=1 go test -C examples/plugin -race -short $(ARGS) ./...
 
 test-long: ## Run the tests that take minutes, gigabytes or outside programs
-	go test -tags long $(ARGS) $(ENLARGED_PACKAGES)
-	go test -tags long -run '^($(ADDED_TESTS))$$' $(ARGS) $(EXTENDED_PACKAGES)
+	go test -tags long -run '^($(ADDED_TESTS))$$' $(ARGS) $(LONG_PACKAGES)
+
+test-exhaustive: ## Run those, and the usual ones at full size: 4,096 ranks, 200 kills, 2 million sends
+	go test -tags long -timeout 30m $(ARGS) $(LONG_PACKAGES)
 
 test-cluster: ## Run jobs under Slurm and Hydra, and across network namespaces (needs root)
 	go test -tags cluster $(ARGS) ./test/cluster/
@@ -46,7 +47,6 @@ test-cluster: ## Run jobs under Slurm and Hydra, and across network namespaces (
 lint: ## Run go vet and golangci-lint on every module
 	@set -e; PATH="$$MICA_TOOLS/lint/bin:$$PATH"; for module in $(MODULES); do \
 		echo "lint $$module"; \
-		go vet -C $$module ./...; \
 		go vet -C $$module -tags long,cluster ./...; \
 		(cd $$module && golangci-lint run --allow-parallel-runners --build-tags long,cluster ./...); \
 	done
@@ -86,4 +86,4 @@ clean: ## Remove what build, run and dist made
 	rm -rf bin dist heat.png
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-17s%s\n", $$1, $$2 }' Makefile

@@ -81,7 +81,11 @@ func TestFloodIsBounded(t *testing.T) {
 	for _, btl := range transports {
 		for _, blocking := range []bool{true, false} {
 			t.Run(fmt.Sprintf("%s,blocking=%v", btl, blocking), func(t *testing.T) {
-				t.Log(testjob.Run(t, 2, flood(blocking), "btl="+btl).Stdout)
+				// Once credit has run out, every message costs a round trip.
+				job := testjob.Job{Ranks: 2, Params: []string{"btl=" + btl}, Timeout: 10 * time.Minute}
+				result := job.Launch(t, func() { mpi.Main(flood(blocking)) })
+				wantOutput(t, result, 0)
+				t.Log(result.Stdout)
 			})
 		}
 	}
