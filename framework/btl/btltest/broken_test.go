@@ -23,7 +23,7 @@ func TestBrokenBtlsFail(t *testing.T) {
 		{keepsPayload, "Sizes", "byte 0 of 1 is"},
 		{namesWrongPeer, "Sizes", "names peer 1, which sent it nothing"},
 		{forgetsReceiver, "WakesReceiver", "stuck waiting until a frame wakes its receiver\nrank 0 to rank 1: of "},
-		{forgetsSender, "BackPressure", "stuck waiting until a refused sender is woken"},
+		{forgetsSender, "BackPressure", "stuck waiting until a refused sender is woken and finishes"},
 		{neverIdles, "WakesReceiver", "needs Poll to report no work"},
 		{deliversFromSend, "AllPairsAtOnce", "Deliver was called from Send"},
 		{reachesOneWay, "Sizes", "differ on whether the btl reaches"},
@@ -33,13 +33,18 @@ func TestBrokenBtlsFail(t *testing.T) {
 	} {
 		t.Run(string(tc.flaw), func(t *testing.T) {
 			litter = t.Cleanup
-			patience := 20 * time.Second
-			if tc.flaw == forgetsReceiver || tc.flaw == forgetsSender || tc.flaw == neverIdles {
-				patience = time.Second
-			}
+			const patience = time.Minute
 			s, err := newSubject("mailbox", []mpi.Option{mpi.WithParam("btl_mailbox_flaw", string(tc.flaw))}, patience)
 			if err != nil {
 				t.Fatal(err)
+			}
+			// Only the wait that the flaw makes endless is cut short: on a busy machine
+			// any other may be slow.
+			s.patienceFor = func(what string) time.Duration {
+				if strings.Contains(tc.want, what) || tc.flaw == neverIdles && strings.Contains(what, tc.want) {
+					return time.Second
+				}
+				return patience
 			}
 			s.check(func(name string, run func() error) bool {
 				if name == tc.inCase {

@@ -52,10 +52,13 @@ type subject struct {
 	opts     []mpi.Option
 	settings []params.Setting
 	patience time.Duration
+	// patienceFor is the patience of one wait, given what it is for.
+	patienceFor func(what string) time.Duration
 }
 
 func newSubject(name string, opts []mpi.Option, patience time.Duration) (*subject, error) {
 	s := &subject{name: name, opts: slices.Clip(opts), patience: patience}
+	s.patienceFor = func(string) time.Duration { return patience }
 	s.settings = []params.Setting{{Name: "mca_base_param_files", Value: "none"}}
 	registered, err := catalog.Load(params.Sources{API: s.settings}, nil)
 	if err != nil {

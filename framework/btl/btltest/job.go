@@ -140,7 +140,7 @@ func (j *job) await(what string, done func() bool) error {
 		time.Sleep(200 * time.Microsecond)
 		if now := j.outstanding(); now != state {
 			state, since = now, time.Now()
-		} else if time.Since(since) > j.patience {
+		} else if time.Since(since) > j.patienceFor(what) {
 			return fmt.Errorf("%w waiting until %s%s", errStuck, what, state)
 		}
 	}
