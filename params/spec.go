@@ -1,10 +1,14 @@
 // Package params holds a session's typed parameters: what each accepts, its
 // value, and where that value came from.
 //
-// A session calls [Load], gives each component a [Registrar] to declare its
-// parameters with, and then calls [Set.Check] to learn of bad values and
-// misspelt names. A communicator keeps a [Values] snapshot, which its Info may
-// override and which later changes leave alone.
+// A component declares its parameters with the [Registrar] that it is given, and
+// reads each [Param]: with Get for the session's value, or with In for a
+// communicator's, whose [Values] its Info may override and later changes leave
+// alone. An application needs only [Args], and that only with mpi.WithFlags.
+//
+// A session calls [Load], makes the registrars with [Set.For], and then calls
+// [Set.Check] to learn of bad values and misspelt names. A component's test can
+// do the same without a session.
 //
 // From strongest to weakest, a value comes from Info, the API, the command
 // line, the environment, a file or the default. Every error matches
@@ -13,7 +17,8 @@ package params
 
 import "strconv"
 
-// Spec declares a parameter.
+// Spec declares a parameter. The registrar keeps its slices, which must not
+// change afterwards.
 type Spec struct {
 	// Name is relative to the registrar: "priority" becomes
 	// coll_tuned_priority. The empty name is the framework's own, as "coll".
@@ -26,6 +31,9 @@ type Spec struct {
 	Scope Scope
 	// Synonyms are other relative names for the same value.
 	Synonyms []string
+	// Algorithms, if not empty, names the only algorithms on which the parameter
+	// has an effect. It informs tools, such as a tuner, and restricts nothing.
+	Algorithms []string
 }
 
 // Scope says when a parameter may be set and whether ranks must agree on it.

@@ -13,7 +13,8 @@ import (
 // infoFramework is the one framework whose parameters an Info may override.
 const infoFramework = "coll"
 
-// Values is an immutable snapshot of a set's values. Read it with [Param.In].
+// Values is an immutable snapshot of a set's values, and so safe for concurrent
+// use. Read it with [Param.In].
 type Values struct {
 	set     *Set
 	entries []*entry
@@ -121,6 +122,7 @@ type Description struct {
 	Level       int // 1 to 9
 	Scope       Scope
 	Synonyms    []string     // full names
+	Algorithms  []string     // as in [Spec]
 	Enumerators []Enumerator // of an enum, a bool or a verbosity
 	Default     string       // spelt as Value is
 	Value       string       // canonical: an integer in decimal, an enum by name
@@ -128,22 +130,23 @@ type Description struct {
 	Settable    bool         // by [Set.Change]
 }
 
-// Describe lists every parameter, sorted by name.
+// Describe lists every parameter, sorted by name. The caller owns the result.
 func (v *Values) Describe() []Description {
 	all := make([]Description, len(v.entries))
 	for i, e := range v.entries {
 		d := Description{
-			Name:      e.name,
-			Framework: e.owner.framework,
-			Component: e.owner.component,
-			Help:      e.spec.Help,
-			Level:     e.spec.Level,
-			Scope:     e.spec.Scope,
-			Synonyms:  e.synonyms(),
-			Default:   e.fallback.shown,
-			Value:     v.values[i].shown,
-			Source:    v.values[i].source,
-			Settable:  e.spec.Scope.settable(),
+			Name:       e.name,
+			Framework:  e.owner.framework,
+			Component:  e.owner.component,
+			Help:       e.spec.Help,
+			Level:      e.spec.Level,
+			Scope:      e.spec.Scope,
+			Synonyms:   e.synonyms(),
+			Algorithms: slices.Clone(e.spec.Algorithms),
+			Default:    e.fallback.shown,
+			Value:      v.values[i].shown,
+			Source:     v.values[i].source,
+			Settable:   e.spec.Scope.settable(),
 		}
 		if e.spec.Name == "" {
 			d.Component = "base"

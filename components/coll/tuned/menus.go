@@ -2,7 +2,6 @@ package tuned
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/mica-mpi/mica/framework/coll"
 	"github.com/mica-mpi/mica/framework/coll/algorithm"
@@ -138,13 +137,13 @@ func (m menu) nameOf(a *algorithm.Algorithm) string {
 	return m[slices.IndexFunc(m, func(item menuItem) bool { return item.algorithm == a })].name
 }
 
-// users lists the algorithms that the field shapes, with commas between.
-func (m menu) users(field algorithm.Field) string {
+// users lists the algorithms that the field shapes.
+func (m menu) users(field algorithm.Field) []string {
 	var names []string
 	for _, item := range m {
 		if item.algorithm.Uses(field) {
 			names = append(names, item.name)
 		}
 	}
-	return strings.Join(names, ", ")
+	return names
 }

@@ -3,6 +3,7 @@ package tuned
 import (
 	"cmp"
 	"math"
+	"strings"
 
 	"github.com/mica-mpi/mica/components/coll/tuned/internal/rules"
 	"github.com/mica-mpi/mica/framework/coll"
@@ -134,15 +135,16 @@ func registerOperation(r *params.Registrar, op coll.Operation, names []string, c
 	for i := range knobKinds {
 		k := knob{knobKind: &knobKinds[i], inherited: common[knobKinds[i].field]}
 		users := menus[op].users(k.field)
-		if users == "" {
+		if users == nil {
 			continue
 		}
 		def := k.def
 		if k.inherited != nil {
 			def = k.inherited.Get()
 		}
-		help := k.help + ", when " + op.String() + " runs one of: " + users + "."
-		k.own = r.Int(tunable(name+"_"+k.suffix, help), def, k.least, math.MaxInt32)
+		spec := tunable(name+"_"+k.suffix, k.help+", when "+op.String()+" runs one of: "+strings.Join(users, ", ")+".")
+		spec.Algorithms = users
+		k.own = r.Int(spec, def, k.least, math.MaxInt32)
 		o.knobs = append(o.knobs, k)
 	}
 	return o
