@@ -14,31 +14,35 @@ import (
 	"github.com/mica-mpi/mica/params"
 )
 
-// Option configures a session. The zero Option does nothing.
-type Option struct{ apply func(*session.Options) }
+// Option configures a session; under [Run], that of every rank. The zero Option
+// does nothing.
+type Option opaque.Box[func(*session.Options)]
+
+func newOption(apply func(*session.Options)) Option { return Option(opaque.Of(apply)) }
 
 // WithParam sets an MCA parameter, over any flag, variable or file.
 func WithParam(name, value string) Option {
-	return Option{func(o *session.Options) {
+	return newOption(func(o *session.Options) {
 		o.Sources.API = append(o.Sources.API, params.Setting{Name: name, Value: value})
-	}}
+	})
 }
 
 // WithFlags adds --mca and --tune to flags at once; parse them afterwards, before
 // the session starts, and get the positional arguments from [params.Args].
-// Without this option, "--mca name value" is picked out of os.Args.
+// Without this option, "--mca name value" is picked out of os.Args, which is left
+// as it is.
 func WithFlags(flags *pflag.FlagSet) Option {
 	if flags == nil {
 		return Option{}
 	}
 	params.AddFlags(flags)
-	return Option{func(o *session.Options) { o.Sources.Flags, o.Sources.Args = flags, nil }}
+	return newOption(func(o *session.Options) { o.Sources.Flags, o.Sources.Args = flags, nil })
 }
 
 // WithLogger sends Mica's log to logger instead of standard error. Only warnings
 // and errors are logged, unless a verbose parameter asks for more.
 func WithLogger(logger *slog.Logger) Option {
-	return Option{func(o *session.Options) { o.Logger = logger }}
+	return newOption(func(o *session.Options) { o.Logger = logger })
 }
 
 // WithRegisterer turns metrics on, and puts their collectors in r. Every series
@@ -46,23 +50,23 @@ func WithLogger(logger *slog.Logger) Option {
 // after the session ends, until a later job replaces them. Jobs that are live at
 // once each need a label of their own, from prometheus.WrapRegistererWith.
 func WithRegisterer(r prometheus.Registerer) Option {
-	return Option{func(o *session.Options) { o.Registerer = r }}
+	return newOption(func(o *session.Options) { o.Registerer = r })
 }
 
 // WithComponents adds components, made by coll.New or btl.New, to this session only.
 func WithComponents(components ...framework.Registration) Option {
-	return Option{func(o *session.Options) {
+	return newOption(func(o *session.Options) {
 		for _, c := range components {
 			o.Components = append(o.Components, *(*opaque.Box[registry.Entry])(&c).Open())
 		}
-	}}
+	})
 }
 
 func gather(opts []Option) session.Options {
 	options := session.Options{Sources: params.Sources{Args: os.Args[min(1, len(os.Args)):], Environ: os.Environ()}}
 	for _, opt := range opts {
-		if opt.apply != nil {
-			opt.apply(&options)
+		if apply := *(*opaque.Box[func(*session.Options)])(&opt).Open(); apply != nil {
+			apply(&options)
 		}
 	}
 	return options

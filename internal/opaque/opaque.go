@@ -9,5 +9,8 @@ package opaque
 // Box holds a T.
 type Box[T any] struct{ value T }
 
+// Of returns a box that holds value.
+func Of[T any](value T) Box[T] { return Box[T]{value} }
+
 // Open returns the box's contents.
 func (b *Box[T]) Open() *T { return &b.value }
