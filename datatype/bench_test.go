@@ -17,7 +17,7 @@ func BenchmarkSlice(b *testing.B) {
 func BenchmarkMixedSignature(b *testing.B) {
 	buffer := datatype.Slice(make([]padded, 1000))
 	for b.Loop() {
-		buffer.Signature()
+		signature(buffer)
 	}
 }
 

@@ -88,7 +88,7 @@ func (b Buffer) Err() error {
 	return b.t.err
 }
 
-// Count returns the number of elements.
+// Count returns the number of elements, which is 0 for a Buffer in error.
 func (b Buffer) Count() int { return b.count }
 
 // Len returns the number of packed bytes.
@@ -203,15 +203,6 @@ func (b Buffer) outside(first, count int) Buffer {
 		count, b.t, first, b.room, (b.room-b.t.data.high)/b.t.extent()+1)
 }
 
-// Overlaps reports whether b and other are both contiguous and share a byte.
-func (b Buffer) Overlaps(other Buffer) bool {
-	x, _ := b.Contiguous()
-	y, _ := other.Contiguous()
-	return len(x) > 0 && len(y) > 0 &&
-		uintptr(unsafe.Pointer(&x[0])) <= uintptr(unsafe.Pointer(&y[len(y)-1])) &&
-		uintptr(unsafe.Pointer(&y[0])) <= uintptr(unsafe.Pointer(&x[len(x)-1]))
-}
-
 // Same reports whether b and other are not empty, and lay the same count of the
 // same layout over the same memory. Their types may have been built apart.
 func (b Buffer) Same(other Buffer) bool {
@@ -221,5 +212,5 @@ func (b Buffer) Same(other Buffer) bool {
 // sameAs compares t, which has data, with another type.
 func (t *Type) sameAs(other *Type) bool {
 	return t == other || t.size == other.size && t.first == other.first && t.extent() == other.extent() &&
-		t.layout.shape == other.layout.shape && t.sequence.digest == other.sequence.digest
+		t.layout.shape == other.layout.shape && t.content().Sequence.Equal(other.content().Sequence)
 }

@@ -1,7 +1,6 @@
 package datatype_test
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/blocks"
 )
 
 func iota32(n int) []int32 {
@@ -69,9 +69,7 @@ func TestEmptyBuffers(t *testing.T) {
 		datatype.Slice(iota32(3)).Sub(3, 0), overhanging.Sub(2, 0), datatype.Buffer{}.Sub(0, 0),
 	} {
 		_, contiguous := b.Contiguous()
-		n, ok := b.CountOf(0)
-		if b.Err() != nil || b.Len() != 0 || b.Type() == nil || !contiguous || n != 0 || !ok ||
-			b.Same(b) || b.Overlaps(b) || b.IsInPlace() != (i == 1) {
+		if b.Err() != nil || b.Len() != 0 || b.Type() == nil || !contiguous || b.Same(b) || b.IsInPlace() != (i == 1) {
 			t.Errorf("buffer %d, of %v, does not behave as empty: %v", i, b.Type(), b.Err())
 		}
 	}
@@ -112,75 +110,24 @@ func TestCopyBetweenLongStridedLayouts(t *testing.T) {
 	}
 }
 
-func TestSameAndOverlaps(t *testing.T) {
+func TestSame(t *testing.T) {
 	s := iota32(12)
 	all := datatype.Slice(s)
 	columns := datatype.View(s, 1, column(4))
 	for i, tc := range []struct {
-		a, b           datatype.Buffer
-		same, overlaps bool
+		a, b datatype.Buffer
+		same bool
 	}{
-		{all, datatype.Slice(s), true, true},
-		{all, datatype.Slice(iota32(12)), false, false},
-		{all, all.Sub(0, 11), false, true},
-		{all.Sub(0, 6), all.Sub(5, 6), false, true},
-		{all.Sub(0, 6), all.Sub(6, 6), false, false},
-		{columns, datatype.View(s, 1, column(4)), true, false},
-		{columns, datatype.View(s, 1, column(3)), false, false},
-		{columns, columns.Sub(1, 1), false, false},
+		{all, datatype.Slice(s), true},
+		{all, datatype.Slice(iota32(12)), false},
+		{all, all.Sub(0, 11), false},
+		{all.Sub(0, 6), all.Sub(6, 6), false},
+		{columns, datatype.View(s, 1, column(4)), true},
+		{columns, datatype.View(s, 1, column(3)), false},
+		{columns, columns.Sub(1, 1), false},
 	} {
-		if tc.a.Same(tc.b) != tc.same || tc.b.Same(tc.a) != tc.same ||
-			tc.a.Overlaps(tc.b) != tc.overlaps || tc.b.Overlaps(tc.a) != tc.overlaps {
-			t.Errorf("row %d: want Same %v and Overlaps %v", i, tc.same, tc.overlaps)
-		}
-	}
-}
-
-func TestBlocks(t *testing.T) {
-	b := datatype.Slice(iota32(8))
-	for _, tc := range []struct {
-		blocks datatype.Blocks
-		want   string
-	}{
-		{b.Blocks([]int{2, 0, 3}, []int{5, 8, 1}), "[5 6][][1 2 3]"},
-		{b.Blocks([]int{2, 6, 0}, nil), "[0 1][2 3 4 5 6 7][]"},
-		{datatype.View(iota32(9), 1, column(3)).Blocks([]int{1, 0, 2}, nil), "[0 3 6][][1 4 7 2 5 8]"},
-		{datatype.Buffer{}.Blocks([]int{0, 0, 0}, nil), "[][][]"},
-	} {
-		blocks, err := tc.blocks.Append(nil, 3)
-		got := ""
-		for _, block := range blocks {
-			got += fmt.Sprint(contents(block))
-		}
-		if err != nil || got != tc.want {
-			t.Errorf("got %s, %v; want %s", got, err, tc.want)
-		}
-	}
-	for _, tc := range []struct {
-		blocks datatype.Blocks
-		class  error
-		text   string
-	}{
-		{datatype.Blocks{}, errs.ErrArg, "0 counts for 2 peers"},
-		{datatype.InPlace.Blocks(nil, nil), errs.ErrArg, "InPlace"},
-		{b.Blocks([]int{1, -1}, nil), errs.ErrCount, "block 1: count -1"},
-		{b.Blocks([]int{1, 1}, []int{}), errs.ErrBuffer, "0 displacements"},
-		{b.Blocks([]int{1, 8}, nil), errs.ErrBuffer, "block 1"},
-		{b.Blocks([]int{1, 1}, []int{-1, 0}), errs.ErrBuffer, "block 0"},
-		{datatype.Slice([]any{}).Blocks([]int{0, 0}, nil), errs.ErrType, "pointers"},
-	} {
-		blocks, err := tc.blocks.Append(make([]datatype.Buffer, 1), 2)
-		if wantError(t, err, tc.class, tc.text); len(blocks) != 1 {
-			t.Errorf("%q: blocks were appended", tc.text)
-		}
-	}
-}
-
-func TestCountOf(t *testing.T) {
-	b := datatype.View(iota32(9), 2, column(3))
-	for bytes, want := range map[int]int{0: 0, 12: 1, 24: 2, 36: 3, 8: -1, -12: -1} {
-		if n, ok := b.CountOf(bytes); ok != (want >= 0) || ok && n != want {
-			t.Errorf("CountOf(%d) = %d, %v; want %d", bytes, n, ok, want)
+		if tc.a.Same(tc.b) != tc.same || tc.b.Same(tc.a) != tc.same {
+			t.Errorf("row %d: want Same %v", i, tc.same)
 		}
 	}
 }
@@ -208,11 +155,11 @@ func TestBuffersAreFourWordsAndAllocateNothing(t *testing.T) {
 	uneven := datatype.Indexed([]int{1, 2}, []int{3, 0}, int32Type)
 	counts, room := []int{1, 1}, make([]datatype.Buffer, 0, 2)
 	if n := testing.AllocsPerRun(10, func() {
-		blocks, _ := datatype.View(s, 2, uneven).Blocks(counts, nil).Append(room, 2)
-		blocks[0].PackAt(packed, 5)
-		blocks[1].UnpackAt(packed, 5)
-		datatype.Copy(blocks[0].Span(), blocks[1].Span())
-		datatype.Ptr(&structs[0]).Accepts(datatype.Slice(structs).Signature(), 32)
+		parts, _ := blocks.Append(room, datatype.View(s, 2, uneven).Blocks(counts, nil), 2)
+		parts[0].PackAt(packed, 5)
+		parts[1].UnpackAt(packed, 5)
+		datatype.Copy(parts[0].Span(), parts[1].Span())
+		accepts(datatype.Ptr(&structs[0]), signature(datatype.Slice(structs)), 32)
 	}); n != 0 {
 		t.Errorf("%v allocations", n)
 	}

@@ -18,7 +18,7 @@ type builder struct {
 	resized      bool
 	alignment    int
 	parts        []part
-	kinds        []repetition
+	kinds        []basic.Repetition
 	// content is that of the blocks with data. A type with none falls back on
 	// declared, so that operators judge Contiguous(0, t) as they judge t.
 	content, declared basic.Content
@@ -55,7 +55,7 @@ func (b *builder) place(elem *Type, displ, blockLen, count, stride int) {
 	}
 	b.alignment = max(b.alignment, elem.alignment)
 	b.content = b.content.Join(*elem.content())
-	b.kinds = appendRepetition(b.kinds, repetition{elem.sequence, count * blockLen})
+	b.kinds = basic.AppendRepetition(b.kinds, basic.Repetition{Of: elem.content().Sequence, Count: count * blockLen})
 	b.parts = appendPart(b.parts, first-b.first, loop(count, stride, loop(blockLen, elem.extent(), elem.layout)))
 }
 
@@ -86,19 +86,19 @@ func (b *builder) finish(format string, args ...any) *Type {
 	}
 	t := &Type{
 		size: b.size, first: b.first, bounds: b.bounds, data: b.data, resized: b.resized, alignment: b.alignment,
-		layout: list(b.parts), sequence: concat(b.kinds),
-		name: b.constructor + "(" + fmt.Sprintf(format, args...) + ")",
+		layout: list(b.parts),
+		name:   b.constructor + "(" + fmt.Sprintf(format, args...) + ")",
 	}
 	*t.content() = b.content
 	if b.size == 0 {
 		*t.content() = b.declared
 	}
+	t.content().Sequence = basic.Concat(b.kinds)
 	return t.seal()
 }
 
-// seal fills in the fields that spare the fast paths from working anything out.
+// seal works out contiguousCount once, for the fast paths.
 func (t *Type) seal() *Type {
-	t.signature = Signature(t.content().Kind)
 	if t.size > 0 && t.layout.isRun() {
 		t.contiguousCount = 1
 		if t.size == t.extent() {

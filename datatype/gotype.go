@@ -64,7 +64,7 @@ func lookUp(nilPointer any) *Type {
 }
 
 func describe(goType reflect.Type) *Type {
-	content, kinds, pointer := inspect(goType)
+	content, pointer := inspect(goType)
 	if pointer != nil {
 		return invalid(errs.ErrType, "type %v holds pointers (in a %v); "+
 			"use numbers, booleans, and arrays or structs of them, or send it as an object", goType, pointer.Kind())
@@ -72,55 +72,56 @@ func describe(goType reflect.Type) *Type {
 	whole := interval{0, int(goType.Size())}
 	t := &Type{
 		size: whole.high, bounds: whole, data: whole, alignment: goType.Align(),
-		layout: run(whole.high), sequence: kinds, name: goType.String(),
+		layout: run(whole.high), name: goType.String(),
 	}
 	*t.content() = content
 	return t.seal()
 }
 
 // inspect returns what the bytes of t hold, or else a part of t that is a pointer.
-func inspect(t reflect.Type) (content basic.Content, kinds *sequence, pointer reflect.Type) {
+func inspect(t reflect.Type) (content basic.Content, pointer reflect.Type) {
 	switch kind := basic.KindOf(t); {
 	case kind != basic.None:
-		content.Kind, kinds = kind, uniform(kind, kind.Bytes())
+		content.Kind, content.Sequence = kind, basic.Uniform(kind, kind.Bytes())
 	case t.Size() == 0:
-		return content, nil, nil
+		return content, nil
 	case t.Kind() == reflect.Array:
-		content, kinds, pointer = inspect(t.Elem())
-		kinds = concat([]repetition{{kinds, t.Len()}})
+		content, pointer = inspect(t.Elem())
+		content.Sequence = basic.Concat([]basic.Repetition{{Of: content.Sequence, Count: t.Len()}})
 	case t.Kind() == reflect.Struct:
-		content, kinds, pointer = inspectStruct(t)
+		content, pointer = inspectStruct(t)
 	default:
 		pointer = t
 	}
 	content.Units = append(slices.Clip(content.Units), t)
-	return content, kinds, pointer
+	return content, pointer
 }
 
-func inspectStruct(t reflect.Type) (content basic.Content, kinds *sequence, pointer reflect.Type) {
-	var parts []repetition
+func inspectStruct(t reflect.Type) (content basic.Content, pointer reflect.Type) {
+	var parts []basic.Repetition
 	end := uintptr(0)
 	padTo := func(offset uintptr) {
 		if offset > end {
 			content = content.Join(basic.Content{Kind: basic.Uint8})
-			parts = append(parts, repetition{uniform(basic.Uint8, int(offset-end)), 1})
+			parts = append(parts, basic.Repetition{Of: basic.Uniform(basic.Uint8, int(offset-end)), Count: 1})
 		}
 	}
 	for field := range t.Fields() {
-		fieldContent, fieldKinds, pointer := inspect(field.Type)
+		fieldContent, pointer := inspect(field.Type)
 		if pointer != nil {
-			return content, nil, pointer
+			return content, pointer
 		}
 		padTo(field.Offset)
 		content = content.Join(fieldContent)
-		parts = append(parts, repetition{fieldKinds, 1})
+		parts = append(parts, basic.Repetition{Of: fieldContent.Sequence, Count: 1})
 		end = field.Offset + field.Type.Size()
 	}
 	padTo(t.Size())
 	if kind := locKind(t); kind != basic.None {
 		content.LocKind = kind
 	}
-	return content, concat(parts), nil
+	content.Sequence = basic.Concat(parts)
+	return content, nil
 }
 
 // locKind returns the kind of Value if the struct t has the fields of a

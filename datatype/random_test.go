@@ -95,7 +95,7 @@ func TestAcceptsMatchesTheModel(t *testing.T) {
 		if recv.kinds == "" {
 			continue
 		}
-		if got, want := recv.buffer.Signature(), flatBuffer(recv.kinds).Signature(); got != want || got>>31 != 0 {
+		if got, want := signature(recv.buffer), signature(flatBuffer(recv.kinds)); got != want || got>>31 != 0 {
 			t.Fatalf("seed %d, %v: signature %v, but %v when written flat", seed, recv.t, got, want)
 		}
 		twice := recv.kinds + recv.kinds
@@ -106,7 +106,7 @@ func TestAcceptsMatchesTheModel(t *testing.T) {
 		for _, sent := range []string{twice[:cut], twice[:cut] + "ss", other.kinds} {
 			endless := strings.Repeat(recv.kinds, len(sent)/len(recv.kinds)+1)
 			want := strings.HasPrefix(endless, sent) || allBytes(sent) || allBytes(recv.kinds)
-			if got := recv.buffer.Accepts(flatBuffer(sent).Signature(), len(sent)); got != want {
+			if got := accepts(recv.buffer, signature(flatBuffer(sent)), len(sent)); got != want {
 				t.Fatalf("seed %d: %q accepts %q is %v", seed, recv.kinds, sent, got)
 			}
 		}

@@ -25,8 +25,6 @@ type Type struct {
 	first int
 	// contiguousCount is the largest count whose layout is its packed form.
 	contiguousCount int
-	// signature is that of any message of this type, or mixedSignature.
-	signature Signature
 
 	bounds interval // from the lower bound to the upper
 	data   interval // the bytes that are touched
@@ -35,10 +33,9 @@ type Type struct {
 	resized   bool
 	alignment int
 
-	layout   *layout   // nil when size is 0
-	sequence *sequence // nil when size is 0
-	name     string
-	goType   uintptr // the key of a Go type in the cache, otherwise 0
+	layout *layout // nil when size is 0
+	name   string
+	goType uintptr // the key of a Go type in the cache, otherwise 0
 	carrier
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/basic"
 )
 
 var int32Type = datatype.For[int32]()
@@ -74,7 +75,7 @@ func TestHugeCountsStayLoops(t *testing.T) {
 	if b.PackAt(got, 1<<61-3); b.Len() != 1<<61 || !slices.Equal(got, []byte{7, 9, 7, 0}) {
 		t.Errorf("%d bytes end in %v", b.Len(), got)
 	}
-	if !datatype.View([]byte{0, 0, 0}, 1, pair).Accepts(b.Signature(), b.Len()) {
+	if !accepts(datatype.View([]byte{0, 0, 0}, 1, pair), signature(b), b.Len()) {
 		t.Error("a pair does not accept a long array of pairs")
 	}
 	wantError(t, datatype.View([]byte{7, 8, 9}, 4, datatype.Resized(huge, 0, 0)).Err(), errs.ErrCount, "more bytes than an int")
@@ -112,6 +113,14 @@ func TestForGivesOneTypeToAllGoroutines(t *testing.T) {
 	}
 }
 
+func signature(b datatype.Buffer) basic.Signature {
+	return basic.ContentOf(b.Type()).Signature(b.Len())
+}
+
+func accepts(b datatype.Buffer, s basic.Signature, bytes int) bool {
+	return basic.ContentOf(b.Type()).Accepts(s, bytes)
+}
+
 func TestSignatures(t *testing.T) {
 	for _, tc := range []struct {
 		b     datatype.Buffer
@@ -126,7 +135,7 @@ func TestSignatures(t *testing.T) {
 		{datatype.Slice(make([]padded, 3)), "mixed types", 0, false},
 		{datatype.Buffer{}, "untyped data", 0, true},
 	} {
-		s := tc.b.Signature()
+		s := signature(tc.b)
 		if n, ok := s.Count(tc.b.Len()); !strings.HasPrefix(s.String(), tc.name) || n != tc.count || ok != tc.ok {
 			t.Errorf("%v: got %v, %d, %v; want %+v", tc.b.Type(), s, n, ok, tc)
 		}
@@ -134,8 +143,8 @@ func TestSignatures(t *testing.T) {
 			t.Errorf("%v: a partial element was counted", s)
 		}
 	}
-	floats := datatype.Slice(make([]float64, 2)).Signature()
-	if none := datatype.Slice([]int32{}); none.Accepts(floats, 16) || !none.Accepts(floats, 0) {
+	floats := signature(datatype.Slice(make([]float64, 2)))
+	if none := datatype.Slice([]int32{}); accepts(none, floats, 16) || !accepts(none, floats, 0) {
 		t.Error("int32 must accept float64 only in an empty message")
 	}
 }

@@ -1,6 +1,9 @@
 package mpi
 
-import "github.com/mica-mpi/mica/framework/coll"
+import (
+	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/blocks"
+)
 
 // Alltoall splits both buffers evenly, and puts block j of rank i's send in block
 // i of rank j's recv. On an intercommunicator i and j are in different groups.
@@ -80,7 +83,7 @@ func (c *Comm) fillAlltoallv(a *coll.Args, send, recv Blocks) error {
 	if err := recvSide.cut(&a.RecvBlocks, recv, len(c.peers)); err != nil {
 		return err
 	}
-	if a.InPlace = send.IsInPlace() && !c.IsInter(); a.InPlace {
+	if a.InPlace = blocks.IsInPlace(send) && !c.IsInter(); a.InPlace {
 		return nil
 	}
 	if err := sendSide.cut(&a.SendBlocks, send, len(c.peers)); err != nil {

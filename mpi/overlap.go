@@ -26,7 +26,7 @@ func extentOf(b Buffer) extent {
 func (e extent) isEmpty() bool           { return e.low == e.high }
 func (e extent) meets(other extent) bool { return max(e.low, other.low) < min(e.high, other.high) }
 
-func collide(a, b Buffer) bool { return a.Overlaps(b) || a.Same(b) }
+func collide(a, b Buffer) bool { return extentOf(a).meets(extentOf(b)) || a.Same(b) }
 
 // apart refuses a send and a receive buffer that are known to share memory.
 func (c *Comm) apart(send, recv Buffer) error {

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/basic"
 	"github.com/mica-mpi/mica/internal/calls"
 	"github.com/mica-mpi/mica/internal/match"
 )
@@ -44,7 +45,7 @@ func (c *Comm) describe(p *match.Post, kind match.Kind, b Buffer, peer, tag int)
 		return errs.New(errs.ErrTag, "tag %d is outside [0, %d]", tag, math.MaxInt32)
 	}
 	if sending {
-		p.Source, p.Signature = int32(c.core.Rank), b.Signature()
+		p.Source, p.Signature = int32(c.core.Rank), basic.ContentOf(b.Type()).Signature(p.Data.Bytes)
 		if kind == match.Send && c.session.syncSends {
 			p.Kind = match.SynchronousSend
 		}

@@ -47,7 +47,7 @@ func (c *Comm) Sendrecv(send Buffer, dest, sendTag int, recv Buffer, source, rec
 	if err == nil {
 		err = c.describe(&r, match.Recv, recv, source, recvTag)
 	}
-	if err == nil && c.session.paramCheck && dest != ProcNull && source != ProcNull && send.Overlaps(recv) {
+	if err == nil && c.session.paramCheck && dest != ProcNull && source != ProcNull && extentOf(send).meets(extentOf(recv)) {
 		err = errs.New(errs.ErrBuffer, "the send and receive buffers overlap; use SendrecvReplace")
 	}
 	if err != nil {

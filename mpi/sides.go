@@ -5,6 +5,8 @@ import (
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/basic"
+	"github.com/mica-mpi/mica/internal/blocks"
 )
 
 // side is the half of a collective's arguments that an error is about.
@@ -30,8 +32,8 @@ func (s side) unusable(b Buffer) error {
 	if s == recvSide {
 		return errs.New(errs.ErrArg, "InPlace cannot be the receive buffer, except on the root of a scatter on an intracommunicator")
 	}
-	return errs.New(errs.ErrArg, "InPlace cannot be the send buffer here; it needs an intracommunicator, "+
-		"a rank that also receives, and an operation that is neither a scatter nor between neighbors")
+	return errs.New(errs.ErrArg, "InPlace cannot be the send buffer here, so pass the data itself; in Reduce and the gathers only the root may use it, "+
+		"and no rank may in a scatter, between neighbors or on an intercommunicator")
 }
 
 func (s side) blame(err error) error { return fmt.Errorf("the %s buffer: %w", s, err) }
@@ -49,11 +51,11 @@ func (s side) split(b Buffer, n int) (blockBytes int, err error) {
 }
 
 // cut appends the blocks of a v operation's side to *to.
-func (s side) cut(to *[]Buffer, blocks Blocks, n int) (err error) {
-	if blocks.IsInPlace() {
+func (s side) cut(to *[]Buffer, from Blocks, n int) (err error) {
+	if blocks.IsInPlace(from) {
 		return s.unusable(InPlace)
 	}
-	if *to, err = blocks.Append(*to, n); err != nil {
+	if *to, err = blocks.Append(*to, from, n); err != nil {
 		return s.blame(err)
 	}
 	return nil
@@ -103,8 +105,8 @@ func (c *Comm) matchSides(send Buffer, sendBytes int, recv Buffer, recvBytes int
 	if recv.Len() < send.Len() {
 		whole, other = recv, send
 	}
-	switch {
-	case c.session.paramCheck && !other.Accepts(whole.Signature(), whole.Len()):
+	switch signature := basic.ContentOf(whole.Type()).Signature(whole.Len()); {
+	case c.session.paramCheck && !basic.ContentOf(other.Type()).Accepts(signature, whole.Len()):
 		return errs.New(errs.ErrType, "the send buffer holds %v but the receive buffer %v; their basic types must agree", send.Type(), recv.Type())
 	case sendBytes > recvBytes:
 		return errs.New(errs.ErrTruncate, "the send side has %d bytes where the receive side has room for %d; they must be equal", sendBytes, recvBytes)

@@ -25,9 +25,6 @@ func (k Kernel) ElementBytes() int {
 	return 1
 }
 
-// Commutative reports whether the operands may be taken in any order.
-func (k Kernel) Commutative() bool { return k.op.Commutative() }
-
 // Apply sets dst to left op right, element by element; left comes from the lower
 // ranks. The three hold packed data of one length, a multiple of ElementBytes, or
 // else the error is [errs.ErrCount]. They need no alignment. dst may be exactly

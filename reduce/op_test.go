@@ -53,7 +53,7 @@ func TestBindAccepts(t *testing.T) {
 		{concatenate, structOf(pair, datatype.For[struct{ A, B digits }]()), 16},
 	} {
 		k, err := tc.op.Bind(tc.t)
-		if err != nil || k.ElementBytes() != tc.elementBytes || k.Commutative() != (tc.op != concatenate) || k.Apply(nil, nil, nil) != nil {
+		if err != nil || k.ElementBytes() != tc.elementBytes || tc.op.Commutative() != (tc.op != concatenate) || k.Apply(nil, nil, nil) != nil {
 			t.Errorf("%v on %v: elements of %d bytes, %v; want %d", tc.op, tc.t, k.ElementBytes(), err, tc.elementBytes)
 		}
 	}

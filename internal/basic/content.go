@@ -14,9 +14,12 @@ type Content struct {
 	// Units lists every Go type T for which the data is exactly a []T. It is
 	// shared, and never written.
 	Units []reflect.Type
+	// Sequence orders the kinds in one element. It is nil if that has no bytes.
+	Sequence *Sequence
 }
 
-// Join describes data made of both c and other.
+// Join describes data made of both c and other, in any order. The caller, which
+// knows the order, replaces the Sequence.
 func (c Content) Join(other Content) Content {
 	if c.Kind == None {
 		return other

@@ -1,5 +1,6 @@
 // Package basic says what the packed form of a datatype holds. Package datatype
-// works that out, and package reduce chooses a kernel by it.
+// works that out; reductions choose a kernel by it, and receives check messages
+// against it.
 package basic
 
 import (

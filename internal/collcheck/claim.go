@@ -7,6 +7,7 @@ import (
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/basic"
 	"github.com/mica-mpi/mica/internal/calls"
 	"github.com/mica-mpi/mica/internal/dispatch"
 )
@@ -41,22 +42,18 @@ const noRoot = -1
 // block is a size and a type signature.
 type block struct {
 	Bytes     int
-	Signature datatype.Signature
+	Signature basic.Signature
 }
-
-var byteSignature = datatype.Bytes(nil).Signature()
 
 func blockOf(b datatype.Buffer) block {
 	if b.Len() == 0 {
 		return block{}
 	}
-	return block{b.Len(), b.Signature()}
+	return block{b.Len(), basic.ContentOf(b.Type()).Signature(b.Len())}
 }
 
-func (b block) isTyped() bool { return b.Signature > byteSignature }
-
 func (b block) matches(other block) bool {
-	return b == other || b.Bytes == other.Bytes && (!b.isTyped() || !other.isTyped())
+	return b == other || b.Bytes == other.Bytes && (!b.Signature.IsTyped() || !other.Signature.IsTyped())
 }
 
 func (b block) String() string {

@@ -89,7 +89,7 @@ func (all claims) blocksAgree() bool {
 			case b == nil:
 			case model != nil && (!b.matches(*model) || k.Op != "" && *b != *model): // an operator reads bytes as numbers
 				return false
-			case model == nil || b.isTyped():
+			case model == nil || b.Signature.IsTyped():
 				models[direction] = b
 			}
 		}

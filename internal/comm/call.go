@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/internal/basic"
 	"github.com/mica-mpi/mica/internal/progress"
 )
 
@@ -14,7 +14,7 @@ type Call struct {
 	Sequence uint64
 	// Signature sums up what all ranks must have passed alike. Every message
 	// carries it, so that a mismatched call is an error and not wrong data.
-	Signature datatype.Signature
+	Signature basic.Signature
 	Algorithm string
 
 	cause    error // why the call was abandoned; guarded by the engine
@@ -40,7 +40,7 @@ func (c *Call) Init(comm *Comm, finished func(error)) {
 }
 
 // Begin makes c stand for a new call.
-func (c *Call) Begin(sequence uint64, signature datatype.Signature) {
+func (c *Call) Begin(sequence uint64, signature basic.Signature) {
 	c.Sequence, c.Signature, c.Algorithm, c.cause = sequence, signature, "", nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/basic"
 	"github.com/mica-mpi/mica/internal/calls"
 	"github.com/mica-mpi/mica/internal/comm"
 	"github.com/mica-mpi/mica/internal/match"
@@ -105,7 +106,7 @@ func (v *Invocation) accept() *comm.Call {
 		shared += v.Params.Digest("coll") - c.Params.Digest("coll")
 	}
 	call := v.call.Open()
-	call.Begin(sequence, datatype.Signature(shared*0x9e3779b97f4a7c15>>32))
+	call.Begin(sequence, basic.Signature(shared*0x9e3779b97f4a7c15>>32))
 	return call
 }
 

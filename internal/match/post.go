@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/internal/basic"
 	"github.com/mica-mpi/mica/internal/progress"
 )
 
@@ -50,7 +51,7 @@ type Post struct {
 	Peer int32
 	// Signature travels with a send. A collective receive demands the same one;
 	// a point-to-point receive asks its buffer instead.
-	Signature datatype.Signature
+	Signature basic.Signature
 	Kind      Kind
 	// Blocking means that the caller waits at once, and cannot cancel.
 	Blocking bool
@@ -73,7 +74,7 @@ func (p *Post) memory() ([]byte, bool) {
 
 // Found is what a probe learns beyond its Result.
 type Found struct {
-	Signature datatype.Signature
+	Signature basic.Signature
 	Message   *Message
 }
 

@@ -2,6 +2,7 @@ package match
 
 import (
 	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/basic"
 )
 
 // startReceive begins a receive or probe.
@@ -160,18 +161,20 @@ func judge(post *Post, key *Envelope, a *arrival) (result Result, err error) {
 		return result, err
 	}
 	buffer := post.Data.Buffer
-	switch {
-	case !buffer.Accepts(a.signature, a.bytes):
+	switch content := basic.ContentOf(buffer.Type()); {
+	case !content.Accepts(a.signature, a.bytes):
 		result.Bytes = 0
 		err = errs.New(errs.ErrType, "the message from rank %d with tag %d holds %v, but the receive buffer holds %v",
-			key.Source, key.Tag, a.signature, buffer.Signature())
+			key.Source, key.Tag, a.signature, content.Signature(room))
 	case a.bytes > room:
 		result.Bytes = room
 		err = errs.New(errs.ErrTruncate, "the message from rank %d with tag %d has %d bytes, but the receive buffer has room for %d",
 			key.Source, key.Tag, a.bytes, room)
 	}
 	var whole bool
-	if result.Count, whole = buffer.CountOf(result.Bytes); !whole {
+	if room > 0 && result.Bytes == room { // spares a division
+		result.Count = buffer.Count()
+	} else if result.Count, whole = basic.WholeElements(result.Bytes, buffer.Type().Size()); !whole {
 		result.Count = Undefined
 	}
 	return result, err

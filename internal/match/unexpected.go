@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/internal/basic"
 )
 
 // Message is a message that has arrived and has no receive yet.
@@ -16,7 +16,7 @@ type arrival struct {
 	order     uint64
 	bytes     int
 	peer      int32
-	signature datatype.Signature
+	signature basic.Signature
 	sendID    uint64 // 0 for an eager message
 	handle    btl.Handle
 	extra     *arrivalExtra

@@ -1,17 +1,15 @@
-package datatype
+package basic
 
 import (
 	"math/bits"
 	"sort"
-
-	"github.com/mica-mpi/mica/internal/basic"
 )
 
 // A digest sums up the kinds of a string of packed bytes. Its hash is the
 // polynomial with one coefficient a byte, taken at a fixed point modulo a prime,
 // so digests concatenate, and give one result however the string was grouped.
 type digest struct {
-	kind  basic.Kind
+	kind  Kind
 	hash  uint64
 	shift uint64 // the point to the power of the length
 }
@@ -43,65 +41,68 @@ func (d digest) times(count int) digest {
 	return result
 }
 
-func uniformDigest(kind basic.Kind, bytes int) digest {
+func uniformDigest(kind Kind, bytes int) digest {
 	return digest{kind, uint64(kind), point}.times(bytes)
 }
 
-// A sequence is the order of kinds in a type's packed bytes, apart from their
+// A Sequence is the order of kinds in a type's packed bytes, apart from their
 // layout. It is immutable, shared and never empty.
-type sequence struct {
+type Sequence struct {
 	digest
 	bytes int
 	terms []term // nil unless the kind is Mixed
 }
 
-type repetition struct {
-	of    *sequence
-	count int
+// A Repetition is Count copies of a sequence.
+type Repetition struct {
+	Of    *Sequence
+	Count int
 }
 
 // A term repeats a sequence from packed byte start up to the next term.
 type term struct {
-	of     *sequence
+	of     *Sequence
 	start  int
 	before digest // of the bytes before start
 }
 
-func uniform(kind basic.Kind, bytes int) *sequence {
-	return &sequence{digest: uniformDigest(kind, bytes), bytes: bytes}
+// Uniform returns the sequence of that many bytes of one kind.
+func Uniform(kind Kind, bytes int) *Sequence {
+	return &Sequence{digest: uniformDigest(kind, bytes), bytes: bytes}
 }
 
-func appendRepetition(to []repetition, r repetition) []repetition {
-	if last := len(to) - 1; last >= 0 && to[last].of == r.of {
-		to[last].count += r.count
+// AppendRepetition appends r, or merges it with a last one of the same sequence.
+func AppendRepetition(to []Repetition, r Repetition) []Repetition {
+	if last := len(to) - 1; last >= 0 && to[last].Of == r.Of {
+		to[last].Count += r.Count
 		return to
 	}
 	return append(to, r)
 }
 
-// concat joins repetitions, of which nil ones are empty. It returns nil if all are.
-func concat(repetitions []repetition) *sequence {
-	s := &sequence{digest: emptyDigest}
+// Concat joins repetitions, of which nil ones are empty. It returns nil if all are.
+func Concat(repetitions []Repetition) *Sequence {
+	s := &Sequence{digest: emptyDigest}
 	for _, r := range repetitions {
-		if r.of != nil {
-			s.terms = append(s.terms, term{r.of, s.bytes, s.digest})
-			s.digest = s.then(r.of.times(r.count))
-			s.bytes += r.of.bytes * r.count
+		if r.Of != nil {
+			s.terms = append(s.terms, term{r.Of, s.bytes, s.digest})
+			s.digest = s.then(r.Of.times(r.Count))
+			s.bytes += r.Of.bytes * r.Count
 		}
 	}
 	if s.bytes == 0 {
 		return nil
 	}
-	if s.kind != basic.Mixed {
+	if s.kind != Mixed {
 		s.terms = nil
 	}
 	return s
 }
 
 // prefix returns the digest of the first bytes of s repeated without end.
-func (s *sequence) prefix(bytes int) digest {
+func (s *Sequence) prefix(bytes int) digest {
 	d := emptyDigest
-	for s.kind == basic.Mixed {
+	for s.kind == Mixed {
 		d = d.then(s.times(bytes / s.bytes))
 		if bytes %= s.bytes; bytes == 0 {
 			return d
@@ -111,3 +112,6 @@ func (s *sequence) prefix(bytes int) digest {
 	}
 	return d.then(uniformDigest(s.kind, bytes))
 }
+
+// Equal reports whether two sequences, neither nil, list the same kinds.
+func (s *Sequence) Equal(other *Sequence) bool { return s.digest == other.digest }
