@@ -13,7 +13,8 @@ type Limits struct {
 }
 
 // RegisterLimits declares btl_<name>_exclusivity and btl_<name>_eager_limit with
-// the given defaults. The eager limit may be set as high as 16 MiB.
+// the given defaults. Call it from RegisterParams. The eager limit may be set as
+// high as 16 MiB.
 func RegisterLimits(r *params.Registrar, exclusivity, eagerLimit int) Limits {
 	return Limits{
 		Exclusivity: r.Int(params.Spec{
@@ -22,7 +23,7 @@ func RegisterLimits(r *params.Registrar, exclusivity, eagerLimit int) Limits {
 		}, exclusivity, 0, math.MaxInt32),
 		EagerLimit: r.Size(params.Spec{
 			Name: "eager_limit", Level: 4,
-			Help: "The largest message that is sent without waiting for its receive.",
+			Help: "The largest message that is sent without waiting for its receive. It must also fit in one of the transport's frames.",
 		}, eagerLimit, 0, 16<<20),
 	}
 }

@@ -3,6 +3,7 @@ package tcp
 import (
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"net/netip"
@@ -43,10 +44,14 @@ type connector struct {
 	mu      sync.Mutex
 	claimed map[int]bool
 	dialing map[int]context.CancelFunc
+	proven  map[netip.Prefix]bool // networks that have carried a connection with another node
 }
 
 func newConnector(config connectorConfig) *connector {
-	c := &connector{connectorConfig: config, claimed: map[int]bool{}, dialing: map[int]context.CancelFunc{}}
+	c := &connector{
+		connectorConfig: config,
+		claimed:         map[int]bool{}, dialing: map[int]context.CancelFunc{}, proven: map[netip.Prefix]bool{},
+	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.lobby.vacancy = make(chan struct{}, 1)
 	return c
@@ -91,14 +96,27 @@ func (c *connector) offer(conn net.Conn, peer int) error {
 		result.socket, result.err = detach(conn.(*net.TCPConn))
 		c.logger.Info("connected", "peer", peer, "local", conn.LocalAddr(), "remote", conn.RemoteAddr())
 	}
-	c.settled(result)
-
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	if stop := c.dialing[peer]; stop != nil {
-		stop()
+	if result.remote && err == nil {
+		c.proven[c.networkOf(conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr())] = true
 	}
+	if stop := c.dialing[peer]; stop != nil {
+		defer stop()
+	}
+	c.mu.Unlock()
+	c.settled(result)
 	return nil
+}
+
+// networkOf returns the network of this host's that holds a, or else a alone.
+func (c *connector) networkOf(a netip.Addr) netip.Prefix {
+	a = a.Unmap()
+	for _, l := range c.local {
+		if l.prefix.Contains(a) {
+			return l.prefix.Masked()
+		}
+	}
+	return netip.PrefixFrom(a, a.BitLen())
 }
 
 // detach returns a descriptor for conn's socket that Go's poller does not know,
@@ -114,37 +132,9 @@ func detach(conn syscall.Conn) (socket, error) {
 	return socket(fd), errors.Join(err, dupErr)
 }
 
-// control sets the options that must precede connecting. An accepted socket
-// inherits its listener's.
-func (o *options) control(_, address string, raw syscall.RawConn) error {
-	var failed error
-	err := raw.Control(func(fd uintptr) {
-		if a, err := netip.ParseAddrPort(address); err == nil && a.Addr().IsLoopback() {
-			socket(fd).tuneForLoopback()
-		}
-		for option, bytes := range map[int]int{unix.SO_SNDBUF: o.sendBufferBytes, unix.SO_RCVBUF: o.receiveBufferBytes} {
-			if bytes > 0 {
-				failed = errors.Join(failed, unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, option, bytes))
-			}
-		}
-	})
-	return errors.Join(err, failed)
-}
-
-// keepAlive has the kernel give up on an idle connection after peerTimeout.
-func (o *options) keepAlive() net.KeepAliveConfig {
-	if o.peerTimeout == 0 {
-		return net.KeepAliveConfig{Enable: true, Idle: -1, Interval: -1, Count: -1}
-	}
-	// The kernel counts in seconds, and takes at most 127 probes 9 hours apart.
-	step := min(max(o.peerTimeout/6, time.Second), 9*time.Hour).Truncate(time.Second)
-	probes := min(max(int(o.peerTimeout/step)-1, 1), 127)
-	return net.KeepAliveConfig{Enable: true, Idle: step, Interval: step, Count: probes}
-}
-
 // hold returns the function that closes conn, and calls it when ctx ends, which
 // interrupts whatever is waiting on conn.
-func hold(ctx context.Context, conn interface{ Close() error }) (release func()) {
+func hold(ctx context.Context, conn io.Closer) (release func()) {
 	closeOnce := sync.OnceFunc(func() { _ = conn.Close() })
 	stop := context.AfterFunc(ctx, closeOnce)
 	return func() {

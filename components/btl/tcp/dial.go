@@ -17,10 +17,6 @@ import (
 const (
 	// headStart is how long an address is tried before the next joins the race.
 	headStart = 25 * time.Millisecond
-	// refusalGrace is how long addresses that answer nothing are still tried once
-	// another has refused. That usually means a dead peer, but may be a firewall,
-	// so it leaves time for the kernel to repeat a lost SYN twice.
-	refusalGrace = 4 * time.Second
 	// lastCall is how long after a failed dial the peer's own connection, which
 	// may hold its last frames, can still be taken.
 	lastCall = 50 * time.Millisecond
@@ -105,9 +101,6 @@ func (c *connector) race(ctx context.Context, peer int, candidates []candidate) 
 	}
 	reaching, giveUp := context.WithCancel(ctx)
 	defer giveUp()
-	grace := time.AfterFunc(refusalGrace, giveUp)
-	grace.Stop()
-	defer grace.Stop()
 
 	faults := make([]string, len(candidates))
 	var runners sync.WaitGroup
@@ -117,7 +110,7 @@ func (c *connector) race(ctx context.Context, peer int, candidates []candidate) 
 			defer close(finished)
 			err := c.pursue(ctx, reaching, peer, candidate.address)
 			if errors.Is(err, syscall.ECONNREFUSED) && candidate.promise != alsoOurs {
-				grace.Reset(refusalGrace)
+				time.AfterFunc(c.graceAfterRefusal(candidate.address.Addr()), giveUp)
 			}
 			faults[i] = fmt.Sprintf("%s: %v", candidate.address, err)
 		})
@@ -128,6 +121,19 @@ func (c *connector) race(ctx context.Context, peer int, candidates []candidate) 
 	}
 	runners.Wait()
 	return fmt.Errorf("cannot connect over tcp (%s)", strings.Join(faults, "; "))
+}
+
+// graceAfterRefusal returns how long to go on with a peer's silent addresses once
+// a has refused. On a network that has carried the job's traffic, a refusal means
+// that the peer is dead. On any other it may be a firewall's, while the way that
+// works is only slow.
+func (c *connector) graceAfterRefusal(a netip.Addr) time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.proven[c.networkOf(a)] {
+		return c.shortGrace
+	}
+	return c.longGrace
 }
 
 // pursue tries one address. reaching bounds the wait for its host, and ctx the

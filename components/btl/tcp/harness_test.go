@@ -31,7 +31,7 @@ func startRank(t *testing.T, number int, changes ...func(*connectorConfig)) *ran
 	r.transport = newTransport(r, func() {}, time.Minute)
 	config := connectorConfig{
 		identity: identity{rank: number, size: testRanks, secret: []byte("the job's secret")},
-		options:  options{portsV4: anyPort, portsV6: anyPort, peerTimeout: time.Minute, admitTimeout: time.Minute},
+		options:  options{portsV4: anyPort, portsV6: anyPort, peerTimeout: time.Minute, admitTimeout: time.Minute, longGrace: time.Hour},
 		local:    loopback,
 		sameNode: func(int) bool { return false },
 		logger:   slog.New(slog.DiscardHandler),

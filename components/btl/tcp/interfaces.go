@@ -48,7 +48,7 @@ func parseInterfaceList(text string) (interfaceList, error) {
 			list.networks = append(list.networks, netip.PrefixFrom(a, a.BitLen()))
 		} else if network, err := netip.ParsePrefix(word); err == nil {
 			list.networks = append(list.networks, network)
-		} else if strings.ContainsAny(word, "/ \t") {
+		} else if strings.ContainsAny(word, "/;* \t") {
 			return interfaceList{}, fmt.Errorf("%q is neither an interface, such as eth0, nor a network, such as 10.1.0.0/16", word)
 		}
 	}

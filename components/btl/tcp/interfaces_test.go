@@ -65,6 +65,8 @@ func TestBadInterfaceLists(t *testing.T) {
 	}{
 		{[]string{"if_include", "10.0.0.0/33"}, true, `"10.0.0.0/33" is neither`},
 		{[]string{"if_exclude", "eth0 eth1"}, true, `"eth0 eth1" is neither`},
+		{[]string{"if_exclude", "eth0;eth1"}, true, `"eth0;eth1" is neither`},
+		{[]string{"if_exclude", "veth*"}, true, `"veth*" is neither`},
 		{[]string{"if_include", "eth0", "if_exclude", "lo"}, true, "both set"},
 		{[]string{"if_include", "absent0"}, false, "btl_tcp_if_include=absent0 (from API) leaves no address"},
 		{[]string{"if_exclude", "0.0.0.0/0,::/0"}, false, "btl_tcp_if_exclude=0.0.0.0/0,::/0"},

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/params"
 )
 
@@ -20,17 +21,8 @@ type settings struct {
 	include, exclude            *params.Param[interfaceList]
 	portsV4, portsV6            portParams
 	sendBuffer, receiveBuffer   *params.Param[int]
-	eagerLimit, exclusivity     *params.Param[int]
+	limits                      btl.Limits
 	peerTimeout, connectTimeout *params.Param[time.Duration]
-}
-
-// options are the settings that shape connections.
-type options struct {
-	portsV4, portsV6                    portRange
-	sendBufferBytes, receiveBufferBytes int
-	peerTimeout, connectTimeout         time.Duration
-	// admitTimeout is how long a client may take to prove that it is a peer.
-	admitTimeout time.Duration
 }
 
 func (s *settings) RegisterParams(r *params.Registrar) {
@@ -48,12 +40,7 @@ func (s *settings) RegisterParams(r *params.Registrar) {
 	s.receiveBuffer = r.Size(params.Spec{Name: "rcvbuf", Level: 4,
 		Help: "Bytes of each socket's receive buffer; 0 lets the kernel adapt it.",
 	}, 0, 0, math.MaxInt32)
-	s.eagerLimit = r.Size(params.Spec{Name: "eager_limit", Level: 4,
-		Help: "Largest message, in bytes, that is sent without a rendezvous. More than 1 MiB counts as 1 MiB.",
-	}, defaultEagerBytes, 0, math.MaxInt)
-	s.exclusivity = r.Int(params.Spec{Name: "exclusivity", Level: 7,
-		Help: "Among the btls that reach a peer, the one of highest exclusivity is used.",
-	}, 100, 0, math.MaxInt32)
+	s.limits = btl.RegisterLimits(r, 100, defaultEagerBytes)
 	s.peerTimeout = r.Duration(params.Spec{Name: "peer_timeout", Level: 2,
 		Help: "How long a peer's host may answer no packet before the peer counts as failed; 0 leaves it to the kernel. A slow or stopped process does not count, since its host still answers.",
 	}, time.Minute)
@@ -62,7 +49,8 @@ func (s *settings) RegisterParams(r *params.Registrar) {
 	}, 10*time.Minute)
 }
 
-// options takes whether every peer is on this node, with a core of its own.
+// options reads the parameters. sideBySide means that every peer is on this node,
+// with a core of its own.
 func (s *settings) options(sideBySide bool) options {
 	sendBufferBytes := s.sendBuffer.Get()
 	if sideBySide && s.sendBuffer.IsDefault(nil) {
@@ -76,6 +64,8 @@ func (s *settings) options(sideBySide bool) options {
 		peerTimeout:        s.peerTimeout.Get(),
 		connectTimeout:     s.connectTimeout.Get(),
 		admitTimeout:       10 * time.Second,
+		shortGrace:         500 * time.Millisecond,
+		longGrace:          4 * time.Second, // for the kernel to repeat a lost SYN twice
 	}
 }
 

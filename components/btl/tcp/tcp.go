@@ -76,9 +76,9 @@ func (c *component) Init(env *framework.Env, r btl.Receiver) (*btl.Module, error
 		env.AddPoller(framework.Poller{Poll: c.transport.poll, Needed: &inUse, Arm: c.transport.arm})
 	}
 	return &btl.Module{
-		Exclusivity: c.exclusivity.Get(),
+		Exclusivity: c.limits.Exclusivity.Get(),
 		MaxPayload:  maxPayload,
-		EagerLimit:  c.eagerLimit.Get(),
+		EagerLimit:  c.limits.EagerLimit.Get(),
 		Batches:     true,
 		Reaches:     c.reaches,
 		Connect:     c.connect,
