@@ -15,14 +15,14 @@ import (
 )
 
 // Register adds a btl to every session. Call it from init. A duplicate or
-// malformed name makes every start-up fail with an error that says so.
+// malformed name makes every start-up fail with an error that says so. Each rank
+// calls factory for an instance of its own, on any goroutine.
 func Register(name string, factory func() Component) { registry.Add(entry(name, factory)) }
 
-// New describes a btl for mpi.WithComponents.
+// New describes a btl for mpi.WithComponents, which adds it to one session only.
+// The name and the factory are as for Register.
 func New(name string, factory func() Component) framework.Registration {
-	var box opaque.Box[registry.Entry]
-	*box.Open() = entry(name, factory)
-	return framework.Registration(box)
+	return framework.Registration(opaque.Of(entry(name, factory)))
 }
 
 func entry(name string, factory func() Component) registry.Entry {
@@ -34,14 +34,16 @@ func entry(name string, factory func() Component) registry.Entry {
 // Close, every rank has received all that it needs.
 type Component interface {
 	// Init starts the transport and publishes its address. It is called once,
-	// outside the engine, and may block. Errors are treated as Open's are.
+	// outside the engine, and may block. An error counts as one from
+	// [framework.Opener].
 	Init(env *framework.Env, r Receiver) (*Module, error)
 }
 
 // MinPayload is the least that a module's MaxPayload may be.
 const MinPayload = 256
 
-// Module is a running transport.
+// Module is a running transport. Reaches and Connect are required, and no field
+// may change once Init has returned.
 type Module struct {
 	// Exclusivity ranks the btls that reach a peer: the highest wins, and ties
 	// break by name.

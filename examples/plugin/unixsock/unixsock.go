@@ -11,6 +11,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/params"
@@ -74,6 +75,9 @@ func (t *transport) connect(peer int) (btl.Endpoint, error) {
 		return nil, err
 	}
 	fd, err := socket(string(path), syscall.Connect)
+	if errors.Is(err, syscall.ECONNREFUSED) { // no other btl would reach it either
+		return nil, errs.New(errs.ErrProcFailed, "rank %d has ended: %v", peer, err)
+	}
 	if err != nil {
 		return nil, err
 	}

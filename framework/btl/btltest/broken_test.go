@@ -8,7 +8,7 @@ import (
 	"github.com/mica-mpi/mica/mpi"
 )
 
-func TestThirdPartyBtlPasses(t *testing.T) { Check(t, "mailbox") }
+func TestThirdPartyBtlPasses(t *testing.T) { Check(t, "mailbox", withMailbox) }
 
 func TestBrokenBtlsFail(t *testing.T) {
 	for _, tc := range []struct {
@@ -34,7 +34,7 @@ func TestBrokenBtlsFail(t *testing.T) {
 		t.Run(string(tc.flaw), func(t *testing.T) {
 			litter = t.Cleanup
 			const patience = time.Minute
-			s, err := newSubject("mailbox", []mpi.Option{mpi.WithParam("btl_mailbox_flaw", string(tc.flaw))}, patience)
+			s, err := newSubject("mailbox", []mpi.Option{withMailbox, mpi.WithParam("btl_mailbox_flaw", string(tc.flaw))}, patience)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -14,13 +14,14 @@ import (
 
 	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/internal/catalog"
+	"github.com/mica-mpi/mica/internal/opaque"
+	"github.com/mica-mpi/mica/internal/session"
 	"github.com/mica-mpi/mica/mpi"
-	"github.com/mica-mpi/mica/params"
 )
 
 // Check runs each part of the contract as a subtest, on jobs whose ranks are
-// goroutines. The btl must have been given to btl.Register under that name, and
-// opts may set its parameters.
+// goroutines. The btl must have been given to btl.Register under that name, or be
+// added by mpi.WithComponents in opts, which may also set its parameters.
 //
 // The first cases drive the btl directly: frames of all sizes, their order, first
 // contact from both ends, all pairs, sending from Deliver, waking a sleeping
@@ -50,7 +51,7 @@ type subject struct {
 	name     string
 	rivals   []string // the other btls
 	opts     []mpi.Option
-	settings []params.Setting
+	session  session.Options // what opts ask for
 	patience time.Duration
 	// patienceFor is the patience of one wait, given what it is for.
 	patienceFor func(what string) time.Duration
@@ -59,8 +60,13 @@ type subject struct {
 func newSubject(name string, opts []mpi.Option, patience time.Duration) (*subject, error) {
 	s := &subject{name: name, opts: slices.Clip(opts), patience: patience}
 	s.patienceFor = func(string) time.Duration { return patience }
-	s.settings = []params.Setting{{Name: "mca_base_param_files", Value: "none"}}
-	registered, err := catalog.Load(params.Sources{API: s.settings}, nil)
+	s.session.Sources.Environ = os.Environ()
+	for _, opt := range opts {
+		if apply := *(*opaque.Box[func(*session.Options)])(&opt).Open(); apply != nil {
+			apply(&s.session)
+		}
+	}
+	registered, err := s.load()
 	if err != nil {
 		return nil, err
 	}
@@ -70,29 +76,19 @@ func newSubject(name string, opts []mpi.Option, patience time.Duration) (*subjec
 		}
 	}
 	if len(s.rivals) == len(registered.Btl.Components) {
-		return nil, fmt.Errorf("no btl is registered as %q, only %s; import the package that calls btl.Register", name, strings.Join(s.rivals, ", "))
+		return nil, fmt.Errorf("no btl is registered as %q, only %s; import the package that calls btl.Register, or pass mpi.WithComponents", name, strings.Join(s.rivals, ", "))
 	}
-	return s, s.within("a job of one rank starts and ends", s.learnSettings)
+	return s, nil
 }
 
-// learnSettings asks a session what the options, the environment and the files
-// make of the btl's parameters.
-func (s *subject) learnSettings() error {
-	session, err := mpi.Init(append(s.opts, mpi.WithParam("mpi_singleton", "true"))...)
-	if err != nil {
-		return err
-	}
-	for _, p := range session.Params() {
-		if p.Framework == "btl" && p.Component == s.name && p.Source != "default" {
-			s.settings = append(s.settings, params.Setting{Name: p.Name, Value: p.Value})
-		}
-	}
-	return session.Finalize()
+// load makes new instances of all the components, as a rank would.
+func (s *subject) load() (*catalog.Catalog, error) {
+	return catalog.Load(s.session.Sources, s.session.Components)
 }
 
 // instance returns a new instance of the btl, with its parameters set.
 func (s *subject) instance() (btl.Component, error) {
-	registered, err := catalog.Load(params.Sources{API: s.settings}, nil)
+	registered, err := s.load()
 	if err != nil {
 		return nil, err
 	}

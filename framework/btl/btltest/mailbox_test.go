@@ -8,6 +8,7 @@ import (
 
 	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/mpi"
 	"github.com/mica-mpi/mica/params"
 )
 
@@ -61,7 +62,7 @@ type mailbox struct {
 	refused   []*mailbox
 }
 
-func init() { btl.Register("mailbox", func() btl.Component { return new(mailbox) }) }
+var withMailbox = mpi.WithComponents(btl.New("mailbox", func() btl.Component { return new(mailbox) }))
 
 // litter is told how to clear up what a mailbox leaks.
 var litter func(cleanup func())

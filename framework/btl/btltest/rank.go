@@ -41,11 +41,10 @@ func (r *rank) start(launcher host.Launcher) error {
 		return err
 	}
 	logger := slog.New(slog.DiscardHandler)
-	var box opaque.Box[host.Component]
-	*box.Open() = host.Component{
+	box := opaque.Of(host.Component{
 		Job: place, Key: r.job.name, Engine: r.engine, AddSource: r.engine.Add,
 		Logger: logger, LoggerAt: func(int) *slog.Logger { return logger }, Registerer: prometheus.NewRegistry(),
-	}
+	})
 	env := (*framework.Env)(&box)
 	if opener, ok := component.(framework.Opener); ok {
 		if err := opener.Open(env); err != nil {
