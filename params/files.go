@@ -28,6 +28,7 @@ func (s *Set) readFiles(environ []string) ([]setting, error) {
 			"a comma list, leftmost strongest, or none.",
 	}, "")
 
+	namedBy := map[*Param[string]]string{site: site.Name(), tune: "--tune, or " + tune.Name()}
 	var entries []paramfile.Entry
 	for _, list := range []*Param[string]{site, tune} {
 		paths := splitPaths(list.Get(), s.home)
@@ -39,7 +40,7 @@ func (s *Set) readFiles(environ []string) ([]setting, error) {
 			if err != nil && list.IsDefault(nil) {
 				return nil, errs.New(errs.ErrArg, "parameter file %w", err)
 			} else if err != nil {
-				return nil, setting{list.Name(), list.Get(), list.Source(nil)}.refuse(err)
+				return nil, errs.New(errs.ErrArg, "parameter file %w; it is named by %s (from %s)", err, namedBy[list], list.Source(nil))
 			}
 			entries = append(entries, read...)
 		}

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mica-mpi/mica/internal/paramfile"
 )
 
 // kind is a parameter's type: the texts that it accepts.
@@ -26,20 +28,6 @@ type Enumerator struct {
 // fold removes what carries no meaning in any value but free text.
 func fold(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
 
-// parseInteger reads Go's integer literals, which include C's, with a binary suffix.
-func parseInteger(text string) (int, bool) {
-	text = fold(text)
-	if text == "" {
-		return 0, false
-	}
-	shift := 10 * (1 + strings.IndexByte("kmg", text[len(text)-1]))
-	if shift > 0 {
-		text = text[:len(text)-1]
-	}
-	n, err := strconv.ParseInt(text, 0, strconv.IntSize-shift)
-	return int(n) << shift, err == nil
-}
-
 type integerKind struct {
 	typeName string
 	min, max int
@@ -48,7 +36,7 @@ type integerKind struct {
 func (k integerKind) describe() (string, []Enumerator) { return k.typeName, nil }
 
 func (k integerKind) parse(text string) (any, string, error) {
-	n, ok := parseInteger(text)
+	n, ok := paramfile.ParseInteger(text)
 	switch {
 	case !ok:
 		return nil, "", fmt.Errorf("want %s: decimal, 0x hexadecimal or leading-0 octal, with an optional k, m or g", k.allowed())
@@ -83,7 +71,7 @@ func (boolKind) parse(text string) (any, string, error) {
 	case "f", "false", "disabled", "no", "n", "off":
 		return false, "false", nil
 	}
-	if n, ok := parseInteger(text); ok {
+	if n, ok := paramfile.ParseInteger(text); ok {
 		return n != 0, strconv.FormatBool(n != 0), nil
 	}
 	return nil, "", errors.New("want true, yes, on or enabled; false, no, off or disabled; or an integer")
@@ -102,7 +90,7 @@ func (k enumKind) describe() (string, []Enumerator) {
 }
 
 func (k enumKind) parse(text string) (any, string, error) {
-	n, ok := parseInteger(text)
+	n, ok := paramfile.ParseInteger(text)
 	if !ok {
 		text = fold(text)
 		n = slices.IndexFunc(k, func(name string) bool { return strings.EqualFold(name, text) })
@@ -132,7 +120,7 @@ var verbosities = []Enumerator{
 func (verbosityKind) describe() (string, []Enumerator) { return "int", slices.Clone(verbosities) }
 
 func (verbosityKind) parse(text string) (any, string, error) {
-	n, numeric := parseInteger(text)
+	n, numeric := paramfile.ParseInteger(text)
 	for _, level := range verbosities {
 		if numeric && n == level.Value || fold(text) == level.Name {
 			return level.Value, level.Name, nil

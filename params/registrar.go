@@ -7,7 +7,8 @@ import (
 	"github.com/mica-mpi/mica/errs"
 )
 
-// Registrar declares the parameters of one component or framework.
+// Registrar declares the parameters of one component or framework. A component
+// uses it only during its RegisterParams.
 //
 // Registration never fails: a parameter given a bad value reads as its default,
 // and [Set.Check] reports that and any mistake in the declaration itself.

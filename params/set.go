@@ -10,7 +10,8 @@ import (
 	"github.com/mica-mpi/mica/errs"
 )
 
-// Set holds the parameters of one session. It is safe for concurrent use.
+// Set holds the parameters of one session. [Load] makes it, and it is safe for
+// concurrent use.
 type Set struct {
 	// Fixed by Load.
 	given   layers

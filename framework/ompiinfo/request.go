@@ -3,12 +3,12 @@ package ompiinfo
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
+	"github.com/mica-mpi/mica/internal/paramfile"
 	"github.com/mica-mpi/mica/params"
 )
 
@@ -126,8 +126,11 @@ func parseRequest(args []string) (*request, error) {
 	if *all && !f.Changed("level") {
 		r.level = maxLevel
 	}
-	r.bytes, err = parseSize(*bytes)
-	return r, err
+	var isInteger bool
+	if r.bytes, isInteger = paramfile.ParseInteger(*bytes); !isInteger || r.bytes < 0 {
+		return nil, fmt.Errorf("--bytes %q is no size, such as 4096, 64k or 1m", *bytes)
+	}
+	return r, nil
 }
 
 // takeTwoWordFlags returns what is left for pflag, which gives a flag one word
@@ -157,17 +160,4 @@ func (r *request) takeTwoWordFlags(args []string) (rest []string, err error) {
 		}
 	}
 	return rest, nil
-}
-
-// parseSize reads a size as a parameter would.
-func parseSize(text string) (int, error) {
-	set, err := params.Load(params.Sources{API: []params.Setting{{Name: "mca_base_param_files", Value: "none"}, {Name: "bytes", Value: text}}})
-	if err != nil {
-		return 0, err
-	}
-	size := set.For("bytes", "").Size(params.Spec{}, 0, 0, math.MaxInt)
-	if _, err := set.Check(); err != nil {
-		return 0, fmt.Errorf("--bytes %q is no size, such as 4096, 64k or 1m", text)
-	}
-	return size.Get(), nil
 }
