@@ -35,8 +35,7 @@ func (c candidate) String() string {
 func algorithmParam(op coll.Operation) string { return "coll_tuned_" + op.String() + "_algorithm" }
 func segmentParam(op coll.Operation) string   { return algorithmParam(op) + "_segmentsize" }
 
-// candidatesOf learns an operation's algorithms from its parameters. The help of
-// the segment size ends with the names of those that it shapes.
+// candidatesOf learns an operation's algorithms from its parameters.
 func candidatesOf(op coll.Operation, described []params.Description) (candidates []candidate) {
 	var algorithms []params.Enumerator
 	var segmented []string
@@ -45,7 +44,7 @@ func candidatesOf(op coll.Operation, described []params.Description) (candidates
 		case algorithmParam(op):
 			algorithms = d.Enumerators[1:] // the first leaves the choice to tuned
 		case segmentParam(op):
-			segmented = strings.Split(strings.Trim(d.Help[strings.LastIndex(d.Help, ":")+1:], " ."), ", ")
+			segmented = d.Algorithms
 		}
 	}
 	for _, a := range algorithms {
@@ -72,10 +71,16 @@ func untunedInfo(described []params.Description) mpi.Info {
 	return info
 }
 
+// withoutSM returns a copy of info under which tuned also gets what sm would take.
+func withoutSM(info mpi.Info) mpi.Info {
+	info = maps.Clone(info)
+	info["coll"] = "^sm"
+	return info
+}
+
 // info makes a communicator run the candidate.
 func (c candidate) info(op coll.Operation, untuned mpi.Info) mpi.Info {
-	info := maps.Clone(untuned)
-	info["coll"] = "^sm"
+	info := withoutSM(untuned)
 	if c.algorithm != "" {
 		info[algorithmParam(op)] = c.algorithm
 	}

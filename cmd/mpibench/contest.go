@@ -46,9 +46,6 @@ func (m *meter) tune(s subject, untuned mpi.Info, bar *progress) (t tuning, err 
 		if err != nil {
 			return t, err
 		}
-		if provider := comm.Provider(s.op.String()); provider != tunedComponent {
-			return t, fmt.Errorf("rules need the tuned component, but %s serves in its place: leave the coll parameter and the priorities unset", provider)
-		}
 		entrants = append(entrants, entrant{cand, comm})
 	}
 	c.byDefault, c.rivals = entrants[0], entrants[1:]

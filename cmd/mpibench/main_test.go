@@ -175,11 +175,18 @@ func TestBadInputIsExplained(t *testing.T) {
 		{2, "tune iallreduce", "blocking collectives"},
 		{2, "tune gatherv", "only for allgather,"},
 		{2, "tune -o . barrier", "not a regular file"},
-		{2, "tune -o absent/rules.json barrier", "cannot write absent/rules.json"},
+		{2, "tune -o absent/rules.json barrier", `cannot write "absent/rules.json"`},
 		{2, "tune --mca coll ^tuned", "need the tuned component"},
 	} {
 		if _, err := mpibench(tc.ranks, strings.Fields(tc.args)...); err == nil || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("%s on %d ranks: got %v, want %q", tc.args, tc.ranks, err, tc.want)
 		}
+	}
+}
+
+func TestGoroutinesRefuseALauncher(t *testing.T) {
+	t.Setenv("PMI_SIZE", "2")
+	if _, err := mpibench(2, "barrier"); err == nil || !strings.Contains(err.Error(), "leave out the launcher") {
+		t.Errorf("got %v", err)
 	}
 }

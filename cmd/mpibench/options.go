@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -62,6 +64,8 @@ func parseCommandLine(args []string) (*options, error) {
 		return nil, fmt.Errorf("--steps %d is outside [1, %d]", *steps, maxSteps)
 	case flags.Changed("goroutines") && (o.goroutines < 1 || o.goroutines > maxGoroutines):
 		return nil, fmt.Errorf("--goroutines %d is outside [1, %d]", o.goroutines, maxGoroutines)
+	case o.goroutines > 0 && launchedInParallel():
+		return nil, errors.New("--goroutines would run a whole job in each of the launcher's processes: leave out the launcher, or the flag")
 	case o.method.batchTime <= 0 || o.method.batchTime > maxBatchTime:
 		return nil, fmt.Errorf("--batch-time %v is outside (0s, %v]", o.method.batchTime, maxBatchTime)
 	}
@@ -70,6 +74,11 @@ func parseCommandLine(args []string) (*options, error) {
 		return o, o.planTune(words[1:], *sizes, *steps)
 	}
 	return o, o.planCases(words, *sizes, *steps)
+}
+
+func launchedInParallel() bool {
+	size, _ := strconv.Atoi(os.Getenv("PMI_SIZE")) // 0 without a launcher
+	return size > 1
 }
 
 func (o *options) planCases(words []string, sizes string, steps int) (err error) {

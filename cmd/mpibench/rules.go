@@ -1,12 +1,10 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
+	"bytes"
 
 	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/wholefile"
 	"github.com/mica-mpi/mica/mpi"
 )
 
@@ -64,46 +62,17 @@ func (f *rulesFile) add(op coll.Operation, ranks int, rules []rule) {
 	}
 }
 
-// writableFile finds out before the timing whether save can replace path, and
-// returns the file behind any links.
-func writableFile(path string) (string, error) {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if info, err := os.Lstat(path); path == "" || err == nil && !info.Mode().IsRegular() {
-		return "", fmt.Errorf("%q is not a regular file", path)
-	}
-	draft, err := createDraft(path)
-	if err != nil {
-		return "", err
-	}
-	return path, errors.Join(draft.Close(), os.Remove(draft.Name()))
-}
-
-func createDraft(path string) (*os.File, error) {
-	draft, err := os.CreateTemp(filepath.Dir(path), ".mpibench-")
-	if err != nil {
-		return nil, fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
-	}
-	return draft, nil
-}
-
 // save replaces path only with a whole file that tuned has loaded, on self.
 func (f *rulesFile) save(path string, self *mpi.Comm) error {
-	draft, err := createDraft(path)
-	if err != nil {
+	var text bytes.Buffer
+	if err := writeJSON(&text, f); err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
-	if err := errors.Join(writeJSON(draft, f), draft.Chmod(0o644), draft.Close()); err != nil {
-		return err
-	}
-	trial, err := self.Dup(mpi.Info{rulesParam: draft.Name()})
-	if err != nil {
-		return err
-	}
-	if err := trial.Free(); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
+	return wholefile.Write(path, text.Bytes(), func(draft string) error {
+		trial, err := self.Dup(mpi.Info{rulesParam: draft})
+		if err != nil {
+			return err
+		}
+		return trial.Free()
+	})
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/wholefile"
+	"github.com/mica-mpi/mica/mpi"
 	"github.com/mica-mpi/mica/params"
 )
 
@@ -70,6 +72,20 @@ func (o *options) subjects(described []params.Description) (subjects []subject, 
 	return subjects, nil
 }
 
+// checkTunedServes finds out, before any timing, whether rules would take effect.
+func checkTunedServes(world *mpi.Comm, subjects []subject, untuned mpi.Info) error {
+	comm, err := world.Dup(withoutSM(untuned))
+	if err != nil {
+		return err
+	}
+	for _, s := range subjects {
+		if provider := comm.Provider(s.op.String()); provider != tunedComponent {
+			return fmt.Errorf("rules need the tuned component, but %s serves %v in its place: leave the coll parameter and the priorities unset", provider, s.op)
+		}
+	}
+	return comm.Free()
+}
+
 func (o *options) runTune(m *meter, out io.Writer) error {
 	world := m.world
 	described := world.Session().Params()
@@ -77,8 +93,12 @@ func (o *options) runTune(m *meter, out io.Writer) error {
 	if err != nil {
 		return onRankZero(world, err)
 	}
+	untuned := untunedInfo(described)
+	if err := checkTunedServes(world, subjects, untuned); err != nil {
+		return onRankZero(world, err)
+	}
 	if world.Rank() == 0 {
-		if o.rulesPath, err = writableFile(o.rulesPath); err != nil {
+		if err := wholefile.Check(o.rulesPath); err != nil {
 			return fmt.Errorf("--output: %w", err)
 		}
 	}
@@ -90,7 +110,7 @@ func (o *options) runTune(m *meter, out io.Writer) error {
 	defer bar.hide()
 	file := newRulesFile()
 	for _, s := range subjects {
-		t, err := m.tune(s, untunedInfo(described), bar)
+		t, err := m.tune(s, untuned, bar)
 		if err != nil {
 			return fmt.Errorf("tuning %v: %w", s.op, err)
 		}
@@ -104,6 +124,10 @@ func (o *options) runTune(m *meter, out io.Writer) error {
 		return nil
 	}
 	if err := file.save(o.rulesPath, world.Session().Self()); err != nil {
+		return err
+	}
+	if len(file.Collectives) == 0 {
+		_, err = fmt.Fprintf(out, "\nThe defaults are as fast as any rule for %d ranks, so %s holds none.\n", world.Size(), o.rulesPath)
 		return err
 	}
 	_, err = fmt.Fprintf(out, "\nOperations with rules for %d ranks: %d. To use them, set %s to %s\n",

@@ -135,3 +135,10 @@ func TestAFailureLeavesTheOldFile(t *testing.T) {
 		t.Errorf("the file holds %q, among %v", text, left)
 	}
 }
+
+func TestTuneRefusesBeforeTiming(t *testing.T) {
+	out, err := mpibench(2, "tune", "-o", filepath.Join(t.TempDir(), "rules.json"), "--mca", "coll_adapt_priority", "100", "barrier", "bcast:8")
+	if out != "" || err == nil || !strings.Contains(err.Error(), "adapt serves bcast") {
+		t.Errorf("got %v, after:\n%s", err, out)
+	}
+}

@@ -1,16 +1,15 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/mica-mpi/mica/internal/metrics/address"
+	"github.com/mica-mpi/mica/internal/wholefile"
 )
 
 // targetGroup is an entry of a Prometheus file_sd list. It has no labels: every
@@ -39,7 +38,7 @@ func writeTargets(path string, addresses []string) error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(path, append(list, '\n'))
+	return wholefile.Write(path, append(list, '\n'), nil)
 }
 
 func scrapeTarget(setting string, rank int) (string, error) {
@@ -54,25 +53,4 @@ func scrapeTarget(setting string, rank int) (string, error) {
 		target.Host, err = os.Hostname()
 	}
 	return target.String(), err
-}
-
-// replaceFile writes by renaming, so that a reader never sees half a file.
-func replaceFile(path string, content []byte) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%q is not a regular file", path)
-	}
-	// The temporary name must not match a pattern such as *.json.
-	temp, err := os.CreateTemp(filepath.Dir(path), ".mpirun-*.tmp")
-	if err != nil {
-		return fmt.Errorf("cannot write %q: %w", path, errors.Unwrap(err))
-	}
-	defer os.Remove(temp.Name())
-	_, err = temp.Write(content)
-	if err := cmp.Or(err, temp.Chmod(0o644), temp.Close()); err != nil { // Prometheus runs as another user
-		return err
-	}
-	return os.Rename(temp.Name(), path)
 }
