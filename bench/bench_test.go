@@ -68,6 +68,22 @@ func TestSavedResultsRewriteOnlyTheMarkedPart(t *testing.T) {
 	}
 }
 
+func TestAPlainRunDrawsThePlots(t *testing.T) {
+	o, err := parseOptions(nil)
+	must(t, err)
+	if len(o.sets) != len(sets) {
+		t.Errorf("it measures %d of the %d sets", len(o.sets), len(sets))
+	}
+	dir := t.TempDir()
+	saved := filepath.Join(dir, "results.json")
+	must(t, sample().save(saved))
+	must(t, run(t.Context(), []string{"--load", saved}))
+	for _, c := range charts {
+		_, err := os.Stat(filepath.Join(dir, c.file))
+		must(t, err)
+	}
+}
+
 func TestCommands(t *testing.T) {
 	for _, tc := range []struct {
 		flags string

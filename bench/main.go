@@ -7,11 +7,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"syscall"
 
@@ -52,7 +54,7 @@ func parseOptions(args []string) (o options, err error) {
 	flags.BoolVar(&o.unbound, "unbound", false, "leave Mica's ranks unbound even where the peers' are bound to cores")
 	flags.BoolVar(&o.isolate, "isolate", os.Geteuid() == 0, "run each job in a network namespace with only a loopback interface; needs root")
 	flags.BoolVar(&o.docs, "docs", false, "rewrite the tables of docs/performance.md, and the plots beside it")
-	flags.StringVar(&o.save, "save", "results.json", "`file` that receives every measurement")
+	flags.StringVar(&o.save, "save", "results.json", "`file` that receives every measurement; without --docs the plots go beside it")
 	flags.StringVar(&o.load, "load", "", "report the measurements saved in `file`, and measure nothing")
 	if err := flags.Parse(args); err != nil {
 		return o, err
@@ -67,10 +69,8 @@ func parseOptions(args []string) (o options, err error) {
 	case o.load != "" && slices.ContainsFunc([]string{"sets", "cases", "rounds", "ranks", "unbound", "save"}, flags.Changed):
 		return o, errors.New("--load measures nothing, so it goes only with --docs")
 	}
-	if !flags.Changed("sets") && (len(*words) > 0 || !o.docs) {
-		*names = slices.DeleteFunc(*names, func(name string) bool {
-			return name == plotsSet || len(*words) > 0 && (name == waitingSet || name == firstSet)
-		})
+	if !flags.Changed("sets") && len(*words) > 0 {
+		*names = slices.DeleteFunc(*names, func(name string) bool { return name == plotsSet || name == waitingSet || name == firstSet })
 	}
 	o.sets, err = chooseSets(*names, *words, *ranks, *rounds)
 	return o, err
@@ -94,5 +94,5 @@ func run(ctx context.Context, args []string) error {
 	if o.docs {
 		return all.updateDocs(docsDir)
 	}
-	return nil
+	return all.drawPlots(filepath.Dir(cmp.Or(o.load, o.save)))
 }

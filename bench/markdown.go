@@ -180,10 +180,8 @@ func (all *results) updateDocs(dir string) error {
 	if !marked {
 		return fmt.Errorf("%s lacks the lines %s and %s, between which the tables go", path, beginMarker, endMarker)
 	}
-	if s, found := all.find(plotsSet); found {
-		if err := s.drawPlots(dir, all.hardware()); err != nil {
-			return err
-		}
+	if err := all.drawPlots(dir); err != nil {
+		return err
 	}
 	return os.WriteFile(path, []byte(before+beginMarker+"\n\n"+all.markdown()+"\n"+endMarker+after), 0o644)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"image/color"
 	"math"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -53,7 +54,12 @@ func plottedCases() (cases []benchCase) {
 	return cases
 }
 
-func (s setResult) drawPlots(dir, hardware string) error {
+// drawPlots does nothing unless the set plots was measured.
+func (all *results) drawPlots(dir string) error {
+	s, found := all.find(plotsSet)
+	if !found {
+		return nil
+	}
 	for _, c := range charts {
 		// A logarithmic axis has no place for 0 bytes.
 		rows := slices.DeleteFunc(slices.Clone(s.Rows), func(r row) bool { return r.Benchmark != c.benchmark || r.Bytes == 0 })
@@ -61,7 +67,7 @@ func (s setResult) drawPlots(dir, hardware string) error {
 			return fmt.Errorf("%s needs %s at two sizes or more", c.file, c.benchmark)
 		}
 		slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(a.Bytes, b.Bytes) })
-		p := c.frame(fmt.Sprintf("%d ranks in shared memory; %s", s.Ranks, hardware))
+		p := c.frame(fmt.Sprintf("%d ranks in shared memory; %s", s.Ranks, all.hardware()))
 		for _, library := range s.Programs {
 			if err := c.addCurve(p, library, rows); err != nil {
 				return err
@@ -70,9 +76,11 @@ func (s setResult) drawPlots(dir, hardware string) error {
 		if !c.logarithmic {
 			p.Y.Min = 0
 		}
-		if err := p.Save(7*vg.Inch, 4*vg.Inch, filepath.Join(dir, c.file)); err != nil {
+		path := filepath.Join(dir, c.file)
+		if err := p.Save(7*vg.Inch, 4*vg.Inch, path); err != nil {
 			return err
 		}
+		fmt.Fprintln(os.Stderr, "drew", path)
 	}
 	return nil
 }
