@@ -1,6 +1,8 @@
 package mpi
 
 import (
+	"cmp"
+
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/coll"
 )
@@ -24,27 +26,12 @@ func (c *Comm) NeighborAllgatherInit(send, recv Buffer, info ...Info) (*Request,
 }
 
 func (c *Comm) neighborAllgather(form coll.Form, send, recv Buffer) collectiveCall {
-	k := c.begin(coll.NeighborAllgather, form)
-	if k.err == nil {
-		k.err = c.fillNeighborAllgather(&k.args.Args, send, recv)
-	}
-	return k
-}
-
-func (c *Comm) fillNeighborAllgather(a *coll.Args, send, recv Buffer) error {
-	sources, dests, err := c.neighbors()
-	if err != nil {
-		return err
-	}
-	if len(dests) > 0 {
-		if err := setSend(a, send); err != nil {
+	return c.beginAmongNeighbors(coll.NeighborAllgather, form, func(a *coll.Args, sources, dests []int) error {
+		if err := cmp.Or(setSendAmong(a, send, dests), recvSide.splitAmong(&a.Recv, recv, sources)); err != nil {
 			return err
 		}
-	}
-	if err := recvSide.splitAmong(&a.Recv, recv, sources); err != nil {
-		return err
-	}
-	return c.apart(a.Send, a.Recv)
+		return c.apart(a.Send, a.Recv)
+	})
 }
 
 // NeighborAllgatherv is a [Comm.NeighborAllgather] in which each source's block
@@ -64,27 +51,12 @@ func (c *Comm) NeighborAllgathervInit(send Buffer, recv Blocks, info ...Info) (*
 }
 
 func (c *Comm) neighborAllgatherv(form coll.Form, send Buffer, recv Blocks) collectiveCall {
-	k := c.begin(coll.NeighborAllgatherv, form)
-	if k.err == nil {
-		k.err = c.fillNeighborAllgatherv(&k.args.Args, send, recv)
-	}
-	return k
-}
-
-func (c *Comm) fillNeighborAllgatherv(a *coll.Args, send Buffer, recv Blocks) error {
-	sources, dests, err := c.neighbors()
-	if err != nil {
-		return err
-	}
-	if len(dests) > 0 {
-		if err := setSend(a, send); err != nil {
+	return c.beginAmongNeighbors(coll.NeighborAllgatherv, form, func(a *coll.Args, sources, dests []int) error {
+		if err := cmp.Or(setSendAmong(a, send, dests), recvSide.cutAmong(&a.RecvBlocks, recv, sources)); err != nil {
 			return err
 		}
-	}
-	if err := recvSide.cutAmong(&a.RecvBlocks, recv, sources); err != nil {
-		return err
-	}
-	return c.apartFromBlocks(a.Send, a.RecvBlocks, recvSide)
+		return c.apartFromBlocks(a.Send, a.RecvBlocks, recvSide)
+	})
 }
 
 // NeighborAlltoall is a [Comm.NeighborAllgather] that splits send evenly too, and
@@ -108,25 +80,12 @@ func (c *Comm) NeighborAlltoallInit(send, recv Buffer, info ...Info) (*Request, 
 }
 
 func (c *Comm) neighborAlltoall(form coll.Form, send, recv Buffer) collectiveCall {
-	k := c.begin(coll.NeighborAlltoall, form)
-	if k.err == nil {
-		k.err = c.fillNeighborAlltoall(&k.args.Args, send, recv)
-	}
-	return k
-}
-
-func (c *Comm) fillNeighborAlltoall(a *coll.Args, send, recv Buffer) error {
-	sources, dests, err := c.neighbors()
-	if err != nil {
-		return err
-	}
-	if err := sendSide.splitAmong(&a.Send, send, dests); err != nil {
-		return err
-	}
-	if err := recvSide.splitAmong(&a.Recv, recv, sources); err != nil {
-		return err
-	}
-	return c.apart(a.Send, a.Recv)
+	return c.beginAmongNeighbors(coll.NeighborAlltoall, form, func(a *coll.Args, sources, dests []int) error {
+		if err := cmp.Or(sendSide.splitAmong(&a.Send, send, dests), recvSide.splitAmong(&a.Recv, recv, sources)); err != nil {
+			return err
+		}
+		return c.apart(a.Send, a.Recv)
+	})
 }
 
 // NeighborAlltoallv is a [Comm.NeighborAlltoall] in which each block has its own
@@ -146,25 +105,12 @@ func (c *Comm) NeighborAlltoallvInit(send, recv Blocks, info ...Info) (*Request,
 }
 
 func (c *Comm) neighborAlltoallv(form coll.Form, send, recv Blocks) collectiveCall {
-	k := c.begin(coll.NeighborAlltoallv, form)
-	if k.err == nil {
-		k.err = c.fillNeighborAlltoallv(&k.args.Args, send, recv)
-	}
-	return k
-}
-
-func (c *Comm) fillNeighborAlltoallv(a *coll.Args, send, recv Blocks) error {
-	sources, dests, err := c.neighbors()
-	if err != nil {
-		return err
-	}
-	if err := sendSide.cutAmong(&a.SendBlocks, send, dests); err != nil {
-		return err
-	}
-	if err := recvSide.cutAmong(&a.RecvBlocks, recv, sources); err != nil {
-		return err
-	}
-	return c.blocksApart(a.SendBlocks, a.RecvBlocks)
+	return c.beginAmongNeighbors(coll.NeighborAlltoallv, form, func(a *coll.Args, sources, dests []int) error {
+		if err := cmp.Or(sendSide.cutAmong(&a.SendBlocks, send, dests), recvSide.cutAmong(&a.RecvBlocks, recv, sources)); err != nil {
+			return err
+		}
+		return c.blocksApart(a.SendBlocks, a.RecvBlocks)
+	})
 }
 
 // NeighborAlltoallw is a [Comm.NeighborAlltoall] with a buffer for each neighbor,
@@ -185,29 +131,25 @@ func (c *Comm) NeighborAlltoallwInit(send, recv []Buffer, info ...Info) (*Reques
 }
 
 func (c *Comm) neighborAlltoallw(form coll.Form, send, recv []Buffer) collectiveCall {
-	k := c.begin(coll.NeighborAlltoallw, form)
-	if k.err == nil {
-		k.err = c.fillNeighborAlltoallw(&k.args.Args, send, recv)
-	}
-	return k
+	return c.beginAmongNeighbors(coll.NeighborAlltoallw, form, func(a *coll.Args, sources, dests []int) error {
+		if err := cmp.Or(sendSide.listAmong(&a.SendBlocks, send, dests), recvSide.listAmong(&a.RecvBlocks, recv, sources)); err != nil {
+			return err
+		}
+		return c.blocksApart(a.SendBlocks, a.RecvBlocks)
+	})
 }
 
-func (c *Comm) fillNeighborAlltoallw(a *coll.Args, send, recv []Buffer) error {
-	sources, dests, err := c.neighbors()
-	if err != nil {
-		return err
+// beginAmongNeighbors begins a call on a topology, whose arguments fill checks and records.
+func (c *Comm) beginAmongNeighbors(op coll.Operation, form coll.Form, fill func(a *coll.Args, sources, dests []int) error) collectiveCall {
+	k := c.begin(op, form)
+	if k.err != nil {
+		return k
 	}
-	if len(dests) > 0 {
-		if err := sendSide.list(&a.SendBlocks, send, len(dests), dests); err != nil {
-			return err
-		}
+	var sources, dests []int
+	if sources, dests, k.err = c.neighbors(); k.err == nil {
+		k.err = fill(&k.args.Args, sources, dests)
 	}
-	if len(sources) > 0 {
-		if err := recvSide.list(&a.RecvBlocks, recv, len(sources), sources); err != nil {
-			return err
-		}
-	}
-	return c.blocksApart(a.SendBlocks, a.RecvBlocks)
+	return k
 }
 
 // neighbors returns the topology's own lists.
@@ -219,6 +161,15 @@ func (c *Comm) neighbors() (sources, dests []int, err error) {
 		return nil, nil, errs.New(errs.ErrTopology, "%s has no topology; make one with CartCreate, GraphCreate or DistGraphCreate", c.Name())
 	}
 	return c.core.Topology.Sources, c.core.Topology.Destinations, nil
+}
+
+// setSendAmong is setSend for neighbors. Like the three below, it ignores a side
+// that has none.
+func setSendAmong(a *coll.Args, b Buffer, dests []int) error {
+	if len(dests) == 0 {
+		return nil
+	}
+	return setSend(a, b)
 }
 
 // splitAmong checks and records a side with an even block for each neighbor.
@@ -244,4 +195,12 @@ func (s side) cutAmong(to *[]Buffer, blocks Blocks, neighbors []int) error {
 		}
 	}
 	return nil
+}
+
+// listAmong is list for neighbors.
+func (s side) listAmong(to *[]Buffer, buffers []Buffer, neighbors []int) error {
+	if len(neighbors) == 0 {
+		return nil
+	}
+	return s.list(to, buffers, len(neighbors), neighbors)
 }
