@@ -3,6 +3,8 @@ package mpi_test
 import (
 	"errors"
 	"fmt"
+	"math/big"
+	"net/url"
 	"slices"
 	"testing"
 
@@ -48,6 +50,8 @@ func TestObjectHelpers(t *testing.T) {
 		return errors.Join(
 			printsAs(mpi.BcastObject(c, map[string]int{"rank": r}, 2))("map[rank:2]"),
 			printsAs(mpi.BcastObject(c, unfit[r], 0))("fine"),
+			printsAs(mpi.AllgatherObjects(c, big.NewInt(int64(r))))("[0 1 2]"),
+			printsAs(mpi.BcastObject(c, &url.URL{Path: fmt.Sprint("/", r)}, 1))("/1"),
 			printsAs(mpi.AllgatherObjects(c, []any{"a", 1, nil}[r]))("[a 1 <nil>]"),
 			printsAs(mpi.GatherObjects(c, fmt.Sprint("r", r), 1))([]string{"[]", "[r0 r1 r2]", "[]"}[r]),
 			printsAs(mpi.ScatterObjects(c, []string{"x", "", "z"}, 0))([]string{"x", "", "z"}[r]),
@@ -58,6 +62,40 @@ func TestObjectHelpers(t *testing.T) {
 			hasClass(failureOf(mpi.ScatterObjects(c, unfit, 0)), mpi.ErrType),
 			hasClass(failureOf(mpi.ScatterObjects(c, []int{1}, 0)), mpi.ErrArg),
 			sumsToSize(c))
+	})
+}
+
+// selfEncoded hides its cycle from gob.
+type selfEncoded struct{ Next *selfEncoded }
+
+func (*selfEncoded) GobEncode() ([]byte, error) { return []byte{1}, nil }
+func (*selfEncoded) GobDecode([]byte) error     { return nil }
+
+func TestObjectsThatContainThemselvesAreRefused(t *testing.T) {
+	type tree struct {
+		Name     string
+		Children []*tree
+		Index    map[string]*tree
+		Extra    [1]any
+		parent   *tree
+	}
+	runGoroutines(t, 2, func(c *mpi.Comm) error {
+		refused := func(link func(*tree)) error {
+			root := new(tree)
+			link(root)
+			return failsSaying(failureOf(mpi.BcastObject(c, root, 0)), mpi.ErrType, "contains itself")
+		}
+		root, loop := new(tree), new(selfEncoded)
+		shared := &tree{Name: "shared", parent: root}
+		root.Children, loop.Next = []*tree{shared, shared}, loop
+		copied, err := mpi.BcastObject(c, root, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(equal("the second child", copied.Children[1].Name, "shared"), failureOf(mpi.BcastObject(c, loop, 0)),
+			refused(func(n *tree) { n.Children = []*tree{{Children: []*tree{n}}} }),
+			refused(func(n *tree) { n.Index = map[string]*tree{"self": n} }),
+			refused(func(n *tree) { n.Extra[0] = n.Extra[:] }))
 	})
 }
 

@@ -1,15 +1,9 @@
 package mpi
 
-import (
-	"bytes"
-	"encoding/gob"
-	"reflect"
-
-	"github.com/mica-mpi/mica/errs"
-)
-
 // SendObject sends v, which may hold strings, maps and pointers, through
-// [encoding/gob]. A value that gob cannot encode is [ErrType], and is not sent.
+// [encoding/gob]: only exported fields travel, and a type held in an interface
+// needs [encoding/gob.Register]. A value that gob cannot encode, or that contains
+// itself, is [ErrType] and is not sent.
 func SendObject[T any](c *Comm, v T, dest, tag int) error {
 	encoded, err := encodeObject(v)
 	if err == nil {
@@ -71,49 +65,4 @@ func ScatterObjects[T any](c *Comm, values []T, root int) (T, error) {
 	}
 	got, err := decodeObject[T](scatterSlices(c, parts, root, refusal))
 	return got, c.wrapAs("ScatterObjects", err)
-}
-
-// throughGob runs f, which panics for a nil pointer or in a user's own method.
-func throughGob[T any](verb string, f func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = errs.New(errs.ErrType, "cannot %s %v: %v", verb, reflect.TypeFor[T](), cause)
-		}
-	}()
-	if err := f(); err != nil {
-		return errs.New(errs.ErrType, "cannot %s %v: %w", verb, reflect.TypeFor[T](), err)
-	}
-	return nil
-}
-
-func encodeObject[T any](v T) ([]byte, error) {
-	var encoded bytes.Buffer
-	// Through a pointer, an interface is sent as one, with its dynamic type.
-	err := throughGob[T]("encode", func() error { return gob.NewEncoder(&encoded).Encode(&v) })
-	return encoded.Bytes(), err
-}
-
-// decodeObject decodes the result of a helper: nil, if nothing was for this rank.
-func decodeObject[T any](encoded []byte, err error) (T, error) {
-	var v, zero T
-	if err != nil || encoded == nil {
-		return zero, err
-	}
-	if err := throughGob[T]("decode", func() error { return gob.NewDecoder(bytes.NewReader(encoded)).Decode(&v) }); err != nil {
-		return zero, err
-	}
-	return v, nil
-}
-
-func decodeObjects[T any](parts [][]byte, err error) ([]T, error) {
-	if parts == nil {
-		return nil, err
-	}
-	values := make([]T, len(parts))
-	for i, part := range parts {
-		if values[i], err = decodeObject[T](part, nil); err != nil {
-			return nil, err
-		}
-	}
-	return values, nil
 }
