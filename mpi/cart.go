@@ -10,7 +10,12 @@ import (
 )
 
 // Cart is a communicator whose ranks lie on a grid in row-major order: the last
-// coordinate varies fastest.
+// coordinate varies fastest. Pass its Comm to functions such as [AllreduceValue].
+//
+// A rank outside the grid gets a nil *Cart, so test for that before any other use,
+// a deferred Free included. Cart's own methods accept nil as those of a nil Comm
+// do, but Go cannot reach an embedded field through a nil pointer: selecting Comm,
+// or any method promoted from it, panics.
 type Cart struct{ *Comm }
 
 // topology is a grid's shape. A graph's is empty, since its neighbors say it all.
@@ -21,7 +26,8 @@ type topology struct {
 
 // CartCreate lays the first ranks of the intracommunicator c, in order, on a grid
 // of dims, and returns nil on those left over. periodic says which dimensions wrap
-// around; if it is nil, none does. Every rank passes the same.
+// around; if it is nil, none does. Every rank passes the same. [DimsCreate]
+// chooses dims that use all ranks.
 func (c *Comm) CartCreate(dims []int, periodic []bool, info ...Info) (*Cart, error) {
 	if periodic == nil {
 		periodic = make([]bool, len(dims))
@@ -53,7 +59,7 @@ func (t *topology) size(available int) (int, error) {
 	size := 1
 	for dim, length := range t.dims {
 		if length < 1 {
-			return 0, errs.New(errs.ErrTopology, "dimension %d has size %d; it must be at least 1", dim, length)
+			return 0, errs.New(errs.ErrTopology, "dimension %d has size %d; it must be at least 1, and DimsCreate can choose it", dim, length)
 		}
 		if length > available/size {
 			return 0, errs.New(errs.ErrTopology, "a grid of %v needs more than the communicator's %d ranks", t.dims, available)
@@ -126,11 +132,12 @@ func (c *Cart) comm() *Comm {
 	return c.Comm
 }
 
+// grid returns c's shape, or why c cannot serve a call.
 func (c *Cart) grid() (*topology, error) {
-	switch {
-	case c.comm().isNil():
-		return nil, errNilComm
-	case !c.core.Topology.Grid:
+	if err := c.comm().whyUnusable(); err != nil {
+		return nil, err
+	}
+	if !c.core.Topology.Grid {
 		return nil, errs.New(errs.ErrTopology, "%s is not a grid; make one with CartCreate", c.Name())
 	}
 	return c.topology, nil
@@ -138,21 +145,21 @@ func (c *Cart) grid() (*topology, error) {
 
 // Dims returns the size of each dimension, or nil if c is nil.
 func (c *Cart) Dims() []int {
-	if grid, err := c.grid(); err == nil {
-		return slices.Clone(grid.dims)
+	if _, isGrid := c.comm().Cart(); !isGrid {
+		return nil
 	}
-	return nil
+	return slices.Clone(c.topology.dims)
 }
 
-// Periodic reports for each dimension whether it wraps around.
+// Periodic reports for each dimension whether it wraps around, or nil if c is nil.
 func (c *Cart) Periodic() []bool {
-	if grid, err := c.grid(); err == nil {
-		return slices.Clone(grid.periodic)
+	if _, isGrid := c.comm().Cart(); !isGrid {
+		return nil
 	}
-	return nil
+	return slices.Clone(c.topology.periodic)
 }
 
-// Coords returns the coordinates of a rank.
+// Coords returns the coordinates of a rank. One outside the grid is [ErrRank].
 func (c *Cart) Coords(rank int) ([]int, error) {
 	grid, err := c.grid()
 	if err == nil && uint(rank) >= uint(c.Size()) {

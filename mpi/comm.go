@@ -28,11 +28,16 @@ const (
 )
 
 // Info sets coll parameters, by name, for one communicator or one persistent
-// request alone. It is not inherited. Every rank must pass the same.
+// request alone. It is not inherited. Every rank must pass the same. Where a call
+// is given several, the later wins; an unknown name or a bad value is [ErrArg].
 type Info map[string]string
 
 // Comm is a communicator: a group of ranks, or two for an intercommunicator, whose
-// messages mix with no others. Any goroutine may use it.
+// messages mix with no others. Any goroutine may use it, but its collectives and
+// constructors must come in one order on every rank: see the package comment.
+//
+// A constructor returns nil on a rank that it leaves out. On a nil or freed Comm,
+// every call that can fail gives [ErrComm].
 type Comm struct {
 	session *Session
 	core    *dispatch.Comm
@@ -62,8 +67,18 @@ func (c *Comm) enter(call calls.ID) error {
 	}
 	rank := c.session.rank
 	rank.Calls.Add(call)
+	if rank.Finalized() || c.freed.Load() {
+		return c.whyUnusable()
+	}
+	return nil
+}
+
+// whyUnusable returns nil if c can serve a call.
+func (c *Comm) whyUnusable() error {
 	switch {
-	case rank.Finalized():
+	case c.isNil():
+		return errNilComm
+	case c.session.rank.Finalized():
 		return session.ErrFinalized
 	case c.freed.Load():
 		return errs.New(errs.ErrComm, "communicator %s has been freed", c.core.Name())
@@ -113,7 +128,7 @@ func (c *Comm) SetName(name string) {
 	}
 }
 
-// Session returns the session that c belongs to.
+// Session returns the session that c belongs to, or nil if c is nil.
 func (c *Comm) Session() *Session {
 	if c.isNil() {
 		return nil
@@ -143,7 +158,8 @@ func (c *Comm) Algorithm(slot string, bytes int) string {
 	return c.core.Algorithm(op, form, bytes)
 }
 
-// Transport returns the name of the btl that reaches peer, or "" if none does.
+// Transport returns the name of the btl that reaches peer, such as "shm" or "tcp",
+// or "" if none does. On an intercommunicator peer is in the other group.
 func (c *Comm) Transport(peer int) string {
 	if c.isNil() || uint(peer) >= uint(len(c.peers)) {
 		return ""
@@ -151,8 +167,9 @@ func (c *Comm) Transport(peer int) string {
 	return c.session.rank.Transport(int(c.peers[peer]))
 }
 
-// Free gives up c. Pending operations finish normally, and its persistent
-// requests stay usable. The world and self communicators cannot be freed.
+// Free gives up c without waiting for the other ranks. Pending operations finish
+// normally, and its persistent requests stay usable. A communicator that is never
+// freed lasts until Finalize; the world and self communicators cannot be freed.
 func (c *Comm) Free() error {
 	err := c.enter(calls.Free)
 	switch {

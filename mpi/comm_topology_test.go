@@ -49,6 +49,24 @@ func TestGrid(t *testing.T) {
 	})
 }
 
+func TestQueriesOfANilOrFreedGrid(t *testing.T) {
+	runGoroutines(t, 1, func(world *mpi.Comm) error {
+		freed, err := world.CartCreate([]int{1}, nil)
+		if err != nil {
+			return err
+		}
+		err = freed.Free()
+		for _, grid := range []*mpi.Cart{nil, {}, freed} {
+			_, _, shiftErr := grid.Shift(0, 1)
+			err = errors.Join(err, hasClass(shiftErr, mpi.ErrComm), hasClass(failureOf(grid.Coords(0)), mpi.ErrComm),
+				hasClass(failureOf(grid.RankAt([]int{0})), mpi.ErrComm), hasClass(failureOf(grid.Sub([]bool{true})), mpi.ErrComm),
+				equal("having a shape", grid.Dims() != nil || grid.Periodic() != nil, grid == freed))
+		}
+		_, _, neighborsErr := freed.Neighbors()
+		return errors.Join(err, hasClass(neighborsErr, mpi.ErrComm))
+	})
+}
+
 func TestGraphs(t *testing.T) {
 	runGoroutines(t, 4, func(world *mpi.Comm) error {
 		r := world.Rank()

@@ -19,16 +19,17 @@ func (c *Comm) GraphCreate(neighbors [][]int, info ...Info) (*Comm, error) {
 		if refusal == nil && len(neighbors) > c.Size() {
 			refusal = errs.New(errs.ErrTopology, "the graph has %d nodes, but the communicator only %d ranks", len(neighbors), c.Size())
 		}
-		var sources, prints []int
+		var sources, fingerprints []int
 		for node, list := range neighbors {
-			refusal, prints = cmp.Or(refusal, checkNodes(list, len(neighbors), false)), append(prints, fingerprint(list))
+			refusal = cmp.Or(refusal, checkNodes(list, len(neighbors), false))
+			fingerprints = append(fingerprints, fingerprint(list))
 			for _, dest := range list {
 				if dest == c.Rank() {
 					sources = append(sources, node)
 				}
 			}
 		}
-		terms := fmt.Sprintf(" with a graph of %d nodes and checksum %x", len(neighbors), uint(fingerprint(prints)))
+		terms := fmt.Sprintf(" with a graph of %d nodes and checksum %x", len(neighbors), uint(fingerprint(fingerprints)))
 		if _, err := agree(ballot{refusal: refusal, terms: terms}); err != nil || c.Rank() >= len(neighbors) {
 			return err
 		}
@@ -159,11 +160,11 @@ func (b *blueprint) layGraph(group []int32, sources, dests []int) {
 }
 
 // Neighbors returns the ranks that this one receives from and sends to in a
-// neighbor collective, in the order of their blocks.
+// neighbor collective, in the order of their blocks. The slices are the caller's.
+// Without a topology it gives [ErrTopology].
 func (c *Comm) Neighbors() (sources, dests []int, err error) {
-	if c.isNil() {
-		return nil, nil, c.wrapAs("Neighbors", errNilComm)
+	if err = c.whyUnusable(); err == nil {
+		sources, dests, err = c.neighbors()
 	}
-	sources, dests, err = c.neighbors()
 	return slices.Clone(sources), slices.Clone(dests), c.wrapAs("Neighbors", err)
 }
