@@ -20,20 +20,24 @@ type blueprint struct {
 // leaves Local empty on a rank that gets no communicator. It calls agree exactly
 // once, with this rank's ballot; other ranks may be waiting there.
 func (c *Comm) construct(call calls.ID, info []Info, design func(b *blueprint, agree agreeFunc) error) (*Comm, error) {
-	err := c.enter(call)
-	if err == nil && c.core.CheckConstructor != nil {
-		err = c.core.CheckConstructor(call.String())
-	}
-	if err != nil {
+	if err := c.enter(call); err != nil {
 		return nil, c.wrap(call, err)
+	}
+	name := call.String()
+	c.core.Constructing.Store(&name)
+	defer c.core.Constructing.Store(nil)
+	if check := c.core.CheckConstructor; check != nil {
+		if err := check(name); err != nil {
+			return nil, c.wrap(call, err)
+		}
 	}
 	var b blueprint
 	rank := c.session.rank
-	err = design(&b, func(mine ballot) (ballot, error) {
+	err := design(&b, func(mine ballot) (ballot, error) {
 		if mine.refusal == nil {
 			b.Params, mine.refusal = rank.ParamsWith(mergeInfo(info))
 		}
-		mine.terms, mine.context = call.String()+mine.terms, rank.NewContext()
+		mine.terms, mine.context = name+mine.terms, rank.NewContext()
 		all, err := c.vote(mine)
 		b.Context = all.context
 		return all, err
@@ -59,7 +63,7 @@ type agreeFunc func(mine ballot) (all ballot, err error)
 // info; c's own Info is not inherited.
 //
 // Like every constructor, Dup is collective over c, and a bad argument on one rank
-// gives every rank an error.
+// gives every rank an error. Release the result with [Comm.Free].
 func (c *Comm) Dup(info ...Info) (*Comm, error) {
 	return c.construct(calls.Dup, info, func(b *blueprint, agree agreeFunc) error {
 		b.Local, b.Remote, b.Topology, b.topology = c.core.Local, c.core.Remote, c.core.Topology, c.topology

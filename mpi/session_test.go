@@ -3,11 +3,13 @@ package mpi_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"log/slog"
 	"runtime"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/mica-mpi/mica/mpi"
 )
@@ -118,6 +120,37 @@ func TestWaitingForARankInFinalizeFails(t *testing.T) {
 		}
 		return errors.Join(hasClass(err, mpi.ErrProcFailed), equal("rank 4 named", err != nil && strings.Contains(err.Error(), "rank 4"), true))
 	})
+}
+
+// logLines passes on each line of a log, while there is room.
+type logLines chan string
+
+func (l logLines) Write(line []byte) (int, error) {
+	select {
+	case l <- string(line):
+	default:
+	}
+	return len(line), nil
+}
+
+func TestHangReportNamesAConstructor(t *testing.T) {
+	lines := make(logLines, 16)
+	err := mpi.Run(2, func(c *mpi.Comm) error {
+		if c.Rank() == 1 {
+			timeout := time.After(time.Minute)
+			for line := ""; !strings.Contains(line, "rank 0 has waited 20ms in Split on world"); {
+				select {
+				case line = <-lines:
+				case <-timeout:
+					return fmt.Errorf("the last report is %q", line)
+				}
+			}
+		}
+		return failureOf(c.Split(0, 0))
+	}, mpi.WithParam("mpi_hang_timeout", "20ms"), mpi.WithLogger(slog.New(slog.NewTextHandler(lines, nil))))
+	if err != nil {
+		t.Error(err)
+	}
 }
 
 func TestThousandGoroutineRanks(t *testing.T) {

@@ -50,6 +50,8 @@ type Comm struct {
 	// CheckConstructor, if not nil, confirms that all members are in the named
 	// constructor, and so none in a collective.
 	CheckConstructor func(name string) error
+	// Constructing names the constructor that this rank is in, if any, for hang reports.
+	Constructing atomic.Pointer[string]
 
 	name         atomic.Pointer[string]
 	privateCalls atomic.Uint64

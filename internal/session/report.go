@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -50,7 +51,7 @@ func (s *Session) Report() hang.Report {
 func (s *Session) logStuck() {
 	report := s.Report()
 	s.Logger.Warn(fmt.Sprintf("rank %d has waited %v %s", report.Rank, s.Core.HangTimeout.Get(), report.Activity),
-		"details", strings.Join(report.Details, "; "))
+		"details", report)
 }
 
 func (s *Session) warnOfLeftovers() {
@@ -65,8 +66,8 @@ func (s *Session) warnOfLeftovers() {
 
 func (now *snapshot) activity() string {
 	for _, c := range now.comms {
-		if running := c.Running(); running != 0 {
-			return fmt.Sprintf("in %v on %s", running, c.Name())
+		if call := blockingCall(c); call != "" {
+			return "in " + call
 		}
 	}
 	// A receive says more than the send that Sendrecv posts with it.
@@ -88,6 +89,20 @@ func (now *snapshot) activity() string {
 		return "in " + now.call(now.pending[i])
 	}
 	return "outside MPI"
+}
+
+// blockingCall names the collective or constructor in progress on c, or returns "".
+func blockingCall(c *dispatch.Comm) string {
+	if c == nil {
+		return ""
+	}
+	if running := c.Running(); running != 0 {
+		return fmt.Sprintf("%v on %s", running, c.Name())
+	}
+	if constructor := c.Constructing.Load(); constructor != nil {
+		return *constructor + " on " + c.Name()
+	}
+	return ""
 }
 
 func (now *snapshot) list(prefix string, entries []match.Entry, describe func(match.Entry) string) (lines []string) {
@@ -163,10 +178,8 @@ func (now *snapshot) call(e match.Entry) string {
 	switch {
 	case e.Context == match.FinalContext:
 		return "Finalize"
-	case !comm.IsPublic(e.Call) && c != nil && c.Running() != 0:
-		return fmt.Sprintf("%v on %s", c.Running(), c.Name())
 	case !comm.IsPublic(e.Call):
-		return "a constructor or check on " + now.commName(e)
+		return cmp.Or(blockingCall(c), "a constructor or check on "+now.commName(e))
 	case c != nil:
 		for _, record := range c.History() {
 			if record.Sequence() == e.Call {
