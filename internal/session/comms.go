@@ -22,15 +22,16 @@ const (
 	reservedContexts
 )
 
-// A context has a rank above a count that would last 50 years at 10,000 a second.
+// A context's high bits are the rank that made it, and its low bits count those
+// that the rank has made: enough for 50 years at 10,000 a second.
 const (
 	countBits = 44
 	maxRanks  = 1 << (64 - countBits)
 )
 
-// NewContext returns a context that no rank has used or will make again: this
-// rank's number above a count of its own. One member makes it and tells the
-// others, so goroutines that create communicators at once cannot collide.
+// NewContext returns a context that no rank has used or will make again. One
+// member makes it and tells the others, so goroutines that create communicators at
+// once cannot collide.
 func (s *Session) NewContext() uint64 {
 	return uint64(s.Job.Rank)<<countBits | (reservedContexts + s.contexts.Add(1))
 }

@@ -28,7 +28,7 @@ func (s *Session) Finalize() error {
 	if err == nil {
 		s.Engine.Poll()
 		s.warnOfLeftovers()
-		// No rank closes a transport until all have stopped minding.
+		// No rank closes a transport until all have stopped taking that for a death.
 		s.Engine.Do(s.Matcher.BeginClosing)
 		err = launcherError(s.launcher.Barrier(s.Core.StartupTimeout.Get()))
 	}
@@ -60,9 +60,9 @@ func (s *Session) meetToFinalize() error {
 	}
 }
 
-// Interrupt makes every call, pending or to come, fail with cause. Any goroutine
+// interrupt makes every call, pending or to come, fail with cause. Any goroutine
 // may call it, and the first cause stands.
-func (s *Session) Interrupt(cause error) {
+func (s *Session) interrupt(cause error) {
 	s.interrupted.Do(func() {
 		s.interruption.Store(&cause)
 		var removers []func()
@@ -78,7 +78,7 @@ func (s *Session) Interrupt(cause error) {
 // halt stops all progress, so that the components can be closed.
 func (s *Session) halt(cause error) {
 	s.halted.Do(func() {
-		s.Interrupt(cause)
+		s.interrupt(cause)
 		// Let the components finish the calls whose transfers have just failed.
 		for worked := true; worked; {
 			s.Engine.Do(func() { worked = s.Engine.PollInside() })

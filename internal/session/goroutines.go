@@ -11,8 +11,8 @@ import (
 	"github.com/mica-mpi/mica/internal/host"
 )
 
-// MaxGoroutineRanks is the size of the largest job of goroutines.
-const MaxGoroutineRanks = 1 << 14
+// maxGoroutineRanks is the size of the largest job of goroutines.
+const maxGoroutineRanks = 1 << 14
 
 // goroutineJob is a job whose ranks are goroutines.
 type goroutineJob struct {
@@ -32,8 +32,8 @@ type goroutineRank struct {
 
 // RunGoroutines runs a job of goroutines to its end, and returns the first failure.
 func RunGoroutines(size int, options Options, body func(*Session) error) error {
-	if size < 1 || size > MaxGoroutineRanks {
-		return errs.New(errs.ErrArg, "mpi: Run: %d ranks is outside [1, %d]", size, MaxGoroutineRanks)
+	if size < 1 || size > maxGoroutineRanks {
+		return errs.New(errs.ErrArg, "mpi: Run: %d ranks is outside [1, %d]", size, maxGoroutineRanks)
 	}
 	job := &goroutineJob{launcher: host.NewGoroutines(size)}
 	job.launcher.SharesNothing = options.rehearsal
@@ -93,7 +93,7 @@ func (j *goroutineJob) enlist(s *Session) {
 	notice := j.notice
 	j.mu.Unlock()
 	if notice != nil {
-		s.Interrupt(notice)
+		s.interrupt(notice)
 	}
 }
 
@@ -112,7 +112,7 @@ func (r *goroutineRank) fail(err error) {
 
 	j.launcher.Fail(j.notice)
 	for _, s := range sessions {
-		s.Interrupt(j.notice)
+		s.interrupt(j.notice)
 	}
 }
 

@@ -1,13 +1,11 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"slices"
 
 	"go.uber.org/fx"
 
@@ -20,7 +18,7 @@ import (
 	"github.com/mica-mpi/mica/internal/opaque"
 )
 
-// member is a component that its framework's list admits.
+// member is a component with its framework.
 type member struct {
 	framework *catalog.Framework
 	*catalog.Component
@@ -31,49 +29,40 @@ func (m member) String() string { return m.framework.Name + " component " + m.Na
 // lifecycle returns the application that opens the components in order and
 // closes them in reverse, also after a failed start. Only its Start and Stop are
 // ever called, since Run, Done and Wait install signal handlers.
-func (s *Session) lifecycle() *fx.App {
-	options := []fx.Option{fx.NopLogger}
-	for _, f := range s.Frameworks() {
-		for _, c := range f.Components {
-			if f.List.Get().Admits(c) {
-				options = append(options, fx.Supply(fx.Annotated{Group: "members", Target: member{f, c}}))
-			} else {
-				s.skip(member{f, c}, "it is excluded by "+f.Setting(nil))
-			}
-		}
-	}
-	return fx.New(append(options, fx.Invoke(s.appendHooks))...)
-}
+func (s *Session) lifecycle() *fx.App { return fx.New(fx.NopLogger, fx.Invoke(s.appendHooks)) }
 
-type members struct {
-	fx.In
-	All []member `group:"members"`
-}
-
-func (s *Session) appendHooks(lifecycle fx.Lifecycle, in members) {
+func (s *Session) appendHooks(lifecycle fx.Lifecycle) {
 	lifecycle.Append(fx.StartHook(s.showParams))
 	lifecycle.Append(fx.StartHook(s.startMetrics))
-	// fx shuffles a group.
-	slices.SortFunc(in.All, func(a, b member) int { return cmp.Compare(a.String(), b.String()) })
-	for _, m := range in.All {
-		var opened bool
-		lifecycle.Append(fx.Hook{
-			OnStart: func(context.Context) (err error) {
-				opened, err = s.openComponent(m)
-				return err
-			},
-			OnStop: func(context.Context) error {
-				s.halt(errStartFailed) // unless something else came first
-				if opened {
-					return m.close()
-				}
-				return nil
-			},
-		})
+	for _, f := range s.Frameworks() {
+		for _, c := range f.Components {
+			if m := (member{f, c}); f.List.Get().Admits(c) {
+				lifecycle.Append(s.openAndClose(m))
+			} else {
+				s.skip(m, "it is excluded by "+f.Setting(nil))
+			}
+		}
 	}
 	lifecycle.Append(fx.StartHook(func() error { return launcherError(s.Job.ExchangeCards()) }))
 	lifecycle.Append(fx.StartHook(s.initQuery))
 	lifecycle.Append(fx.StartHook(s.createWorld))
+}
+
+func (s *Session) openAndClose(m member) fx.Hook {
+	var opened bool
+	return fx.Hook{
+		OnStart: func(context.Context) (err error) {
+			opened, err = s.openComponent(m)
+			return err
+		},
+		OnStop: func(context.Context) error {
+			s.halt(errStartFailed) // does nothing after Finalize
+			if opened {
+				return m.close()
+			}
+			return nil
+		},
+	}
 }
 
 var errStartFailed = errs.New(errs.ErrFinalized, "the session failed to start")

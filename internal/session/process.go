@@ -13,7 +13,7 @@ import (
 
 // StartProcess starts this process's rank of a launched job, or a job of one
 // rank if there is no launcher. Even with an error it returns a session, which is
-// good only for Abort.
+// good only for AbortStart.
 func StartProcess(options Options) (*Session, error) {
 	s, configErr := newSession(options)
 	for _, variable := range s.Params.Exports() {
