@@ -8,7 +8,7 @@ import (
 	"fmt"
 )
 
-// The error classes.
+// The error classes. Package mpi says when each applies.
 var (
 	ErrArg        = errors.New("invalid argument")
 	ErrBuffer     = errors.New("invalid buffer")
@@ -27,8 +27,9 @@ var (
 	ErrFinalized  = errors.New("session finalized")
 )
 
-// New returns an error that matches class and reads as the formatted text
-// alone. The format is that of [fmt.Errorf], %w included.
+// New returns an error that matches class, one of the above, and reads as the
+// formatted text alone. The format is that of [fmt.Errorf], %w included. Package
+// mpi puts the call and the rank before it, so the text need give only the cause.
 func New(class error, format string, args ...any) error {
 	return &classified{class: class, detail: fmt.Errorf(format, args...)}
 }

@@ -23,8 +23,8 @@ type Registration opaque.Box[registry.Entry]
 
 // Configurable is a component that has parameters.
 type Configurable interface {
-	// RegisterParams declares them. Their names get the prefix
-	// <framework>_<component>_.
+	// RegisterParams declares them, with the prefix <framework>_<component>_. It is
+	// called once, before Open, and also for a component that is then excluded.
 	RegisterParams(*params.Registrar)
 }
 
@@ -39,6 +39,7 @@ type Opener interface {
 
 // Named is a component that include and exclude lists treat specially.
 type Named interface {
+	// Naming is called once, before RegisterParams.
 	Naming() Naming
 }
 

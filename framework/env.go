@@ -53,18 +53,19 @@ func (e *Env) VerboseLogger(verbosity int) *slog.Logger { return e.open().Logger
 // Close, it collects each one's final values and then lets go of it.
 func (e *Env) Registerer() prometheus.Registerer { return e.open().Registerer }
 
-// Publish makes value available to this component on every other rank. Call it
-// during Open or a btl's Init.
+// Publish makes a copy of value available to this component on every rank. Call it
+// during Open or a btl's Init; a second call replaces the first.
 func (e *Env) Publish(value []byte) { e.open().Job.Publish(e.open().Key, value) }
 
-// Lookup returns what this component published on peer. It finds nothing if the
-// component is absent there. It works once the btls' Init calls have returned,
-// and may ask the launcher, so look up only the peers that you talk to.
+// Lookup returns what this component published on peer; do not change the bytes.
+// It finds nothing if the component is absent there or failed to open. Call it
+// only after start-up has opened every component, so not from Open or a btl's Init.
+// It may wait for the launcher, so look up only the peers that you talk to.
 func (e *Env) Lookup(peer int) (value []byte, found bool, err error) {
 	return e.open().Job.Lookup(peer, e.open().Key)
 }
 
 // Shared returns the one T that all instances of the component share when the
 // job's ranks are goroutines of this process, or nil when they are processes.
-// It starts as the zero T.
+// It starts as the zero T, and the component guards it. Always ask for the same T.
 func Shared[T any](e *Env) *T { return host.Shared[T](e.open().Job, e.open().Key) }

@@ -10,7 +10,7 @@ import "github.com/mica-mpi/mica/internal/progress"
 // call package mpi. A Poller's functions run inside the engine.
 type Poller struct {
 	// Poll does what can be done without waiting, and reports whether it did
-	// anything. Waiters call it in a tight loop.
+	// anything. Waiters call it in a tight loop. It must not be nil.
 	Poll func() (worked bool)
 	// Needed, if not nil, spares the call of Poll while it points to false, which
 	// shortens every other component's waits. Change it inside the engine.
@@ -35,5 +35,5 @@ func (e *Env) AddPoller(p Poller) (remove func()) {
 // one goroutine run in order.
 func (e *Env) Go(f func()) { e.open().Engine.Go(f) }
 
-// Wake ends the engine's sleep, so that it polls.
+// Wake ends the engine's sleep, so that it polls. It does not block.
 func (e *Env) Wake() { e.open().Engine.Wake() }

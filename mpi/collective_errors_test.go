@@ -122,7 +122,7 @@ func refusals(world, inter, ring, freed *mpi.Comm) (safety, meaning []refusal) {
 }
 
 // Only rank 0 makes the bad calls, so the communicators work afterwards only if
-// those sent nothing and used no sequence number.
+// those sent nothing and used no sequence number, under mpi_check_collectives too.
 func TestCollectivesRefuseBadArguments(t *testing.T) {
 	for _, paramCheck := range []bool{true, false} {
 		inEveryForm(t, 2, func(world *mpi.Comm, f form) error {
@@ -145,7 +145,7 @@ func TestCollectivesRefuseBadArguments(t *testing.T) {
 				}
 			}
 			return errors.Join(sumsToSize(world), sumsToSize(inter), sumsToSize(ring.Comm))
-		}, mpi.WithParam("mpi_param_check", fmt.Sprint(paramCheck)))
+		}, mpi.WithParam("mpi_param_check", fmt.Sprint(paramCheck)), mpi.WithParam("mpi_check_collectives", fmt.Sprint(!paramCheck)))
 	}
 }
 

@@ -1,6 +1,7 @@
 package mpi
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/mica-mpi/mica/errs"
@@ -65,4 +66,19 @@ func (c *Comm) wrap(call calls.ID, cause error) error {
 		return nil
 	}
 	return callError{call, c.Rank(), cause}
+}
+
+// wrapAs is wrap for a function that is not counted as a call. It takes the place
+// of any call that the function made.
+func (c *Comm) wrapAs(name string, cause error) error {
+	if inner, ok := errors.AsType[callError](cause); ok {
+		cause = inner.cause
+	}
+	switch {
+	case cause == nil:
+		return nil
+	case c.isNil():
+		return fmt.Errorf("mpi: %s: %w", name, cause)
+	}
+	return fmt.Errorf("mpi: %s on rank %d: %w", name, c.Rank(), cause)
 }

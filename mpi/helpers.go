@@ -1,29 +1,12 @@
 package mpi
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/coll"
 )
-
-// wrapAs is wrap for a function that is not counted as a call. It takes the place
-// of any call that the function made.
-func (c *Comm) wrapAs(name string, cause error) error {
-	if inner, ok := errors.AsType[callError](cause); ok {
-		cause = inner.cause
-	}
-	switch {
-	case cause == nil:
-		return nil
-	case c.isNil():
-		return fmt.Errorf("mpi: %s: %w", name, cause)
-	}
-	return fmt.Errorf("mpi: %s on rank %d: %w", name, c.Rank(), cause)
-}
 
 // AllreduceValue is [Comm.Allreduce] for one value.
 func AllreduceValue[T any](c *Comm, v T, op *Op) (T, error) {
@@ -40,7 +23,8 @@ func ExscanValue[T any](c *Comm, v T, op *Op) (T, error) {
 }
 
 // BcastSlice returns a copy of the root's s, whose length the other ranks need not
-// know. Their s is ignored.
+// know. Their s is ignored. This and the other helpers for slices are blocking
+// collectives, whose T holds no pointers and whose results are fresh memory.
 func BcastSlice[T any](c *Comm, s []T, root int) ([]T, error) {
 	got, err := bcastSlice(c, s, root, nil)
 	return got, c.wrapAs("BcastSlice", err)

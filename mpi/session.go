@@ -15,7 +15,8 @@ import (
 )
 
 // Session is one rank's part in a job: its parameters, components and
-// communicators.
+// communicators. [Init] returns one; under [Main] and [Run], [Comm.Session] does.
+// Any goroutine may use it.
 type Session struct {
 	rank        *session.Session
 	world, self *Comm
@@ -57,7 +58,8 @@ func Main(body func(world *Comm) error, opts ...Option) {
 // and small tools. Several may be live at once. The first rank to return an error
 // or panic ends the job: every other rank's calls fail with [ErrProcFailed], and
 // once all have returned, Run returns that error with its rank named. Run never
-// exits the process. A job has 1 to 16,384 ranks.
+// exits the process. A job has 1 to 16,384 ranks, which share the program's
+// variables.
 func Run(ranks int, body func(world *Comm) error, opts ...Option) error {
 	if body == nil {
 		return errNilBody
