@@ -5,6 +5,7 @@ package hang
 import (
 	"cmp"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,6 +35,10 @@ func (r Report) String() string {
 	headline := fmt.Sprintf("rank %d is %s", r.Rank, r.Activity)
 	return strings.Join(append([]string{headline}, r.Details...), "\n  ")
 }
+
+// LogValue gives the details on one line, for a message that names the activity.
+// A handler that wants the whole report finds it as the attribute's value.
+func (r Report) LogValue() slog.Value { return slog.StringValue(strings.Join(r.Details, "; ")) }
 
 // group is the ranks, ascending, that share an activity.
 type group struct {
