@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"os"
@@ -44,15 +45,16 @@ func countShare(world *mpi.Comm, paths []string) (tally, error) {
 	return words, nil
 }
 
-// survey returns how many bytes of a file there are to share. A pipe, or another
-// file of unknown size, has none, because survey counts it whole.
+// survey returns how many bytes of a file there are to share. It leaves none, and
+// counts the whole itself, of a pipe or other file of unknown size, and of a link,
+// which like /dev/stdin may lead elsewhere on another rank.
 func (t tally) survey(path string) (int64, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return 0, err
 	}
 	defer file.Close()
-	info, err := file.Stat()
+	info, err := os.Lstat(path)
 	if err != nil {
 		return 0, err
 	}
@@ -69,6 +71,13 @@ func (t tally) addRange(path string, from, to, size int64) error {
 		return err
 	}
 	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if info.Size() < size {
+		return fmt.Errorf("%q has %d bytes here but %d on rank 0; every rank must see the same file", path, info.Size(), size)
+	}
 	if from, err = nextCut(file, from, size); err != nil {
 		return err
 	}

@@ -89,3 +89,23 @@ func TestMissingFileEndsEveryRank(t *testing.T) {
 		t.Errorf("got %v, want an error that names the missing file", err)
 	}
 }
+
+func TestNameThatMeansAnotherFileOnOtherRanks(t *testing.T) {
+	dir := t.TempDir()
+	full, empty, link := filepath.Join(dir, "full"), filepath.Join(dir, "empty"), filepath.Join(dir, "link")
+	if err := errors.Join(os.WriteFile(full, []byte("a a a a"), 0o600), os.WriteFile(empty, nil, 0o600), os.Symlink(full, link)); err != nil {
+		t.Fatal(err)
+	}
+	var out strings.Builder
+	count := func(onRankZero string) error {
+		return mpi.Run(2, func(world *mpi.Comm) error {
+			return run(world, []string{onRankZero, empty}[world.Rank():][:1], &out)
+		})
+	}
+	if err := count(link); err != nil || out.String() != "4 a\n" {
+		t.Errorf("a link, as /dev/stdin is, gave %q, %v", out.String(), err)
+	}
+	if err := count(full); err == nil || !strings.Contains(err.Error(), "0 bytes here but 7 on rank 0") {
+		t.Errorf("got %v, want an error that gives both sizes", err)
+	}
+}
