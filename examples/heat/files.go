@@ -51,15 +51,17 @@ func checkWritable(path string) error {
 	if err == nil {
 		err = file.Close()
 	}
-	if path != "" && (err == nil || errors.Is(err, fs.ErrNotExist)) {
-		err = nil
-		if draft, _ := draftFor(path); draft != "" {
-			if err = os.WriteFile(draft, nil, 0o666); err == nil {
-				err = os.Remove(draft)
-			}
-		}
+	if isNew := path != "" && errors.Is(err, fs.ErrNotExist); err != nil && !isNew {
+		return writeError(path, err)
 	}
-	return writeError(path, err)
+	draft, _ := draftFor(path)
+	if draft == "" {
+		return nil
+	}
+	if err := os.WriteFile(draft, nil, 0o666); err != nil {
+		return writeError(path, err)
+	}
+	return writeError(path, os.Remove(draft))
 }
 
 // save replaces the file at path only once the new picture is complete.
