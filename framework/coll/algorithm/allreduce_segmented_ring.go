@@ -18,7 +18,7 @@ func allreduceSegmentedRing(p *plan) {
 	unit := elementBytes(&p.Scalars)
 	slabBytes := p.Size * wholeUnits(p.tuning.SegmentBytes, unit)
 	p.LimitInFlight(pipelineDepth, pipelineDepth)
-	for offset, bytes := range segments(p.Bytes, slabBytes, unit, max(1, MaxSegments/p.Size)) {
+	for offset, bytes := range segments(p.Bytes, slabBytes, unit, max(1, maxSegments/p.Size)) {
 		p.ringAllreduce(p.operand(p.Bytes).Slice(offset, bytes), output(p.Bytes).Slice(offset, bytes))
 	}
 }

@@ -6,7 +6,8 @@ import (
 	"github.com/mica-mpi/mica/framework/coll/schedule"
 )
 
-// Choice is an algorithm, tuned, and the name that users know it by.
+// Choice is an algorithm, tuned, and the name that users know it by. The name
+// labels metrics, so it comes from a fixed set.
 type Choice struct {
 	Algorithm *Algorithm
 	Tuning    Tuning
@@ -15,7 +16,8 @@ type Choice struct {
 
 // Chooser picks an algorithm whose preconditions hold. Its answer is cached, so
 // it depends only on a's Operation, Bytes and Params and on the shape. Calls of
-// one communicator's Chooser do not overlap.
+// one communicator's Chooser do not overlap. It runs outside the engine, must not
+// communicate, and keeps neither a nor the shape's slices.
 type Chooser func(a *coll.Args, shape Shape) Choice
 
 // Server fills a component's slots with algorithms of this library, so that the
@@ -30,7 +32,8 @@ type Server struct {
 	stopPolling func()
 }
 
-// NewServer returns the server of the component that env belongs to.
+// NewServer returns the server of the component that env belongs to. Call it
+// once, from the component's Open. The server is safe for concurrent use.
 func NewServer(env *framework.Env) *Server { return &Server{env: env} }
 
 // Serve returns a slot, with all three forms, that serves any operation on c.

@@ -10,12 +10,12 @@ import (
 // to hide the latency of one, and few enough to keep matching queues short.
 const pipelineDepth = 4
 
-// segmentLimit is MaxSegments, lowered for a tree so wide that its root would
+// segmentLimit is maxSegments, lowered for a tree so wide that its root would
 // otherwise have millions of steps.
 func (p *plan) segmentLimit() int {
 	const wide = 64
 	fanout := min(p.Size, max(p.tuning.TreeFanout, p.tuning.ChainFanout, p.tuning.Radix))
-	return max(1, MaxSegments*wide/max(wide, fanout))
+	return max(1, maxSegments*wide/max(wide, fanout))
 }
 
 // broadcast passes data down a tree, each segment as soon as it has arrived.

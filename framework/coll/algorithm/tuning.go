@@ -1,8 +1,8 @@
 package algorithm
 
-// MaxSegments bounds the size of a schedule: a segment size that would cut a
+// maxSegments bounds the size of a schedule: a segment size that would cut a
 // buffer into more segments than this is raised until it does not.
-const MaxSegments = 4096
+const maxSegments = 4096
 
 // defaultFanout is the tree fan-out, number of chains and radix that a
 // [Tuning] gets where it gives none.
@@ -12,7 +12,8 @@ const defaultFanout = 4
 // negative takes its default.
 type Tuning struct {
 	// SegmentBytes is the size of a pipeline's segments. A reduction rounds
-	// it down to whole elements, at least one. The default is one segment.
+	// it down to whole elements, at least one. It is raised where it would
+	// make more than 4,096 segments. The default is one segment.
 	SegmentBytes int
 	// TreeFanout is the most children that a rank has in a tree whose form
 	// the algorithm's name leaves open. The default is 4.
@@ -38,7 +39,7 @@ const (
 )
 
 // Effective returns tuning as the algorithm sees it: defaults filled in, and
-// the fields that it does not use zero. That makes it fit for a cache key.
+// the fields that it does not use zero.
 func (a *Algorithm) Effective(tuning Tuning) Tuning {
 	pick := func(field Field, value, fallback int) int {
 		switch {

@@ -99,7 +99,7 @@ func takeCensus(s *schedule.Schedule) census {
 }
 
 func TestSchedulesHaveTheStepsTheyNeedAndNoMore(t *testing.T) {
-	const mebibyte, most = 1 << 20, algorithm.MaxSegments
+	const mebibyte, most = 1 << 20, 4096
 	for name, tc := range map[string]struct {
 		*algorithm.Algorithm
 		rank, size, bytes int
