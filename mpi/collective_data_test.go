@@ -3,8 +3,11 @@ package mpi_test
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/mica-mpi/mica/datatype"
@@ -18,20 +21,60 @@ func underEveryProvider(t *testing.T, ranks int, body func(c *mpi.Comm, f form) 
 	t.Run("adapt", func(t *testing.T) { inEveryForm(t, ranks, body, mpi.WithParam("coll_adapt_priority", "100")) })
 }
 
+// underEveryAlgorithm runs body on a communicator for each value, from 1 to the
+// first that is refused, of each parameter that forces an algorithm of op. The
+// segments end within an element.
+func underEveryAlgorithm(t *testing.T, ranks int, op string, body func(c *mpi.Comm, f form) error) {
+	t.Helper()
+	const segmentBytes = "100001"
+	for _, tc := range []struct {
+		param string
+		form  form
+		also  mpi.Info
+	}{
+		{"coll_tuned_" + op + "_algorithm", "blocking", mpi.Info{"coll_tuned_" + op + "_algorithm_segmentsize": segmentBytes}},
+		{"coll_libnbc_i" + op + "_algorithm", "nonblocking", nil},
+		{"coll_libnbc_i" + op + "_algorithm", "persistent", nil},
+		{"coll_adapt_" + op + "_algorithm", "nonblocking", mpi.Info{"coll_adapt_priority": "100", "coll_adapt_bcast_segment_size": segmentBytes}},
+	} {
+		if strings.HasPrefix(tc.param, "coll_adapt") && op != "bcast" || strings.HasPrefix(tc.param, "coll_libnbc") && op == "reduce_scatter_block" {
+			continue
+		}
+		t.Run(fmt.Sprint(tc.param, "_", tc.form), func(t *testing.T) {
+			runGoroutines(t, ranks, func(world *mpi.Comm) error {
+				for number := 1; ; number++ {
+					c, err := world.Dup(mpi.Info{tc.param: strconv.Itoa(number)}, tc.also)
+					if number > 2 && errors.Is(err, mpi.ErrArg) {
+						return nil
+					}
+					if err == nil {
+						err = errors.Join(body(c, tc.form), c.Free())
+					}
+					if err != nil {
+						return fmt.Errorf("algorithm %d: %w", number, err)
+					}
+				}
+			}, mpi.WithLogger(slog.New(slog.DiscardHandler))) // not every algorithm has a use for the segment size
+		})
+	}
+}
+
 func TestEqualSignaturesOfDifferentTypes(t *testing.T) {
-	const n = 300_000
-	want := unwritten(2 * n)
+	n := effort(300_000, 60_000)
+	sent, want := counting(0, n), unwritten(2*n)
 	for i := range n {
 		want[2*i] = int32(i)
 	}
 	everyOther := datatype.Vector(n, 1, 2, datatype.For[int32]())
-	underEveryProvider(t, 5, func(c *mpi.Comm, f form) error {
+	bcast := func(c *mpi.Comm, f form) error {
 		if c.Rank() == 2 {
-			return f.call(c, "Bcast", mpi.Slice(counting(0, n)), 2)
+			return f.call(c, "Bcast", mpi.Slice(sent), 2)
 		}
 		got := unwritten(2 * n)
 		return f.gives(got, want, c, "Bcast", mpi.View(got, 1, everyOther), 2)
-	})
+	}
+	underEveryProvider(t, 5, bcast)
+	underEveryAlgorithm(t, 5, "bcast", bcast)
 }
 
 func TestRankOrderOfAnOperatorThatDoesNotCommute(t *testing.T) {
@@ -42,21 +85,29 @@ func TestRankOrderOfAnOperatorThatDoesNotCommute(t *testing.T) {
 		}
 	}, false)
 	prefixes := []digits{{1, 10}, {12, 100}, {123, 1000}, {1234, 10_000}, {12345, 100_000}}
-	underEveryProvider(t, 5, func(c *mpi.Comm, f form) (err error) {
-		for _, n := range []int{1, 9001} {
-			send := mpi.Slice(slices.Repeat([]digits{{int32(c.Rank() + 1), 10}}, 5*n))
-			try := func(name string, count int, want digits, root ...any) {
-				got := make([]digits, count)
-				args := append([]any{send, mpi.Slice(got), join}, root...)
+	for op, name := range map[string]string{"allreduce": "Allreduce", "reduce_scatter_block": "ReduceScatterBlock", "scan": "Scan", "reduce": "Reduce"} {
+		reduction := func(c *mpi.Comm, f form) (err error) {
+			for _, n := range []int{1, effort(9001, 2601)} {
+				count, want, root := 5*n, prefixes[4], []any(nil)
+				switch name {
+				case "ReduceScatterBlock":
+					count = n
+				case "Scan":
+					want = prefixes[c.Rank()]
+				case "Reduce":
+					count, root = map[int]int{3: count}[c.Rank()], []any{3}
+				}
+				send, got := slices.Repeat([]digits{{int32(c.Rank() + 1), 10}}, 5*n), make([]digits, count)
+				args := append([]any{mpi.Slice(send), mpi.Slice(got), join}, root...)
 				err = errors.Join(err, f.call(c, name, args...), firstDifference(got, slices.Repeat([]digits{want}, count)))
 			}
-			try("Allreduce", 5*n, prefixes[4])
-			try("ReduceScatterBlock", n, prefixes[4])
-			try("Scan", 5*n, prefixes[c.Rank()])
-			try("Reduce", map[int]int{3: 5 * n}[c.Rank()], prefixes[4], 3)
+			return err
 		}
-		return err
-	})
+		t.Run(name, func(t *testing.T) {
+			underEveryProvider(t, 5, reduction)
+			underEveryAlgorithm(t, 5, op, reduction)
+		})
+	}
 }
 
 func reducesTo[T comparable](c *mpi.Comm, f form, mine, want T) error {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -135,32 +134,10 @@ func TestFallbackIsLogged(t *testing.T) {
 		expect(t, `"falling back" .*algorithm=linear origin=forced wanted=two_proc reason="needs exactly two ranks"`)
 	newJob("allreduce_algorithm=rabenseifner").run(t, 4, allreduce(3)).
 		expect(t, `"falling back" .*algorithm=basic_linear .*wanted=rabenseifner reason="needs at least as many elements`)
-}
-
-func TestRankOrderSurvivesAForcedRing(t *testing.T) {
-	type digits struct{ V, P int32 }
-	concatenate := mpi.NewOp(func(in, inout []digits) {
-		for i, a := range in {
-			inout[i] = digits{a.V*inout[i].P + inout[i].V, a.P * inout[i].P}
-		}
-	}, false)
-	for _, count := range []int{1, 70_000} {
-		newJob("allreduce_algorithm=ring", "reduce_algorithm=pipeline").run(t, 5, func(c *mpi.Comm) error {
-			mine := slices.Repeat([]digits{{int32(c.Rank()) + 1, 10}}, count)
-			want := slices.Repeat([]digits{{12345, 100_000}}, count)
-			everywhere, atRoot := make([]digits, count), make([]digits, count)
-			if err := c.Allreduce(mpi.Slice(mine), mpi.Slice(everywhere), concatenate); err != nil {
-				return err
-			}
-			if err := c.Reduce(mpi.Slice(mine), mpi.Slice(atRoot), concatenate, 3); err != nil {
-				return err
-			}
-			if !slices.Equal(everywhere, want) || c.Rank() == 3 && !slices.Equal(atRoot, want) {
-				return fmt.Errorf("got %v and %v", everywhere[0], atRoot[0])
-			}
-			return nil
-		}).expect(t, `wanted=ring reason="needs a commutative operator"`)
-	}
+	keepRight := mpi.NewOp(func(_, _ []int32) {}, false)
+	newJob("allreduce_algorithm=ring").run(t, 2, func(c *mpi.Comm) error {
+		return c.Allreduce(mpi.InPlace, mpi.Slice(make([]int32, 8)), keepRight)
+	}).expect(t, `"falling back" .*wanted=ring reason="needs a commutative operator"`)
 }
 
 func TestSizeChangesTheDefault(t *testing.T) {
