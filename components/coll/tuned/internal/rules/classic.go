@@ -2,6 +2,7 @@ package rules
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -57,7 +58,7 @@ func split(text string) (words []word) {
 }
 
 func (c *classic) collective() {
-	id := c.number("a collective's id", int(coll.NeighborAlltoallw))
+	id := c.number("a collective's id", len(slices.Collect(coll.Operations()))-1)
 	op := coll.Operation(id)
 	if _, repeated := c.file.blocks[op]; repeated {
 		c.failf("collective %d (%v) is listed twice", id, op)
