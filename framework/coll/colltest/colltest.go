@@ -66,8 +66,9 @@ func (s Suite) Check(t testing.TB, component string, opts ...mpi.Option) {
 
 // Run checks a component in one job of goroutine ranks. The options must make it
 // win its slots, and supply it if it is not registered. The error gives the first
-// fault in each slot, or what each rank awaited in a hang. It is also an error if
-// the component serves no slot.
+// fault in each slot, or what each rank awaited in a hang; with [mpi.WithLogger],
+// the details of a hang go to that logger. It is also an error if the component
+// serves no slot.
 func (s Suite) Run(component string, opts ...mpi.Option) error {
 	s, err := s.withDefaults()
 	if err != nil {

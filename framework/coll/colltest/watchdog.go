@@ -1,25 +1,27 @@
 package colltest
 
 import (
-	"bytes"
+	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/mica-mpi/mica/internal/hang"
 	"github.com/mica-mpi/mica/mpi"
 )
 
 // runWatched runs a rank for each checker. If none advances within the timeout,
 // it ends the job and reports hung.
 func runWatched(checkers []*checker, timeout time.Duration, opts []mpi.Option) (hung bool, err error) {
-	var log stuckLog
+	reports := &stuckReports{byRank: map[int]hang.Report{}}
 	opts = append([]mpi.Option{
 		mpi.WithParam("mpi_hang_timeout", (timeout / 2).String()),
-		mpi.WithLogger(slog.New(slog.NewTextHandler(&log, nil))),
+		mpi.WithLogger(slog.New(reportCatcher{slog.NewTextHandler(os.Stderr, nil), reports})),
 	}, opts...)
 
 	worlds := make(chan *mpi.Comm, len(checkers))
@@ -42,7 +44,7 @@ func runWatched(checkers []*checker, timeout time.Duration, opts []mpi.Option) (
 			now[rank] = k.doing.Load()
 		}
 		if slices.Equal(before, now) {
-			err := fmt.Errorf("hang: no rank advanced for %v\n%s%s", timeout, describe(now), log.String())
+			err := fmt.Errorf("hang: no rank advanced for %v\n%s%v", timeout, describe(now), reports)
 			abort(worlds, ended, timeout)
 			return true, err
 		}
@@ -72,25 +74,45 @@ func describe(steps []*fmt.Stringer) string {
 	return text.String()
 }
 
-// stuckLog keeps the lines in which ranks say what they wait for, and passes the
-// rest of the log on.
-type stuckLog struct {
-	mu    sync.Mutex
-	lines []string
+// stuckReports keeps each rank's latest account of what it waits for.
+type stuckReports struct {
+	mu     sync.Mutex
+	byRank map[int]hang.Report
 }
 
-func (l *stuckLog) Write(line []byte) (int, error) {
-	if !bytes.Contains(line, []byte(" has waited ")) {
-		return os.Stderr.Write(line)
+func (s *stuckReports) String() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var text strings.Builder
+	for _, rank := range slices.Sorted(maps.Keys(s.byRank)) {
+		fmt.Fprintln(&text, s.byRank[rank])
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.lines = append(l.lines, string(line))
-	return len(line), nil
+	return text.String()
 }
 
-func (l *stuckLog) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return strings.Join(l.lines, "")
+// reportCatcher takes the reports of stuck ranks out of a log, and passes the
+// rest on.
+type reportCatcher struct {
+	slog.Handler
+	reports *stuckReports
+}
+
+func (c reportCatcher) Handle(ctx context.Context, record slog.Record) error {
+	for attr := range record.Attrs {
+		if report, ok := attr.Value.Any().(hang.Report); ok {
+			c.reports.mu.Lock()
+			defer c.reports.mu.Unlock()
+			c.reports.byRank[report.Rank] = report
+			return nil
+		}
+	}
+	return c.Handler.Handle(ctx, record)
+}
+
+func (c reportCatcher) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return reportCatcher{c.Handler.WithAttrs(attrs), c.reports}
+}
+
+func (c reportCatcher) WithGroup(name string) slog.Handler {
+	return reportCatcher{c.Handler.WithGroup(name), c.reports}
 }
