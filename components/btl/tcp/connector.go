@@ -20,6 +20,9 @@ type connectorConfig struct {
 	local    []localAddress
 	sameNode func(peer int) bool
 	logger   *slog.Logger
+	// witness returns a third rank, on peer's node if possible and never on this
+	// one, and where it listens. With no such rank there are no addresses.
+	witness func(peer int) (rank int, addresses []netip.AddrPort)
 	// settled is told, once for each peer and on any goroutine, of the
 	// connection or of why there will be none.
 	settled func(outcome)
@@ -44,14 +47,10 @@ type connector struct {
 	mu      sync.Mutex
 	claimed map[int]bool
 	dialing map[int]context.CancelFunc
-	proven  map[netip.Prefix]bool // networks that have carried a connection with another node
 }
 
 func newConnector(config connectorConfig) *connector {
-	c := &connector{
-		connectorConfig: config,
-		claimed:         map[int]bool{}, dialing: map[int]context.CancelFunc{}, proven: map[netip.Prefix]bool{},
-	}
+	c := &connector{connectorConfig: config, claimed: map[int]bool{}, dialing: map[int]context.CancelFunc{}}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.lobby.vacancy = make(chan struct{}, 1)
 	return c
@@ -96,27 +95,14 @@ func (c *connector) offer(conn net.Conn, peer int) error {
 		result.socket, result.err = detach(conn.(*net.TCPConn))
 		c.logger.Info("connected", "peer", peer, "local", conn.LocalAddr(), "remote", conn.RemoteAddr())
 	}
-	c.mu.Lock()
-	if result.remote && err == nil {
-		c.proven[c.networkOf(conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr())] = true
-	}
-	if stop := c.dialing[peer]; stop != nil {
-		defer stop()
-	}
-	c.mu.Unlock()
 	c.settled(result)
-	return nil
-}
 
-// networkOf returns the network of this host's that holds a, or else a alone.
-func (c *connector) networkOf(a netip.Addr) netip.Prefix {
-	a = a.Unmap()
-	for _, l := range c.local {
-		if l.prefix.Contains(a) {
-			return l.prefix.Masked()
-		}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if stop := c.dialing[peer]; stop != nil {
+		stop()
 	}
-	return netip.PrefixFrom(a, a.BitLen())
+	return nil
 }
 
 // detach returns a descriptor for conn's socket that Go's poller does not know,

@@ -110,7 +110,10 @@ func (c *connector) race(ctx context.Context, peer int, candidates []candidate) 
 			defer close(finished)
 			err := c.pursue(ctx, reaching, peer, candidate.address)
 			if errors.Is(err, syscall.ECONNREFUSED) && candidate.promise != alsoOurs {
-				time.AfterFunc(c.graceAfterRefusal(candidate.address.Addr()), giveUp)
+				c.spawn(func() {
+					c.weighRefusal(reaching, peer, candidate.address.Addr())
+					giveUp()
+				})
 			}
 			faults[i] = fmt.Sprintf("%s: %v", candidate.address, err)
 		})
@@ -121,19 +124,6 @@ func (c *connector) race(ctx context.Context, peer int, candidates []candidate) 
 	}
 	runners.Wait()
 	return fmt.Errorf("cannot connect over tcp (%s)", strings.Join(faults, "; "))
-}
-
-// graceAfterRefusal returns how long to go on with a peer's silent addresses once
-// a has refused. On a network that has carried the job's traffic, a refusal means
-// that the peer is dead. On any other it may be a firewall's, while the way that
-// works is only slow.
-func (c *connector) graceAfterRefusal(a netip.Addr) time.Duration {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.proven[c.networkOf(a)] {
-		return c.shortGrace
-	}
-	return c.longGrace
 }
 
 // pursue tries one address. reaching bounds the wait for its host, and ctx the

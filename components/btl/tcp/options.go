@@ -17,9 +17,9 @@ type options struct {
 	peerTimeout, connectTimeout         time.Duration
 	// admitTimeout is how long a client may take to prove that it is a peer.
 	admitTimeout time.Duration
-	// Once one of a peer's addresses has refused, those that answer nothing are
-	// tried for this much longer: see connector.graceAfterRefusal.
-	shortGrace, longGrace time.Duration
+	// doubtTimeout is how long a peer's silent addresses are tried after a refusal
+	// that may be a firewall's.
+	doubtTimeout time.Duration
 }
 
 // control sets the options that must precede connecting. An accepted socket

@@ -64,8 +64,7 @@ func (s *settings) options(sideBySide bool) options {
 		peerTimeout:        s.peerTimeout.Get(),
 		connectTimeout:     s.connectTimeout.Get(),
 		admitTimeout:       10 * time.Second,
-		shortGrace:         500 * time.Millisecond,
-		longGrace:          4 * time.Second, // for the kernel to repeat a lost SYN twice
+		doubtTimeout:       4 * time.Second, // for the kernel to repeat a lost SYN twice
 	}
 }
 

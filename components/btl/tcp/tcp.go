@@ -66,6 +66,7 @@ func (c *component) Init(env *framework.Env, r btl.Receiver) (*btl.Module, error
 		local:    local,
 		sameNode: env.SameNode,
 		logger:   env.Logger(),
+		witness:  c.witness,
 		settled:  c.transport.settle,
 	})
 	if env.Size() > 1 {
@@ -118,6 +119,21 @@ func (c *component) lookup(peer int) listenFunc {
 		return nil
 	}
 	return func() ([]netip.AddrPort, error) { return parseAddresses(string(text)) }
+}
+
+func (c *component) witness(peer int) (rank int, addresses []netip.AddrPort) {
+	rank = -1
+	for other := range c.env.Size() {
+		if other != peer && !c.env.SameNode(other) && (rank < 0 || c.env.Node(other) == c.env.Node(peer)) {
+			rank = other
+		}
+	}
+	if rank >= 0 {
+		if listen := c.lookup(rank); listen != nil {
+			addresses, _ = listen() // none on an error
+		}
+	}
+	return rank, addresses
 }
 
 func (c *component) reaches(peer int) bool { return peer != c.env.Rank() && c.lookup(peer) != nil }
