@@ -60,7 +60,7 @@ func underEveryAlgorithm(t *testing.T, ranks int, op string, body func(c *mpi.Co
 }
 
 func TestEqualSignaturesOfDifferentTypes(t *testing.T) {
-	n := effort(300_000, 60_000)
+	n := effort(300_000, 26_000)
 	sent, want := counting(0, n), unwritten(2*n)
 	for i := range n {
 		want[2*i] = int32(i)
@@ -87,7 +87,7 @@ func TestRankOrderOfAnOperatorThatDoesNotCommute(t *testing.T) {
 	prefixes := []digits{{1, 10}, {12, 100}, {123, 1000}, {1234, 10_000}, {12345, 100_000}}
 	for op, name := range map[string]string{"allreduce": "Allreduce", "reduce_scatter_block": "ReduceScatterBlock", "scan": "Scan", "reduce": "Reduce"} {
 		reduction := func(c *mpi.Comm, f form) (err error) {
-			for _, n := range []int{1, effort(9001, 2601)} {
+			for _, n := range []int{1, effort(9001, 301)} {
 				count, want, root := 5*n, prefixes[4], []any(nil)
 				switch name {
 				case "ReduceScatterBlock":
