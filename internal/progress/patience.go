@@ -3,15 +3,18 @@ package progress
 import (
 	"runtime"
 	"sync/atomic"
+	"time"
 )
 
 // patience is how many fruitless polls a waiter makes before it starts to
 // yield, and how many more before it sleeps. Polls are counted, not timed, so
-// that waiting reads no clock.
+// that spinning reads no clock.
 type patience struct {
 	spins, yields int
 	// hurried is how many of the next waits will not spin.
 	hurried atomic.Int32
+	// keepCoreUntil is the Clock reading before which a waiter does not yield.
+	keepCoreUntil atomic.Int64
 }
 
 func (p *patience) configure(c Config) {
@@ -40,8 +43,26 @@ func (p *patience) nextSpins() int {
 // other programs take the rest. Spinning then only keeps that peer waiting.
 func (p *patience) noteEnd(spins, yields int) {
 	const hurriedWaits = 256
-	if yields == 1 && spins > 0 {
+	if yields == 1 && spins > 0 && !p.keepsCore(Clock()) {
 		p.hurried.Store(hurriedWaits)
+	}
+}
+
+func (p *patience) keepsCore(now time.Duration) bool { return int64(now) < p.keepCoreUntil.Load() }
+
+// offerCore yields, unless that has lately cost a whole time slice: a waiting peer
+// would have given the core back sooner, so another program has taken it. The
+// waiter then runs out of patience early, and sleeps.
+func (p *patience) offerCore() {
+	const slice, keepFor = time.Millisecond, 100 * time.Millisecond
+	start := Clock()
+	if p.keepsCore(start) {
+		return
+	}
+	yieldThread()
+	if end := Clock(); end-start > slice {
+		p.keepCoreUntil.Store(int64(end + keepFor))
+		p.hurried.Store(0)
 	}
 }
 
@@ -49,9 +70,12 @@ func (p *patience) noteEnd(spins, yields int) {
 // idle thread, at the peers' expense, so it is rare unless goroutines are known
 // to be involved.
 func (e *Engine) yield(round int) {
-	if e.config.Goroutines || round%64 == 0 || e.sleepers.count.Load() > 0 {
+	switch {
+	case e.config.Goroutines || round%64 == 0 || e.sleepers.count.Load() > 0:
 		runtime.Gosched()
-	} else {
+	case e.config.Crowded:
 		yieldThread()
+	default:
+		e.patience.offerCore()
 	}
 }
