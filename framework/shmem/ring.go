@@ -6,8 +6,6 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"golang.org/x/sys/cpu"
-
 	"github.com/mica-mpi/mica/framework/btl"
 )
 
@@ -36,7 +34,7 @@ type control struct {
 	_                   [linePair - 20]byte
 }
 
-// slot has the stamp, the header and up to 24 bytes of payload in one cache line.
+// slot has the stamp, the header and firstLineBytes of payload in one cache line.
 type slot struct {
 	// stamp is the frame's number, counted from 1, above its payload's length.
 	stamp  atomic.Uint64
@@ -44,11 +42,14 @@ type slot struct {
 	inline [inlineBytes]byte
 }
 
+func (s *slot) start() *byte { return (*byte)(unsafe.Pointer(s)) }
+
 const (
-	inlineBytes  = linePair - 8 - int(unsafe.Sizeof(btl.Header{}))
-	controlBytes = int(unsafe.Sizeof(control{}))
-	bulkPerSlot  = 8 * linePair
-	leastBulk    = 16 << 10
+	firstLineBytes = inlineBytes - linePair/2
+	inlineBytes    = linePair - 8 - int(unsafe.Sizeof(btl.Header{}))
+	controlBytes   = int(unsafe.Sizeof(control{}))
+	bulkPerSlot    = 8 * linePair
+	leastBulk      = 16 << 10
 	// The reader reports its position after each quarter of the ring. With a
 	// payload of at most a quarter, an idle ring therefore always has room.
 	quarters = 4
@@ -102,101 +103,4 @@ func (r *ring) wake(asleep *atomic.Uint32) {
 	if asleep.Load() != 0 && asleep.Swap(0) != 0 {
 		r.wakePeer()
 	}
-}
-
-type writer struct {
-	_ cpu.CacheLinePad // goroutine ranks share a heap
-	ring
-	// The reader's position when last loaded.
-	freedFrames, freedBytes uint64
-	refused                 bool
-	_                       cpu.CacheLinePad
-}
-
-func (w *writer) fits(end uint64) bool {
-	return w.frames-w.freedFrames < uint64(len(w.slots)) && end-w.freedBytes <= uint64(len(w.bulk))
-}
-
-func (w *writer) Send(header *btl.Header, payload []byte, _ bool) bool {
-	s := w.slot(0)
-	to, end := s.inline[:], w.bytes
-	if len(payload) > inlineBytes {
-		to, end = w.place(len(payload))
-	}
-	if !w.fits(end) {
-		w.freedFrames, w.freedBytes = w.readSlots.Load(), w.readBulk.Load()
-		if w.refused = !w.fits(end); w.refused {
-			return false
-		}
-	}
-	copy(to, payload)
-	s.header[0], s.header[1], s.header[2], s.header[3] = header[0], header[1], header[2], header[3]
-	w.frames, w.bytes = w.frames+1, end
-	s.stamp.Store(w.frames<<32 | uint64(len(payload)))
-	w.wake(&w.readerAsleep)
-	if w.frames%touchedSlots == 0 {
-		w.touchAhead()
-	}
-	return true
-}
-
-// Each side touches slots before it needs them, so that in a stream of small frames
-// the cache misses overlap. It changes nothing that the other side reads.
-const touchedSlots = 16
-
-func (w *writer) touchAhead() {
-	if w.frames+2*touchedSlots-w.freedFrames <= uint64(len(w.slots)) {
-		for ahead := range uint64(touchedSlots) {
-			w.slot(touchedSlots + ahead).header[0] = 0
-		}
-	}
-}
-
-type reader struct {
-	_ cpu.CacheLinePad
-	ring
-	peer int
-	// The position last stored.
-	reportedFrames, reportedBytes uint64
-	_                             cpu.CacheLinePad
-}
-
-var errBadLength = errors.New("a frame's length exceeds its ring")
-
-// read delivers up to limit frames, and reports whether there were any.
-func (r *reader) read(to btl.Receiver, limit int) (worked bool) {
-	for ; limit > 0; limit-- {
-		s := r.slot(0)
-		stamp := s.stamp.Load()
-		if uint32(stamp>>32) != uint32(r.frames+1) {
-			break
-		}
-		var payload []byte
-		switch length := int(uint32(stamp)); {
-		case length <= inlineBytes:
-			payload = s.inline[:length]
-		case length <= len(r.bulk)/quarters:
-			payload, r.bytes = r.place(length)
-		default:
-			to.Fail(r.peer, errBadLength)
-			return worked
-		}
-		if worked {
-			r.slot(touchedSlots / 2).stamp.Load()
-		}
-		to.Deliver(r.peer, &s.header, payload)
-		r.frames++
-		worked = true
-		if r.frames-r.reportedFrames >= uint64(len(r.slots)/quarters) || r.bytes-r.reportedBytes >= uint64(len(r.bulk)/quarters) {
-			r.report()
-		}
-	}
-	return worked
-}
-
-func (r *reader) report() {
-	r.reportedFrames, r.reportedBytes = r.frames, r.bytes
-	r.readSlots.Store(r.frames)
-	r.readBulk.Store(r.bytes)
-	r.wake(&r.writerAsleep)
 }

@@ -13,6 +13,7 @@ type Rings struct {
 	receiver btl.Receiver
 	readers  []*reader
 	writers  []*writer
+	polls    uint64
 }
 
 // NewRings returns an empty set, which costs the engine nothing.
@@ -28,7 +29,7 @@ func (r *Rings) AddWriter(memory []byte, wakeReader func()) (btl.Endpoint, error
 		return nil, err
 	}
 	r.startPolling()
-	w := &writer{ring: end}
+	w := &writer{ring: end, polls: &r.polls}
 	r.writers = append(r.writers, w)
 	return w, nil
 }
@@ -65,6 +66,7 @@ func (r *Rings) startPolling() {
 const framesPerPoll = 64
 
 func (r *Rings) poll() (worked bool) {
+	r.polls++
 	for _, end := range r.readers {
 		if end.read(r.receiver, framesPerPoll) {
 			worked = true

@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package shmem
+
+func prefetchForWriting(*byte, int) {}
