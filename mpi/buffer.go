@@ -10,8 +10,8 @@ import (
 // an argument is not significant.
 type Buffer = datatype.Buffer
 
-// Blocks is a Buffer divided among peers, for the v collectives: see
-// [datatype.Buffer.Blocks].
+// Blocks is a Buffer divided among peers, for the v collectives. Make one with
+// Slice(s).Blocks(counts, displs): see [datatype.Buffer.Blocks].
 type Blocks = datatype.Blocks
 
 // InPlace as a collective's send buffer means that the input is already in the

@@ -47,7 +47,7 @@ func (k collectiveCall) run() error {
 }
 
 func (k collectiveCall) start() *Request {
-	r := &Request{comm: k.comm, call: k.args.ID(), role: collective}
+	r := newRequest(k.comm, k.args.ID(), collective)
 	if k.err == nil && k.comm.session.ledger != nil {
 		k.err = r.lendCollective(k.comm.session.ledger, &k.args.Args)
 	}

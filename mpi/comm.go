@@ -9,6 +9,7 @@ import (
 	"github.com/mica-mpi/mica/internal/calls"
 	"github.com/mica-mpi/mica/internal/dispatch"
 	"github.com/mica-mpi/mica/internal/match"
+	"github.com/mica-mpi/mica/internal/progress"
 	"github.com/mica-mpi/mica/internal/session"
 )
 
@@ -45,14 +46,20 @@ type Comm struct {
 	peers []int32
 	freed atomic.Bool
 
+	// rank and engine are the session's, a pointer nearer.
+	rank     *session.Session
+	engine   *progress.Engine
+	shortcut shortcut
+
 	topology *topology // nil if there is none
 }
 
 func (s *Session) newComm(core *dispatch.Comm) *Comm {
-	c := &Comm{session: s, core: core, peers: core.Local}
+	c := &Comm{session: s, core: core, peers: core.Local, rank: s.rank, engine: core.Engine}
 	if len(core.Remote) > 0 {
 		c.peers = core.Remote
 	}
+	c.shortcut.init(c)
 	return c
 }
 
@@ -62,23 +69,26 @@ func (c *Comm) isNil() bool { return c == nil || c.core == nil }
 
 // enter counts a call, and says why c cannot serve it, if so.
 func (c *Comm) enter(call calls.ID) error {
-	if c.isNil() {
-		return errNilComm
-	}
-	rank := c.session.rank
-	rank.Calls.Add(call)
-	if rank.Finalized() || c.freed.Load() {
+	if c.count(call); c.isNil() || c.isRetired() {
 		return c.whyUnusable()
 	}
 	return nil
 }
+
+func (c *Comm) count(call calls.ID) {
+	if !c.isNil() {
+		c.rank.Calls.Add(call)
+	}
+}
+
+func (c *Comm) isRetired() bool { return c.freed.Load() || c.rank.Finalized() }
 
 // whyUnusable returns nil if c can serve a call.
 func (c *Comm) whyUnusable() error {
 	switch {
 	case c.isNil():
 		return errNilComm
-	case c.session.rank.Finalized():
+	case c.rank.Finalized():
 		return session.ErrFinalized
 	case c.freed.Load():
 		return errs.New(errs.ErrComm, "communicator %s has been freed", c.core.Name())

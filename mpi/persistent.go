@@ -15,11 +15,13 @@ type persistent struct {
 	collective *dispatch.Invocation
 	// claimed keeps two goroutines from starting the request at once.
 	claimed atomic.Bool
+	freed   atomic.Bool
 }
 
 func newPersistent(c *Comm, call calls.ID, role role, p *persistent) *Request {
-	r := &Request{comm: c, call: call, role: role, persistent: p}
-	r.state.Store(inactive)
+	r := newRequest(c, call, role)
+	r.persistent = p
+	r.report()
 	r.receipt.Result = match.Nothing
 	r.settle(nil)
 	return r
@@ -65,7 +67,7 @@ func (r *Request) claim(call calls.ID) error {
 		return r.refuse(call, "the request is not persistent")
 	case r.comm.session.rank.Finalized():
 		return r.comm.wrap(call, session.ErrFinalized)
-	case r.state.Load() == freed:
+	case r.persistent.freed.Load():
 		return r.refuse(call, "the request has been freed")
 	case r.persistent.claimed.Swap(true):
 		return r.refuse(call, running)
@@ -78,11 +80,7 @@ func (r *Request) claim(call calls.ID) error {
 
 func (r *Request) restart(call calls.ID) error {
 	p := r.persistent
-	r.receipt.Event.Reset()
-	if r.receipt.Awaited.Load() {
-		r.receipt.Awaited.Store(false)
-	}
-	r.state.Store(active)
+	r.receipt.Renew()
 	var err error
 	switch l := r.comm.session.ledger; {
 	case p.collective != nil && l != nil:
@@ -93,7 +91,7 @@ func (r *Request) restart(call calls.ID) error {
 		}
 	case p.collective != nil:
 		p.collective.Restart(&r.receipt)
-	case p.post.Kind == bufferedSend:
+	case p.post.Kind == match.BufferedSend:
 		r.post(p.post)
 		err = r.comm.wrap(call, r.receipt.Err)
 	default:

@@ -42,8 +42,9 @@ func (c *Comm) Improbe(source, tag int) (*Message, Status, error) {
 }
 
 func (c *Comm) probe(call calls.ID, kind match.Kind, source, tag int) (*Message, Status, error) {
+	c.count(call)
 	var p match.Post
-	if err := c.prepare(&p, call, kind, Buffer{}, source, tag); err != nil {
+	if err := c.describe(&p, kind, Buffer{}, source, tag); err != nil {
 		return nil, emptyStatus, c.wrap(call, err)
 	}
 	m := &Message{comm: c}
@@ -82,13 +83,13 @@ func (m *Message) Recv(b Buffer) (status Status, err error) {
 func (m *Message) Irecv(b Buffer) *Request { return m.start(calls.Imrecv, b) }
 
 func (m *Message) start(call calls.ID, b Buffer) *Request {
-	r := &Request{call: call, role: receiving}
+	r := newRequest(nil, call, receiving)
 	if m == nil || m.comm == nil {
 		r.settle(errs.New(errs.ErrRequest, "the message is nil"))
 		return r
 	}
 	r.comm = m.comm
-	m.comm.session.rank.Calls.Add(call)
+	m.comm.count(call)
 	source := ProcNull
 	if m.found.Message != nil {
 		source = AnySource

@@ -3,7 +3,6 @@ package mpi
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/calls"
@@ -16,26 +15,35 @@ import (
 // completion. A nil request is inactive. A Request is never reused for another
 // operation, and any goroutine may use it.
 type Request struct {
-	receipt    match.Receipt
+	receipt match.Receipt
+	*origin // nil in the zero Request
+}
+
+// origin is the call that made a request. Many requests may share one.
+type origin struct {
 	comm       *Comm
 	persistent *persistent // nil unless it is
-	state      atomic.Uint32
 	call       calls.ID
 	role       role
 }
 
-// The states of a request. An active one may have completed, unreported.
-const (
-	active uint32 = iota
-	inactive
-	freed
-)
+// newRequest returns an active request, in one allocation. c may be nil.
+func newRequest(c *Comm, call calls.ID, role role) *Request {
+	parts := new(struct {
+		request Request
+		origin  origin
+		outcome match.Outcome
+	})
+	r := &parts.request
+	r.origin, r.receipt.Outcome = &parts.origin, &parts.outcome
+	r.comm, r.call, r.role = c, call, role
+	return r
+}
 
 type role uint8
 
 const (
-	unused role = iota // the zero Request
-	sending
+	sending role = iota
 	receiving
 	collective
 )
@@ -53,21 +61,21 @@ func (r *Request) settle(err error) {
 	}
 }
 
-func (r *Request) isNil() bool    { return r == nil || r.role == unused }
-func (r *Request) isActive() bool { return !r.isNil() && r.state.Load() == active }
+func (r *Request) isNil() bool    { return r == nil || r.origin == nil }
+func (r *Request) isActive() bool { return !r.isNil() && !r.receipt.IsReported() }
 func (r *Request) isDone() bool   { return r.isNil() || r.receipt.Event.Done() }
 
 // report makes a completed request inactive, and says whether it was active.
-func (r *Request) report() bool { return r.state.CompareAndSwap(active, inactive) }
+func (r *Request) report() bool { return r.receipt.MarkReported() }
 
 func (r *Request) count(call calls.ID) {
-	if r != nil && !r.comm.isNil() {
-		r.comm.session.rank.Calls.Add(call)
+	if !r.isNil() {
+		r.comm.count(call)
 	}
 }
 
 // engine is for a request that is not done, which therefore has a communicator.
-func (r *Request) engine() *progress.Engine { return r.comm.core.Engine }
+func (r *Request) engine() *progress.Engine { return r.comm.engine }
 
 // outcome gives the answer of a request that is done.
 func (r *Request) outcome(status *Status) error {
@@ -96,7 +104,7 @@ func (r *Request) await(cancel <-chan struct{}) bool {
 	}
 	var wait progress.Wait
 	if wait.Cancel = cancel; cancel == nil {
-		wait.Sleeping = func() { r.receipt.Awaited.Store(true) }
+		wait.Sleeping = r.receipt.MarkAwaited
 	}
 	return r.engine().AwaitWith(&r.receipt.Event, &wait)
 }
@@ -197,12 +205,13 @@ func (r *Request) Free() error {
 	case r.isNil():
 	case r.role == collective && !r.isDone():
 		return r.refuse(calls.RequestFree, "a collective cannot be freed while it runs; wait for it first")
-	case r.state.Swap(freed) != freed:
+	default:
+		r.report()
 		if l := r.ledger(); l != nil {
 			l.forget(r)
 		}
-		if r.persistent != nil && r.persistent.collective != nil {
-			r.persistent.collective.Free()
+		if p := r.persistent; p != nil && !p.freed.Swap(true) && p.collective != nil {
+			p.collective.Free()
 		}
 	}
 	return nil

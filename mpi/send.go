@@ -30,12 +30,12 @@ func (c *Comm) Rsend(b Buffer, dest, tag int) error {
 // Bsend is a Send that copies b and never waits for the receiver. It fails with
 // [ErrBuffer] if the copies not yet delivered would exceed mpi_bsend_limit.
 func (c *Comm) Bsend(b Buffer, dest, tag int) error {
-	return c.send(calls.Bsend, bufferedSend, b, dest, tag)
+	return c.send(calls.Bsend, match.BufferedSend, b, dest, tag)
 }
 
 // Isend starts a [Comm.Send]. The request owns b until it completes.
 func (c *Comm) Isend(b Buffer, dest, tag int) *Request {
-	return c.start(calls.Isend, match.Send, b, dest, tag)
+	return c.isend(b, dest, tag)
 }
 
 // Issend starts a [Comm.Ssend].
@@ -50,7 +50,7 @@ func (c *Comm) Irsend(b Buffer, dest, tag int) *Request {
 
 // Ibsend is [Comm.Bsend] with a request, which is complete at once.
 func (c *Comm) Ibsend(b Buffer, dest, tag int) *Request {
-	return c.start(calls.Ibsend, bufferedSend, b, dest, tag)
+	return c.start(calls.Ibsend, match.BufferedSend, b, dest, tag)
 }
 
 // SendInit returns an inactive request whose every Start is an [Comm.Isend] of
@@ -71,15 +71,16 @@ func (c *Comm) RsendInit(b Buffer, dest, tag int) (*Request, error) {
 
 // BsendInit is [Comm.SendInit] for buffered sends.
 func (c *Comm) BsendInit(b Buffer, dest, tag int) (*Request, error) {
-	return c.persist(calls.BsendInit, bufferedSend, b, dest, tag)
+	return c.persist(calls.BsendInit, match.BufferedSend, b, dest, tag)
 }
 
 func (c *Comm) send(call calls.ID, kind match.Kind, b Buffer, dest, tag int) error {
+	c.count(call)
 	var p match.Post
-	err := c.prepare(&p, call, kind, b, dest, tag)
+	err := c.describe(&p, kind, b, dest, tag)
 	switch {
 	case err != nil || p.Peer == ProcNull:
-	case kind == bufferedSend:
+	case kind == match.BufferedSend:
 		err = c.sendBuffered(&p)
 	default:
 		_, err = c.core.Matcher.Perform(&p)
@@ -104,7 +105,7 @@ func (c *Comm) sendBuffered(p *match.Post) error {
 	copied.Kind, copied.Data = match.Send, datatype.Bytes(make([]byte, bytes)).Span()
 	datatype.Copy(copied.Data, p.Data)
 
-	receipt := new(match.Receipt)
+	receipt := &match.Receipt{Outcome: new(match.Outcome)}
 	copied.Then = &progress.Task{Run: func() {
 		s.bufferedBytes.Add(-bytes - overheadBytes)
 		if receipt.Err != nil && s.rank.Interrupted() == nil {

@@ -12,36 +12,34 @@ import (
 // error, and the unfinished requests stay active and still own their buffers.
 // Each request's Wait gives its status afterwards.
 func WaitAll(rs ...*Request) error {
-	all := requests(rs)
-	all.count(calls.WaitAll)
-	pending, mixed := all.pending()
-	// Completions move a cursor, and only a failure somewhere causes a search.
-	next, failures := 0, ^uint64(0)
+	requests(rs).count(calls.WaitAll)
+	rest := requests(rs).reportSuccesses()
+	pending, mixed, anyDone := rest.survey()
+	if pending == nil || anyDone && rest.anyFailed() {
+		return rest.reportDone(nil)
+	}
+	// Successes shorten the list, and only a failure somewhere causes a search.
+	var failures uint64
 	over := func() bool {
-		for next < len(all) && (all[next].isDone() || !all[next].isActive()) {
-			next++
-		}
-		if next == len(all) {
+		if rest = rest.reportSuccesses(); len(rest) == 0 {
 			return true
 		}
 		now := pending.comm.core.Matcher.Failures.Load()
-		if now == failures && !mixed {
+		if now == failures && !mixed && !rest[0].isDone() {
 			return false
 		}
 		failures = now
-		return all.anyFailed()
+		return rest.anyFailed()
 	}
 	marked := false
 	sleeping := func() {
 		if !marked {
 			marked = true
-			all[next:].markAwaited()
+			rest.markAwaited()
 		}
 	}
-	if pending != nil {
-		await(pending, mixed, progress.Wait{Ready: over, Sleeping: sleeping})
-	}
-	return all.reportDone(nil)
+	await(pending, mixed, progress.Wait{Ready: over, Sleeping: sleeping})
+	return rest.reportDone(nil)
 }
 
 // WaitAny waits for one active request, and returns its index and answer. Each
@@ -66,7 +64,7 @@ func WaitSome(rs ...*Request) (indices []int, err error) {
 	for {
 		// A call costs a pass over the list, so it first gathers what is arriving
 		// for about as long: many calls on a long list then stay linear.
-		if pending, _ := all.pending(); pending != nil {
+		if pending := all.pending(); pending != nil {
 			pending.engine().Linger(len(all) / 8)
 		}
 		if err = all.reportDone(&indices); len(indices) > 0 || !all.awaitOne() {
@@ -81,7 +79,7 @@ func TestAll(rs ...*Request) (done bool, err error) {
 	all := requests(rs)
 	all.count(calls.TestAll)
 	all.poll()
-	pending, _ := all.pending()
+	pending := all.pending()
 	if pending != nil && !all.anyFailed() {
 		return false, nil
 	}
@@ -117,30 +115,62 @@ func (rs requests) count(call calls.ID) {
 	}
 }
 
-// pending returns an active request that is not done, or nil, and whether such
-// requests belong to several sessions.
-func (rs requests) pending() (first *Request, mixed bool) {
+// survey returns an active request that is not done, or nil; whether such requests
+// belong to several sessions; and whether any active one is done.
+func (rs requests) survey() (pending *Request, mixed, anyDone bool) {
 	for _, r := range rs {
 		switch {
-		case r.isDone() || !r.isActive():
-		case first == nil:
-			first = r
-		case r.comm.session != first.comm.session:
-			return first, true
+		case !r.isActive():
+		case r.receipt.Event.Done():
+			anyDone = true
+		case pending == nil:
+			pending = r
+		case r.comm.engine != pending.comm.engine:
+			mixed = true
 		}
 	}
-	return first, false
+	return pending, mixed, anyDone
+}
+
+// pending returns an active request that is not done, or nil.
+func (rs requests) pending() *Request {
+	for _, r := range rs {
+		if !r.isDone() && r.isActive() {
+			return r
+		}
+	}
+	return nil
+}
+
+// reportSuccesses reports requests up to the first that is running or has failed,
+// and returns the list from there on.
+func (rs requests) reportSuccesses() requests {
+	for i, r := range rs {
+		if !r.isActive() {
+			continue
+		}
+		if !r.receipt.Event.Done() {
+			return rs[i:]
+		}
+		if r.receipt.Err != nil || r.comm.session.ledger != nil {
+			if r.giveBack(); r.Err() != nil {
+				return rs[i:]
+			}
+		}
+		r.report()
+	}
+	return nil
 }
 
 func (rs requests) poll() {
-	if pending, _ := rs.pending(); pending != nil {
+	if pending := rs.pending(); pending != nil {
 		pending.engine().PollOrYield()
 	}
 }
 
 func (rs requests) anyFailed() bool {
 	for _, r := range rs {
-		if r.isActive() && r.Err() != nil {
+		if r.isActive() && r.receipt.Event.Done() && r.Err() != nil {
 			return true
 		}
 	}
@@ -150,7 +180,7 @@ func (rs requests) anyFailed() bool {
 func (rs requests) markAwaited() {
 	for _, r := range rs {
 		if r.isActive() {
-			r.receipt.Awaited.Store(true)
+			r.receipt.MarkAwaited()
 		}
 	}
 }
@@ -216,7 +246,7 @@ func (rs requests) awaitOne() bool {
 		return !anyActive
 	}
 	// Another goroutine may report the very request that ends the wait.
-	if pending, mixed := rs.pending(); pending != nil {
+	if pending, mixed, _ := rs.survey(); pending != nil {
 		await(pending, mixed, progress.Wait{Ready: over, Sleeping: func() { rs.markAwaitedIfAlone() }})
 		return true
 	}

@@ -15,6 +15,7 @@ const ProcNull = -32762
 // Transfer is the state behind a coll.Transfer.
 type Transfer struct {
 	receipt match.Receipt
+	outcome match.Outcome
 	task    progress.Task
 	call    *Call
 	done    func(error)
@@ -61,7 +62,7 @@ func (c *Call) PostRecv(t *Transfer, peer, tag int, data *datatype.Span, done fu
 
 func (c *Call) post(t *Transfer, kind match.Kind, peer, tag int, data *datatype.Span, done func(error)) {
 	if t.task.Run == nil {
-		t.task.Run = t.run
+		t.task.Run, t.receipt.Outcome = t.run, &t.outcome
 	}
 	t.call, t.done = c, done
 	var p match.Post

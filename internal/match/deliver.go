@@ -18,7 +18,36 @@ type receiver struct {
 
 func (r *receiver) Deliver(rank int, h *btl.Header, payload []byte) {
 	m := r.Matcher
-	if uint(rank) >= uint(len(m.peers)) || m.dead != nil || m.closing && m.peers[rank] == nil {
+	if uint(rank) >= uint(len(m.peers)) {
+		return
+	}
+	p := m.peers[rank]
+	var e *expectation
+	if p != nil {
+		e = p.expected.head()
+	}
+	if e == nil || !e.isMetBy(h, len(payload)) || m.posted.size > 0 && m.isPostedFor(h) {
+		r.deliverUnforeseen(rank, h, payload)
+		return
+	}
+	p.expected.pop()
+	m.countReceived(p, h[1], len(payload))
+	if memory, _ := e.buffer.Contiguous(); len(memory) > 0 {
+		copy(memory[e.offset:], payload)
+	} else {
+		e.buffer.UnpackAt(payload, e.offset)
+	}
+	if e.then != nil {
+		m.engine.Defer(e.then)
+	} else {
+		m.engine.Complete(&e.receipt.Event)
+	}
+	m.repay(p, e.bytes)
+}
+
+func (r *receiver) deliverUnforeseen(rank int, h *btl.Header, payload []byte) {
+	m := r.Matcher
+	if m.dead != nil || m.closing && m.peers[rank] == nil {
 		return
 	}
 	p := m.peer(int32(rank))

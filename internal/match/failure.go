@@ -31,6 +31,7 @@ type trouble struct {
 
 // opsWhere returns the posted and transferring operations that match.
 func (m *Matcher) opsWhere(match func(*op) bool) []*op {
+	m.tableLines()
 	ops := m.posted.where(match)
 	for _, o := range m.transferring {
 		if match(o) {
@@ -128,7 +129,7 @@ func (m *Matcher) failHopeless() (worked bool) {
 	hopeless := m.opsWhere(func(o *op) bool {
 		s := &o.item
 		return s.Peer != AnySource && m.peers[s.Peer].departed && s.Context != FinalContext &&
-			(s.Blocking || s.Call != 0 || s.receipt.Awaited.Load())
+			(s.Blocking || s.Call != 0 || s.receipt.isAwaited())
 	})
 	for _, o := range hopeless {
 		if o.item.receipt != nil { // a cancel frame's flush may have finished it

@@ -98,6 +98,7 @@ func (r *fuzzedRank) post(kind Kind, key Envelope, peer int32, count, stride int
 		return kind == Recv && i >= 0 && i < count*stride && i%stride == 0
 	}
 	buffer := datatype.View(p.memory[fenceBytes:], 1, datatype.Vector(count, 1, stride, datatype.For[byte]()))
+	p.receipt.Outcome = new(Outcome)
 	r.matcher.StartInside(&p.receipt, &Post{Envelope: key, Kind: kind, Peer: peer, Data: buffer.Span(), Found: new(Found)})
 	r.posts = append(r.posts, p)
 	return p

@@ -19,6 +19,7 @@ import (
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/supply"
 )
 
 // Config is a matcher's surroundings.
@@ -42,6 +43,7 @@ type Matcher struct {
 
 	posted       table[opState]
 	wildPosted   int
+	expecting    []*peer // those whose lines may hold anything
 	unexpected   unexpected
 	transferring map[uint64]*op // rendezvous in progress, by id
 	lastID       uint64         // also orders posted receives
@@ -56,6 +58,7 @@ type Matcher struct {
 	trouble
 	stats Stats
 
+	outcomes   supply.Supply[Outcome]
 	freeOps    freeList[opState]
 	freeFrames *queuedFrame
 	// Arguments of Send escape, so they live here.
@@ -76,9 +79,15 @@ func New(config Config) *Matcher {
 	m.engine.Add(&progress.Source{
 		Poll:   m.poll,
 		Needed: &m.pollDue,
-		Arm:    func(func(int, bool)) { m.sweepDue, m.pollDue = m.anyDeparted, true },
+		Arm:    func(func(int, bool)) { m.rest() },
 	})
 	return m
+}
+
+// rest does what is left for when the rank has fallen idle.
+func (m *Matcher) rest() {
+	m.sweepDue, m.pollDue = m.anyDeparted, true
+	m.tidyLines()
 }
 
 func (m *Matcher) poll() (worked bool) {
@@ -106,11 +115,10 @@ func (m *Matcher) Start(r *Receipt, p *Post) {
 // StartInside begins an operation.
 func (m *Matcher) StartInside(r *Receipt, p *Post) {
 	switch {
-	case m.dead != nil:
-		r.Result = Nothing
-		m.report(r, p.Then, m.dead)
 	case !p.Kind.IsSend():
-		m.startReceive(r, p)
+		if m.unexpected.exact.size > 0 || !m.expect(r, p) {
+			m.startReceive(r, p)
+		}
 	case m.sendAtOnce(p):
 		m.report(r, p.Then, nil)
 	default:
@@ -118,7 +126,7 @@ func (m *Matcher) StartInside(r *Receipt, p *Post) {
 	}
 }
 
-var receiptPool = sync.Pool{New: func() any { return new(Receipt) }}
+var receiptPool = sync.Pool{New: func() any { return &Receipt{Outcome: new(Outcome)} }}
 
 // Perform does a whole operation. It enters the engine.
 func (m *Matcher) Perform(p *Post) (Result, error) {
@@ -167,7 +175,7 @@ func (r *Receipt) lostPeer() bool {
 func (m *Matcher) collect(r *Receipt) (Result, error) {
 	m.engine.Await(&r.Event)
 	result, err := r.Result, r.Err
-	*r = Receipt{}
+	r.Event, r.Err = progress.Event{}, nil
 	receiptPool.Put(r)
 	return result, err
 }

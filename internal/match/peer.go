@@ -25,11 +25,15 @@ type peer struct {
 	credit int // what we may still make the peer hold
 	owed   int // what the peer may have back
 
+	expected line
+
 	backlog, backlogTail *queuedFrame
 	listed               bool // in Matcher.backlogged
 	// burst counts nonblocking sends since the poll numbered burstPoll.
 	burst     int
 	burstPoll uint64
+
+	sendersTurn bool // see Matcher.split
 
 	failure  error
 	departed bool

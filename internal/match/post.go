@@ -1,9 +1,6 @@
 package match
 
 import (
-	"errors"
-	"sync/atomic"
-
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/internal/basic"
 	"github.com/mica-mpi/mica/internal/progress"
@@ -34,6 +31,7 @@ const (
 	Send Kind = iota
 	SynchronousSend
 	ReadySend
+	BufferedSend // for callers alone, who post a Send of a copy
 	Recv
 	MatchedRecv // of Found.Message
 	Probe
@@ -41,7 +39,7 @@ const (
 )
 
 // IsSend reports whether k is one of the sends.
-func (k Kind) IsSend() bool { return k <= ReadySend }
+func (k Kind) IsSend() bool { return k <= BufferedSend }
 
 // Post describes an operation. The matcher copies what it keeps.
 type Post struct {
@@ -50,7 +48,7 @@ type Post struct {
 	// Peer is the other side's world rank, or AnySource.
 	Peer int32
 	// Signature travels with a send. A collective receive demands the same one;
-	// a point-to-point receive asks its buffer instead.
+	// a point-to-point receive expects it, but takes any that its buffer accepts.
 	Signature basic.Signature
 	Kind      Kind
 	// Blocking means that the caller waits at once, and cannot cancel.
@@ -76,37 +74,4 @@ func (p *Post) memory() ([]byte, bool) {
 type Found struct {
 	Signature basic.Signature
 	Message   *Message
-}
-
-// Undefined is the Count of a message that holds no whole number of elements.
-const Undefined = -32766
-
-// Result is what a receive or probe got.
-//
-// It is small enough to stay in registers. The compiler copies a larger struct
-// with wide loads, which stall if its fields have just been stored: on the paths of
-// small messages, such structs go by pointer and are filled a field at a time.
-type Result struct {
-	Source, Tag int32
-	Bytes       int
-	Count       int // whole elements of the buffer
-}
-
-// Nothing is the Result of an operation that got no message.
-var Nothing = Result{Source: AnySource, Tag: AnyTag}
-
-// Outcomes that are not failures.
-var (
-	ErrCancelled = errors.New("cancelled")
-	ErrNoMessage = errors.New("no message")
-)
-
-// Receipt is where an operation reports. It must stay put until its event is done.
-type Receipt struct {
-	Event progress.Event
-	// Awaited means that somebody sleeps on the operation with no way to give up.
-	Awaited atomic.Bool
-	Result
-	Err error
-	op  *node[opState] // while pending; guarded by the engine
 }

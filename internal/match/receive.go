@@ -8,6 +8,10 @@ import (
 // startReceive begins a receive or probe.
 func (m *Matcher) startReceive(r *Receipt, post *Post) {
 	r.Result = Nothing
+	if m.dead != nil {
+		m.report(r, post.Then, m.dead)
+		return
+	}
 	if post.Kind == MatchedRecv {
 		m.consume(r, post, post.Found.Message)
 		return
@@ -24,16 +28,25 @@ func (m *Matcher) startReceive(r *Receipt, post *Post) {
 		}
 		return
 	}
+	var p *peer
 	if post.Peer != AnySource {
 		// Meeting the peer is also how its death comes to be noticed.
-		if err := m.whyNotFrom(m.peer(post.Peer), &post.Envelope); err != nil {
+		p = m.peer(post.Peer)
+		if err := m.whyNotFrom(p, &post.Envelope); err != nil {
 			m.report(r, post.Then, err)
 			return
 		}
 	}
-	if post.Immediate {
+	switch {
+	case post.Immediate:
 		m.report(r, post.Then, ErrNoMessage)
 		return
+	case p == nil:
+		m.tableLines()
+	case m.expect(r, post):
+		return
+	default:
+		m.tableLine(p)
 	}
 	m.posted.push(m.newOp(r, post))
 	if post.wildcard() != 0 {
@@ -70,15 +83,22 @@ func (m *Matcher) takePosted(key *Envelope) *op {
 	if m.wildPosted == 0 || key.Call != 0 {
 		return m.posted.pop(key)
 	}
-	var oldest *op
+	oldest := m.firstPosted(key)
+	if oldest != nil {
+		m.unpost(oldest)
+	}
+	return oldest
+}
+
+func (m *Matcher) firstPosted(key *Envelope) (oldest *op) {
+	if m.wildPosted == 0 || key.Call != 0 {
+		return m.posted.first(key)
+	}
 	for w := range wildcard(wildcards) {
 		pattern := key.with(w)
 		if o := m.posted.first(&pattern); o != nil && (oldest == nil || o.item.id < oldest.item.id) {
 			oldest = o
 		}
-	}
-	if oldest != nil {
-		m.unpost(oldest)
 	}
 	return oldest
 }
@@ -92,6 +112,7 @@ func (m *Matcher) unpost(o *op) {
 
 // arrive matches an eager message or an offer.
 func (m *Matcher) arrive(p *peer, key *Envelope, a *arrival, payload []byte, ready bool) {
+	m.tableLine(p)
 	o := m.takePosted(key)
 	for ; o != nil && o.item.Kind == Probe; o = m.takePosted(key) {
 		m.finishProbe(o, &Message{key: *key, item: *a})
@@ -136,7 +157,7 @@ func (m *Matcher) discard(p *peer, a *arrival) {
 func (m *Matcher) unpack(p *peer, r *Receipt, post *Post, key *Envelope, a *arrival, payload []byte) (err error) {
 	r.Result, err = judge(post, key, a)
 	post.store(0, payload[:r.Bytes])
-	m.countReceived(p, key, r.Bytes)
+	m.countReceived(p, key.Call, r.Bytes)
 	m.repay(p, a.bytes)
 	return err
 }

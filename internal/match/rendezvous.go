@@ -2,8 +2,13 @@ package match
 
 import "github.com/mica-mpi/mica/framework/btl"
 
-// splitBytes is the least for which sender and receiver each copy a half.
-const splitBytes = 16 << 10
+const (
+	// splitBytes is the least for which sender and receiver each copy a half.
+	splitBytes = 16 << 10
+	// turnBytes is the most for which, in a stream, they copy whole messages in turn,
+	// which halves the system calls.
+	turnBytes = 96 << 10
+)
 
 // offer announces a send whose bytes wait for the receiver to ask.
 func (m *Matcher) offer(p *peer, o *op) {
@@ -33,12 +38,12 @@ func (m *Matcher) accept(p *peer, o *op, key *Envelope, a *arrival) {
 	r := &o.item
 	r.receipt.Result, r.receipt.Err = judge(&r.Post, key, a)
 	r.Peer, r.pending = a.peer, r.receipt.Bytes
-	m.countReceived(p, key, r.pending)
+	m.countReceived(p, key.Call, r.pending)
 
 	start, end := 0, r.pending // what the sender has still to be asked for
 	if memory, ok := r.memory(); ok && a.handle != 0 && p.memory != nil && end > 0 {
 		start, end = m.split(p, o, a, memory[:end])
-		if p.memory.Get(p.rank, memory[start:end], a.handle, start) == nil {
+		if start < end && p.memory.Get(p.rank, memory[start:end], a.handle, start) == nil {
 			r.pending -= end - start
 			end = start
 		}
@@ -51,12 +56,17 @@ func (m *Matcher) accept(p *peer, o *op, key *Envelope, a *arrival) {
 	}
 }
 
-// split has the sender copy one half if it is free to, and returns the range
-// that is left to us.
+// split has the sender copy a share if it is free to, and returns the range that is
+// left to us.
 func (m *Matcher) split(p *peer, o *op, a *arrival, memory []byte) (start, end int) {
 	size := len(memory)
+	inTurn := size <= turnBytes && len(m.transferring) > 0
+	if inTurn {
+		p.sendersTurn = !p.sendersTurn
+	}
 	// If we are sending too, the peer is probably copying already.
-	if size < splitBytes || m.offers > 0 || a.sendID&busyOffer != 0 || m.config.Crowded || p.rank == m.config.Rank {
+	free := m.offers == 0 && a.sendID&busyOffer == 0 && !m.config.Crowded && p.rank != m.config.Rank
+	if !free || inTurn && !p.sendersTurn || !inTurn && size < splitBytes {
 		return 0, size
 	}
 	if o.item.handle = p.memory.Expose(p.rank, memory); o.item.handle == 0 {
@@ -64,13 +74,17 @@ func (m *Matcher) split(p *peer, o *op, a *arrival, memory []byte) (start, end i
 	}
 	// Halves go by rank and not by role, so that a buffer that travels to and fro
 	// finds each half in the cache of the core that copies it.
-	half := size / 2 &^ 63
-	if m.config.Rank < p.rank {
+	switch half := size / 2 &^ 63; {
+	case inTurn:
+		m.grant(p, a, o, 0, size, 0)
+		return 0, 0
+	case m.config.Rank < p.rank:
 		m.grant(p, a, o, half, size, 0)
 		return 0, half
+	default:
+		m.grant(p, a, o, 0, half, 0)
+		return half, size
 	}
-	m.grant(p, a, o, 0, half, 0)
-	return half, size
 }
 
 // grant asks for a range of an offered message, for the receive o. Only a grant

@@ -8,12 +8,13 @@ const (
 )
 
 func (p *peer) takesEager(post *Post) bool {
-	return post.Data.Bytes <= p.eagerLimit && post.Kind != SynchronousSend && cost(post.Data.Bytes) <= p.credit
+	return post.Kind != SynchronousSend && p.hasRoomFor(post.Data.Bytes)
 }
 
+func (p *peer) hasRoomFor(bytes int) bool { return bytes <= p.eagerLimit && cost(bytes) <= p.credit }
+
 func (m *Matcher) holdsBack(p *peer, post *Post) bool {
-	return p.transport.Batches && !post.Blocking && post.Data.Bytes <= batchableBytes &&
-		p.burstPoll == m.engine.Polls() && p.burst >= unbatchedSends
+	return p.transport.Batches && !post.Blocking && post.Data.Bytes <= batchableBytes && p.burstPoll == m.engine.Polls() && p.burst >= unbatchedSends
 }
 
 func (p *Post) flags() uint64 {
@@ -26,30 +27,40 @@ func (p *Post) flags() uint64 {
 // sendAtOnce is the fast path: an eager frame, straight to the btl. If it reports
 // false, startSend must follow, since the btl may have taken a part of the frame.
 func (m *Matcher) sendAtOnce(post *Post) bool {
-	p := m.peers[post.Peer]
+	p, bytes := m.peers[post.Peer], post.Data.Bytes
 	if p == nil || p.backlog != nil || !p.takesEager(post) || m.holdsBack(p, post) {
 		return false
 	}
 	post.encode(&m.header, eagerFrame, post.flags(), post.Signature)
-	if !p.endpoint.Send(&m.header, m.packed(post, 0, post.Data.Bytes), false) {
+	if !p.endpoint.Send(&m.header, m.packed(post, 0, bytes), false) {
 		return false
 	}
-	p.credit -= cost(post.Data.Bytes)
-	if polls := m.engine.Polls(); p.burstPoll != polls {
-		p.burstPoll, p.burst = polls, 0
+	p.credit -= cost(bytes)
+	if p.transport.Batches {
+		p.countBurst(m.engine.Polls())
 	}
-	p.burst++
-	m.countSent(p, post)
+	m.countSent(p, post.Call, bytes)
 	return true
 }
 
+func (p *peer) countBurst(polls uint64) {
+	if p.burstPoll != polls {
+		p.burstPoll, p.burst = polls, 0
+	}
+	p.burst++
+}
+
 func (m *Matcher) startSend(r *Receipt, post *Post) {
+	if m.dead != nil {
+		m.report(r, post.Then, m.dead)
+		return
+	}
 	p := m.peer(post.Peer)
 	if p.failure != nil {
 		m.report(r, post.Then, p.failure)
 		return
 	}
-	m.countSent(p, post)
+	m.countSent(p, post.Call, post.Data.Bytes)
 	o := m.newOp(r, post)
 	if !p.takesEager(post) {
 		m.offer(p, o)

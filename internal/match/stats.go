@@ -23,25 +23,26 @@ type Stats struct {
 
 // Stats returns the current figures.
 func (m *Matcher) Stats() Stats {
+	m.tableLines()
 	s := m.stats
 	s.Posted, s.Unexpected = m.posted.size, m.unexpected.exact.size
 	return s
 }
 
-func (m *Matcher) countSent(p *peer, post *Post) {
+func (m *Matcher) countSent(p *peer, call uint64, bytes int) {
 	p.transport.MessagesSent++
-	p.transport.BytesSent += uint64(post.Data.Bytes)
-	if post.Call == 0 {
-		m.stats.UserBytesSent += uint64(post.Data.Bytes)
+	p.transport.BytesSent += uint64(bytes)
+	if call == 0 {
+		m.stats.UserBytesSent += uint64(bytes)
 	}
 }
 
-func (m *Matcher) countReceived(p *peer, key *Envelope, bytes int) {
+func (m *Matcher) countReceived(p *peer, call uint64, bytes int) {
 	if p.transport != nil {
 		p.transport.MessagesReceived++
 		p.transport.BytesReceived += uint64(bytes)
 	}
-	if key.Call == 0 {
+	if call == 0 {
 		m.stats.UserBytesReceived += uint64(bytes)
 	}
 }
@@ -68,7 +69,7 @@ func (m *Matcher) Pending() []Entry {
 	entries := make([]Entry, len(ops))
 	for i, o := range ops {
 		s := &o.item
-		entries[i] = Entry{s.Envelope, s.Kind, int(s.Peer), s.Data.Bytes, s.Blocking, s.receipt.Awaited.Load()}
+		entries[i] = Entry{s.Envelope, s.Kind, int(s.Peer), s.Data.Bytes, s.Blocking, s.receipt.isAwaited()}
 	}
 	return entries
 }

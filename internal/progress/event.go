@@ -7,7 +7,7 @@ import (
 
 // Event happens once. What was written before Complete may be read after Done
 // reports true. The zero Event is pending.
-type Event struct{ state atomic.Uint32 }
+type Event struct{ state uint32 } // atomic, except in Set
 
 const (
 	pending uint32 = iota
@@ -16,13 +16,13 @@ const (
 )
 
 // Done reports whether the event has happened.
-func (ev *Event) Done() bool { return ev.state.Load() == done }
+func (ev *Event) Done() bool { return atomic.LoadUint32(&ev.state) == done }
 
 // Set completes an event that no other goroutine has seen yet.
-func (ev *Event) Set() { ev.state.Store(done) }
+func (ev *Event) Set() { ev.state = done }
 
 // Reset makes a completed event pending again.
-func (ev *Event) Reset() { ev.state.Store(pending) }
+func (ev *Event) Reset() { atomic.StoreUint32(&ev.state, pending) }
 
 // sleeper is a goroutine, or a channel's readers, to be told of a completion.
 type sleeper struct {
@@ -62,7 +62,7 @@ func (e *Engine) Complete(ev *Event) {
 // Settle is Complete from outside the engine. A waiter that is polling notices
 // only when it tires, so it is for events that are rarely awaited yet.
 func (e *Engine) Settle(ev *Event) {
-	if !ev.state.CompareAndSwap(pending, done) {
+	if !atomic.CompareAndSwapUint32(&ev.state, pending, done) {
 		e.sleepers.wake(ev)
 	}
 	if e.sleepers.onAny.Load() > 0 {
@@ -103,7 +103,7 @@ func (s *sleepers) add(ev *Event, w *sleeper) bool {
 	defer s.mu.Unlock()
 	if ev == nil {
 		s.onAny.Add(1)
-	} else if !ev.state.CompareAndSwap(pending, watched) && ev.Done() {
+	} else if !atomic.CompareAndSwapUint32(&ev.state, pending, watched) && ev.Done() {
 		return false
 	}
 	w.next, s.byEvent[ev] = s.byEvent[ev], w
@@ -137,7 +137,7 @@ func (s *sleepers) wake(ev *Event) {
 	w := s.byEvent[ev]
 	delete(s.byEvent, ev)
 	if ev != nil {
-		ev.state.Store(done)
+		atomic.StoreUint32(&ev.state, done)
 	}
 	for w != nil {
 		next := w.next

@@ -1,0 +1,158 @@
+package match
+
+import (
+	"slices"
+
+	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/internal/progress"
+)
+
+// Most receives name their source and tag, are filled exactly, and are matched in
+// the order posted. Such a receive knows the very frame that will complete it, so
+// it waits in its peer's line of expectations, where an arrival needs one comparison
+// and no table. Whatever departs from that moves the line into Matcher.posted, the
+// plain way, which gives the same outcome.
+//
+// Invariant: an expectation is younger than every operation in Matcher.posted that
+// could match its message.
+
+// expectation is a posted receive, whose receipt already holds the likely Result.
+type expectation struct {
+	header        btl.Header
+	buffer        datatype.Buffer
+	offset, bytes int
+	receipt       *Receipt
+	then          *progress.Task
+	blocking      bool
+	// forecast is shared, unchanged, by the receipts that a Port has put in this place
+	// for the same Result.
+	forecast *Outcome
+}
+
+func (e *expectation) isMetBy(h *btl.Header, bytes int) bool {
+	return e.header[0] == h[0] && e.header[1] == h[1] && e.header[2] == h[2] && e.header[3] == h[3] && e.bytes == bytes
+}
+
+// refer sets e's pointers. Writing one is costly while the collector runs, and a
+// program tends to post the same receives again and again.
+func (e *expectation) refer(r *Receipt, b datatype.Buffer, then *progress.Task) {
+	e.receipt = r
+	if e.buffer != b || e.then != then {
+		e.buffer, e.then = b, then
+	}
+}
+
+// line is a queue of expectations. Those in entries[first:end] are pending, oldest
+// first; the others keep their pointers until the rank falls idle.
+type line struct {
+	entries    []expectation
+	first, end int
+	// room is len(entries) while the peer is in Matcher.expecting, and otherwise 0.
+	room int
+}
+
+// longestLine bounds the memory that a line keeps.
+const longestLine = 1024
+
+func (l *line) hasRoom() bool { return l.end < l.room }
+
+func (l *line) push() *expectation {
+	l.end++
+	return &l.entries[l.end-1]
+}
+
+func (l *line) head() *expectation {
+	if l.first == l.end {
+		return nil
+	}
+	return &l.entries[l.first]
+}
+
+func (l *line) pop() {
+	if l.first++; l.first == l.end {
+		l.first, l.end = 0, 0
+	}
+}
+
+// mayExpect reports whether p, which may be nil, could send that many bytes eagerly.
+func (m *Matcher) mayExpect(p *peer, bytes int) bool {
+	return p != nil && bytes <= p.eagerLimit && m.deserted == nil
+}
+
+// expect puts a receive in its peer's line, if it is of the kind that may wait there.
+// No unexpected message may match it.
+func (m *Matcher) expect(r *Receipt, post *Post) bool {
+	if post.Kind != Recv || post.Peer < 0 || post.Tag < 0 {
+		return false
+	}
+	p, bytes := m.peers[post.Peer], post.Data.Bytes
+	if !m.mayExpect(p, bytes) {
+		return false
+	}
+	if !p.expected.hasRoom() {
+		m.makeRoom(p)
+	}
+	e := p.expected.push()
+	post.encode(&e.header, eagerFrame, 0, post.Signature)
+	r.Source, r.Tag, r.Bytes, r.Count, r.Err = post.Source, post.Tag, bytes, min(post.Data.Buffer.Count(), bytes), nil
+	e.offset, e.bytes, e.blocking = post.Data.Offset, bytes, post.Blocking
+	e.refer(r, post.Data.Buffer, post.Then)
+	return true
+}
+
+func (m *Matcher) makeRoom(p *peer) {
+	l := &p.expected
+	if l.room == 0 {
+		m.expecting = append(m.expecting, p)
+	}
+	switch {
+	case l.end == longestLine:
+		m.tableLine(p)
+	case l.end == len(l.entries):
+		l.entries = append(l.entries, make([]expectation, max(l.end, 2))...)
+	}
+	l.room = len(l.entries)
+}
+
+func (m *Matcher) isPostedFor(h *btl.Header) bool {
+	key := envelopeOf(h)
+	return m.firstPosted(&key) != nil
+}
+
+// tableLine moves p's expectations into Matcher.posted.
+func (m *Matcher) tableLine(p *peer) {
+	l := &p.expected
+	for e := l.head(); e != nil; e = l.head() {
+		var post Post
+		post.Envelope, post.Signature = envelopeOf(&e.header), signatureOf(&e.header)
+		post.Data.Buffer, post.Data.Offset, post.Data.Bytes = e.buffer, e.offset, e.bytes
+		post.Peer, post.Kind, post.Blocking, post.Then = int32(p.rank), Recv, e.blocking, e.then
+		if e.receipt.Outcome == e.forecast {
+			e.receipt.Outcome = m.NewOutcome()
+		}
+		e.receipt.Result = Nothing
+		m.posted.push(m.newOp(e.receipt, &post))
+		l.pop()
+	}
+}
+
+// tableLines moves every expectation into Matcher.posted.
+func (m *Matcher) tableLines() {
+	for _, p := range m.expecting {
+		m.tableLine(p)
+	}
+}
+
+// tidyLines lets go of what past expectations refer to.
+func (m *Matcher) tidyLines() {
+	m.expecting = slices.DeleteFunc(m.expecting, func(p *peer) bool {
+		l := &p.expected
+		clear(l.entries[:l.first])
+		clear(l.entries[l.end:])
+		if l.end == 0 {
+			l.room = 0
+		}
+		return l.room == 0
+	})
+}

@@ -1,0 +1,69 @@
+package match
+
+import (
+	"math"
+
+	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/internal/basic"
+)
+
+// Port is a short way into the matcher for one communicator's standard
+// nonblocking sends and receives, whose rate is set by the instructions they take.
+// Its methods take unchecked arguments. Where they report false, StartInside must
+// have the operation before the engine is left, since a btl may hold a part of it.
+type Port struct {
+	matcher *Matcher
+	context uint64
+	rank    int32
+	peers   []int32
+}
+
+// Port returns the port of a communicator in which this rank has the given number,
+// and addresses the given world ranks.
+func (m *Matcher) Port(context uint64, rank int, peers []int32) Port {
+	return Port{m, context, int32(rank), peers}
+}
+
+// Send is sendAtOnce for a whole, contiguous buffer.
+func (t *Port) Send(b datatype.Buffer, dest, tag int) bool {
+	payload, _ := b.Contiguous()
+	if uint(dest) >= uint(len(t.peers)) || uint(tag) > math.MaxInt32 || len(payload) == 0 {
+		return false
+	}
+	m, kind := t.matcher, basic.ContentOf(b.Type()).Kind
+	p := m.peers[t.peers[dest]]
+	if p == nil || p.backlog != nil || !p.hasRoomFor(len(payload)) || p.transport.Batches || kind == basic.Mixed {
+		return false
+	}
+	key := Envelope{Context: t.context, Source: t.rank, Tag: int32(tag)}
+	key.encode(&m.header, eagerFrame, 0, basic.Signature(kind))
+	if !p.endpoint.Send(&m.header, payload, false) {
+		return false
+	}
+	p.credit -= cost(len(payload))
+	m.countSent(p, 0, len(payload))
+	return true
+}
+
+// Receive is expect for a whole buffer, and a receipt that has no outcome yet.
+func (t *Port) Receive(r *Receipt, b datatype.Buffer, source, tag int) bool {
+	if uint(source) >= uint(len(t.peers)) || uint(tag) > math.MaxInt32 || b.Count() == 0 {
+		return false
+	}
+	m, bytes, kind := t.matcher, b.Len(), basic.ContentOf(b.Type()).Kind
+	p := m.peers[t.peers[source]]
+	if !m.mayExpect(p, bytes) || m.unexpected.exact.size > 0 || !p.expected.hasRoom() || kind == basic.Mixed {
+		return false
+	}
+	e := p.expected.push()
+	key := Envelope{Context: t.context, Source: int32(source), Tag: int32(tag)}
+	key.encode(&e.header, eagerFrame, 0, basic.Signature(kind))
+	if likely := (Result{key.Source, key.Tag, bytes, min(b.Count(), bytes)}); e.forecast == nil || e.forecast.Result != likely {
+		e.forecast = m.NewOutcome()
+		e.forecast.Result = likely
+	}
+	r.Outcome = e.forecast
+	e.offset, e.bytes, e.blocking = 0, bytes, false
+	e.refer(r, b, nil)
+	return true
+}
