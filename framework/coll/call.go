@@ -76,9 +76,6 @@ func (c *Call) Go(f func()) { c.open().Go(f) }
 // transfer is pending. It may be called inside the engine or outside.
 func (c *Call) Finish(err error) { c.open().Finish(err) }
 
-// FinishInside is a quicker Finish for a caller that is inside the engine.
-func (c *Call) FinishInside(err error) { c.open().FinishInside(err) }
-
 // OnFinish has f called inside the engine when the call, or its current run,
 // finishes. A module that wraps another calls it before handing the call down.
 func (c *Call) OnFinish(f func(error)) { c.open().OnFinish(f) }

@@ -18,14 +18,14 @@ import (
 )
 
 // Register adds a component to every session. Call it from init. A duplicate or
-// malformed name makes every start-up fail with an error that says so.
+// malformed name makes every start-up fail with an error that says so. Each rank
+// calls factory for an instance of its own, on any goroutine.
 func Register(name string, factory func() Component) { registry.Add(entry(name, factory)) }
 
-// New describes a component for mpi.WithComponents.
+// New describes a component for mpi.WithComponents, which adds it to one session
+// only. The name and the factory are as for Register.
 func New(name string, factory func() Component) framework.Registration {
-	var box opaque.Box[registry.Entry]
-	*box.Open() = entry(name, factory)
-	return framework.Registration(box)
+	return framework.Registration(opaque.Of(entry(name, factory)))
 }
 
 func entry(name string, factory func() Component) registry.Entry {

@@ -55,12 +55,16 @@ func (c *Comm) SideCall(number uint64) *Call {
 
 // Go runs f inside the engine.
 func (c *Call) Go(f func()) {
-	if !c.errandBusy.CompareAndSwap(false, true) {
-		c.Comm.Engine.Go(f)
-		return
+	switch engine := c.Comm.Engine; {
+	case engine.TryEnter():
+		f()
+		engine.Leave()
+	case c.errandBusy.CompareAndSwap(false, true):
+		c.errand = f
+		engine.Submit(&c.errandTask)
+	default:
+		engine.Go(f)
 	}
-	c.errand = f
-	c.Comm.Engine.Submit(&c.errandTask)
 }
 
 func (c *Call) runErrand() {

@@ -40,6 +40,5 @@ func (c *Comm) History() (records []Record) {
 	return records
 }
 
-// SkipSequence advances the communicator's sequence numbers, so that tests can
-// reach those of a very long job.
+// SkipSequence uses up sequence numbers, as that many calls would.
 func (c *Comm) SkipSequence(count uint64) { c.sequence.Add(count) }

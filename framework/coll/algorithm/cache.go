@@ -3,6 +3,7 @@ package algorithm
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/coll"
@@ -22,6 +23,9 @@ type cache struct {
 	comm   *coll.Comm
 	choose Chooser
 
+	// latest is the schedule of the last regular call, which spares a loop the search.
+	latest atomic.Pointer[cached]
+
 	mu     sync.Mutex
 	shape  Shape // of the call being looked up; its slices are reused
 	byHash map[uint64]*cached
@@ -40,6 +44,31 @@ type cached struct {
 }
 
 func (c *cache) lookup(a *coll.Args) *cached {
+	if !c.isRegular(a) {
+		return c.search(a)
+	}
+	if hit := c.latest.Load(); hit != nil && hit.serves(a) {
+		return hit
+	}
+	found := c.search(a)
+	c.latest.Store(found)
+	return found
+}
+
+// isRegular reports whether a's shape can be told without looking at its buffers.
+func (c *cache) isRegular(a *coll.Args) bool {
+	sized := a.Bytes > 0 && len(a.RecvBlocks)+len(a.BlockBytes) == 0
+	return (sized || a.Operation == coll.Barrier) && a.Params == c.comm.Params() && !c.comm.IsInter()
+}
+
+// serves reports whether a regular call has the shape that s was built for.
+func (s *cached) serves(a *coll.Args) bool {
+	k := &s.scalars
+	return s.operation == a.Operation && k.Bytes == a.Bytes && k.Root == a.Root && k.InPlace == a.InPlace &&
+		(a.Op == nil || k.ElementBytes == a.Kernel.ElementBytes() && k.Commutative == a.Op.Commutative())
+}
+
+func (c *cache) search(a *coll.Args) *cached {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	shape := &c.shape

@@ -3,6 +3,8 @@ package schedule
 import (
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/comm"
+	"github.com/mica-mpi/mica/internal/opaque"
 )
 
 // run is the state of one execution of a schedule. It lives inside the engine.
@@ -112,7 +114,7 @@ func (r *run) finish() {
 	r.args, r.schedule, r.err = nil, nil, nil
 	r.scratch = r.scratch.trim()
 	r.runner.runs.Put(r)
-	a.FinishInside(err)
+	(*opaque.Box[comm.Call])(a.Call).Open().FinishInside(err)
 }
 
 // locate returns the buffer that ref lies in, and its offset there.
