@@ -10,8 +10,8 @@ const (
 	// directBlockBytes is the block of Allgather or Alltoall from which each peer's
 	// is read by a system call.
 	directBlockBytes = 24 << 10
-	// messageBytes is where Bcast and Reduce are handed down, since messages let both
-	// sides share the copying. That helps less the more ranks the root has to serve.
+	// messageBytes is where Bcast and the reductions are handed down, since a message is
+	// copied once, by both sides. That helps less the more ranks read the same slot.
 	messageBytes = 48 << 10
 	// The slice gains are how many fewer bytes a rank must handle for slices to make
 	// up for their further waiting, which in Reduce the tree spares all but the root.
@@ -66,7 +66,7 @@ func (t *team) chooseReduction(a *coll.Args) *method {
 		return compareAll
 	case sliceGain > allreduceSliceGainBytes && forAll || sliceGain > reduceSliceGainBytes:
 		return reductionSlices
-	case !forAll && sliceGain == 0 && a.Bytes >= messageBytes:
+	case sliceGain == 0 && a.Bytes >= messageBytes:
 		return compareAll
 	default:
 		return reductionTree

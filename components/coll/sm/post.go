@@ -1,7 +1,9 @@
 package sm
 
 import (
+	"fmt"
 	"math"
+	"strings"
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/errs"
@@ -39,6 +41,19 @@ const (
 func (s shape) operation() coll.Operation { return coll.Operation(s & (1<<operationBits - 1)) }
 func (s shape) root() int                 { return int(s >> operationBits & (1<<rootBits - 1)) }
 func (s shape) bytes() int                { return int(s >> (operationBits + rootBits)) }
+
+// String returns text such as "Bcast of 8 bytes with root 0".
+func (s shape) String() string {
+	op := s.operation()
+	text := strings.ToUpper(op.String()[:1]) + op.String()[1:]
+	if op != coll.Barrier {
+		text += fmt.Sprintf(" of %d bytes", s.bytes())
+	}
+	if op.Rooted() {
+		text += fmt.Sprintf(" with root %d", s.root())
+	}
+	return text
+}
 
 func (t *team) begin(a *coll.Args) {
 	t.stamp = a.Sequence() << partBits
@@ -113,8 +128,7 @@ func (t *team) read(rank, bytes int) ([]byte, error) {
 		return nil, t.whyLeft(rank)
 	}
 	if theirs := shape(c.shape); theirs != t.shape {
-		return nil, errs.New(errs.ErrMismatch, "rank %d is in %v of %d bytes with root %d, but this rank is in %v of %d bytes with root %d",
-			rank, theirs.operation(), theirs.bytes(), theirs.root(), t.shape.operation(), t.shape.bytes(), t.shape.root())
+		return nil, errs.New(errs.ErrMismatch, "rank %d is in %v, but this rank is in %v", rank, theirs, t.shape)
 	}
 	return t.memory(rank, t.stamp, bytes), nil
 }

@@ -61,6 +61,7 @@ var defaults = [len(menus)][]row{
 	},
 	coll.Allreduce: {
 		{pair, below(4 * mib), algorithm.AllreduceRecursiveDoubling, 0},
+		{pair, below(32 * mib), algorithm.AllreduceRing, 0},
 		{few, below(128 * kib), algorithm.AllreduceLinear, 0},
 		{many, below(16 * kib), algorithm.AllreduceRecursiveDoubling, 0},
 		{from(8), below(4 * mib), algorithm.AllreduceRabenseifner, 0},

@@ -142,7 +142,7 @@ func TestFallbackIsLogged(t *testing.T) {
 
 func TestSizeChangesTheDefault(t *testing.T) {
 	newJob().run(t, 2, allreduce(1)).expect(t, "algorithm=recursive_doubling origin=default")
-	newJob().run(t, 2, allreduce(1<<20)).expect(t, "algorithm=segmented_ring origin=default")
+	newJob().run(t, 2, allreduce(1<<20)).expect(t, "algorithm=ring origin=default")
 }
 
 func TestTuningReachesTheAlgorithm(t *testing.T) {
