@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/host"
@@ -64,10 +65,20 @@ func (r *goroutineRank) run(options Options, body func(*Session) error) {
 
 	// The failure is recorded before the transports close, which would otherwise
 	// make a peer's error come first.
-	defer s.discard()
+	returned := false
+	defer func() {
+		if r.fail(err); returned {
+			s.discard()
+		} else {
+			waitBriefly(s.discard)
+		}
+	}()
 	err = errors.New("its goroutine exited, as after testing.T.FailNow")
-	defer func() { r.fail(err) }()
-	err = Protect(func() error { return body(s) })
+	err = Protect(func() error {
+		err := body(s)
+		returned = true
+		return err
+	})
 	if err == nil && !s.Finalized() {
 		err = s.Finalize()
 	}
@@ -111,8 +122,26 @@ func (r *goroutineRank) fail(err error) {
 	j.mu.Unlock()
 
 	j.launcher.Fail(j.notice)
-	for _, s := range sessions {
-		s.interrupt(j.notice)
+	waitBriefly(func() {
+		var all sync.WaitGroup
+		for _, s := range sessions {
+			all.Go(func() { s.interrupt(j.notice) })
+		}
+		all.Wait()
+	})
+}
+
+// waitBriefly runs f, but does not wait long for it. A goroutine that panics or exits
+// inside an engine takes the lock with it, and the cause must be reported all the same.
+func waitBriefly(f func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		f()
+	}()
+	select {
+	case <-done:
+	case <-time.After(2 * time.Second):
 	}
 }
 
