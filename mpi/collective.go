@@ -47,6 +47,11 @@ func (k collectiveCall) run() error {
 }
 
 func (k collectiveCall) start() *Request {
+	if k.err == nil && k.comm.shortcut.open {
+		r := k.comm.shortcut.collectiveRequest(k.args.Operation)
+		k.args.Start(&r.receipt)
+		return r
+	}
 	r := newRequest(k.comm, k.args.ID(), collective)
 	if k.err == nil && k.comm.session.ledger != nil {
 		k.err = r.lendCollective(k.comm.session.ledger, &k.args.Args)

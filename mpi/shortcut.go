@@ -1,18 +1,21 @@
 package mpi
 
 import (
+	"github.com/mica-mpi/mica/framework/coll"
 	"github.com/mica-mpi/mica/internal/calls"
+	"github.com/mica-mpi/mica/internal/dispatch"
 	"github.com/mica-mpi/mica/internal/match"
 )
 
 // shortcut takes a communicator's Isends and Irecvs through its match.Port, at half
-// the cost of Comm.start, their plain twin.
+// the cost of Comm.start, their plain twin. It also has the parts that requests can
+// share, which newRequest would allocate for each.
 type shortcut struct {
 	open         bool // no checking mode is on
 	port         match.Port
 	isend, irecv origin
-	// sent is the outcome of every send that was over as it started.
-	sent match.Outcome
+	collectives  []origin // by operation
+	success      match.Outcome
 }
 
 func (s *shortcut) init(c *Comm) {
@@ -20,6 +23,14 @@ func (s *shortcut) init(c *Comm) {
 	s.port = c.core.Matcher.Port(c.core.Context, c.core.Rank, c.peers)
 	s.isend = origin{comm: c, call: calls.Isend, role: sending}
 	s.irecv = origin{comm: c, call: calls.Irecv, role: receiving}
+	s.collectives = make([]origin, dispatch.OperationCount)
+	for op := range coll.Operations() {
+		s.collectives[op] = origin{comm: c, call: calls.Collective(op, coll.Nonblocking), role: collective}
+	}
+}
+
+func (s *shortcut) collectiveRequest(op coll.Operation) *Request {
+	return &Request{origin: &s.collectives[op], receipt: match.Receipt{Outcome: &s.success}}
 }
 
 func (c *Comm) hasShortcut() bool { return c != nil && c.shortcut.open && !c.isRetired() }
@@ -32,7 +43,7 @@ func (c *Comm) isend(b Buffer, dest, tag int) *Request {
 	r := c.session.requests.Take()
 	r.origin = &c.shortcut.isend
 	if c.shortcut.port.Send(b, dest, tag) {
-		r.receipt.Outcome = &c.shortcut.sent
+		r.receipt.Outcome = &c.shortcut.success
 		r.receipt.Event.Set()
 	} else {
 		r.startInside(match.Send, b, dest, tag)

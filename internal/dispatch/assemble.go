@@ -203,7 +203,7 @@ func (c *Comm) install(table coll.Table, wrap func(*Comm, coll.Table) coll.Table
 	if wrap != nil {
 		table = wrap(c, table)
 	}
-	c.entries = make([]entry, 0, operationCount)
+	c.entries = make([]entry, 0, OperationCount)
 	for op := range coll.Operations() {
 		e := entry{blocking: table.Blocking(op), nonblocking: table.Nonblocking(op), persistent: table.Persistent(op)}
 		for _, v := range c.Verdicts {
@@ -217,7 +217,8 @@ func (c *Comm) install(table coll.Table, wrap func(*Comm, coll.Table) coll.Table
 	}
 }
 
-var operationCount = len(slices.Collect(coll.Operations()))
+// OperationCount is the number of collective operations.
+var OperationCount = len(slices.Collect(coll.Operations()))
 
 func (c *Comm) logVerdicts() {
 	if c.Rank != 0 || !c.Logger.Enabled(context.Background(), slog.LevelInfo) {

@@ -60,8 +60,16 @@ func (m *Matcher) finish(o *op, err error) {
 	m.freeOps.put(o, 1024)
 }
 
-// Report completes a receipt for something other than a message.
-func (m *Matcher) Report(r *Receipt, err error) { m.report(r, nil, err) }
+// Report completes a receipt for something other than a message. It never writes to
+// the receipt's outcome, which may be shared.
+func (m *Matcher) Report(r *Receipt, err error) {
+	if err == nil && r.Err == nil {
+		m.engine.Complete(&r.Event)
+		return
+	}
+	r.Outcome = m.NewOutcome()
+	m.report(r, nil, err)
+}
 
 func (m *Matcher) report(r *Receipt, then *progress.Task, err error) {
 	r.Err = err

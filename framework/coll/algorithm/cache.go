@@ -1,6 +1,7 @@
 package algorithm
 
 import (
+	"math/bits"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -18,13 +19,16 @@ const (
 	cachedSteps     = 1 << 17
 )
 
+// recentSteps is the most steps beside which a search takes any time to speak of.
+const recentSteps = 64
+
 // cache keeps the schedules that one component has built for one communicator.
 type cache struct {
 	comm   *coll.Comm
 	choose Chooser
 
-	// latest is the schedule of the last regular call, which spares a loop the search.
-	latest atomic.Pointer[cached]
+	// recent holds short schedules of regular calls, and spares a loop the search.
+	recent [16]atomic.Pointer[cached]
 
 	mu     sync.Mutex
 	shape  Shape // of the call being looked up; its slices are reused
@@ -47,11 +51,14 @@ func (c *cache) lookup(a *coll.Args) *cached {
 	if !c.isRegular(a) {
 		return c.search(a)
 	}
-	if hit := c.latest.Load(); hit != nil && hit.serves(a) {
+	recent := &c.recent[uint(3*int(a.Operation)+a.Root+bits.Len(uint(a.Bytes)))%uint(len(c.recent))]
+	if hit := recent.Load(); hit != nil && hit.serves(a) {
 		return hit
 	}
 	found := c.search(a)
-	c.latest.Store(found)
+	if found.schedule.Len() <= recentSteps {
+		recent.Store(found)
+	}
 	return found
 }
 
