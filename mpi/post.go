@@ -13,8 +13,8 @@ import (
 // describe checks the arguments of a point-to-point call and fills in p. For
 // ProcNull it sets p.Peer to ProcNull.
 func (c *Comm) describe(p *match.Post, kind match.Kind, b Buffer, peer, tag int) error {
-	// Nothing is wrong with the usual call, since a buffer in error has no elements.
-	if c == nil || uint(peer) >= uint(len(c.peers)) || uint(tag) > math.MaxInt32 || b.Count() == 0 || c.isRetired() {
+	// Finding nothing unusual is quicker than finding nothing wrong.
+	if c == nil || uint(peer) >= uint(len(c.peers)) || uint(tag) > math.MaxInt32 || b.Err() != nil || b.IsInPlace() || c.isRetired() {
 		if err := c.check(kind, b, peer, tag); err != nil {
 			return err
 		}

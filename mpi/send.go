@@ -13,7 +13,7 @@ import (
 // that is far behind, only after. Tags run from 0 to 2^31-1. Messages from one
 // goroutine to one rank are matched in the order sent.
 func (c *Comm) Send(b Buffer, dest, tag int) error {
-	return c.send(calls.Send, match.Send, b, dest, tag)
+	return c.standardSend(b, dest, tag)
 }
 
 // Ssend is a Send that returns only once a receive has matched it.

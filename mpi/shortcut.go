@@ -7,9 +7,9 @@ import (
 	"github.com/mica-mpi/mica/internal/match"
 )
 
-// shortcut takes a communicator's Isends and Irecvs through its match.Port, at half
-// the cost of Comm.start, their plain twin. It also has the parts that requests can
-// share, which newRequest would allocate for each.
+// shortcut takes a communicator's Sends, Isends and Irecvs through its match.Port;
+// Comm.send and Comm.start are their plain twins. It also has the parts that requests
+// can share, which newRequest would allocate for each.
 type shortcut struct {
 	open         bool // no checking mode is on
 	port         match.Port
@@ -34,6 +34,25 @@ func (s *shortcut) collectiveRequest(op coll.Operation) *Request {
 }
 
 func (c *Comm) hasShortcut() bool { return c != nil && c.shortcut.open && !c.isRetired() }
+
+func (c *Comm) standardSend(b Buffer, dest, tag int) error {
+	if !c.hasShortcut() || !c.engine.TryEnter() {
+		return c.send(calls.Send, match.Send, b, dest, tag)
+	}
+	c.rank.Calls.Add(calls.Send)
+	if c.shortcut.port.Send(b, dest, tag) {
+		c.engine.Leave()
+		return nil
+	}
+	var p match.Post
+	err := c.describe(&p, match.Send, b, dest, tag)
+	if err != nil || p.Peer == ProcNull {
+		c.engine.Leave()
+	} else {
+		_, err = c.core.Matcher.PerformInside(&p)
+	}
+	return c.wrap(calls.Send, err)
+}
 
 func (c *Comm) isend(b Buffer, dest, tag int) *Request {
 	if !c.hasShortcut() || !c.engine.TryEnter() {

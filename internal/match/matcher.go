@@ -130,19 +130,25 @@ var receiptPool = sync.Pool{New: func() any { return &Receipt{Outcome: new(Outco
 
 // Perform does a whole operation. It enters the engine.
 func (m *Matcher) Perform(p *Post) (Result, error) {
+	if m.engine.TryEnter() {
+		return m.PerformInside(p)
+	}
 	p.Blocking = true
-	inside := m.engine.TryEnter()
-	if inside && p.Kind.IsSend() && m.sendAtOnce(p) {
+	r := receiptPool.Get().(*Receipt)
+	m.enqueue(r, p)
+	return m.collect(r)
+}
+
+// PerformInside is Perform for a caller that has entered the engine. It leaves.
+func (m *Matcher) PerformInside(p *Post) (Result, error) {
+	p.Blocking = true
+	if p.Kind.IsSend() && m.sendAtOnce(p) {
 		m.engine.Leave()
 		return Result{}, nil
 	}
 	r := receiptPool.Get().(*Receipt)
-	if inside {
-		m.StartInside(r, p)
-		m.engine.AwaitInside(&r.Event)
-	} else {
-		m.enqueue(r, p)
-	}
+	m.StartInside(r, p)
+	m.engine.AwaitInside(&r.Event)
 	return m.collect(r)
 }
 

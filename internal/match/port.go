@@ -8,7 +8,7 @@ import (
 )
 
 // Port is a short way into the matcher for one communicator's standard
-// nonblocking sends and receives, whose rate is set by the instructions they take.
+// sends and nonblocking receives, whose rate is set by the instructions they take.
 // Its methods take unchecked arguments. Where they report false, StartInside must
 // have the operation before the engine is left, since a btl may hold a part of it.
 type Port struct {
@@ -26,8 +26,8 @@ func (m *Matcher) Port(context uint64, rank int, peers []int32) Port {
 
 // Send is sendAtOnce for a whole, contiguous buffer.
 func (t *Port) Send(b datatype.Buffer, dest, tag int) bool {
-	payload, _ := b.Contiguous()
-	if uint(dest) >= uint(len(t.peers)) || uint(tag) > math.MaxInt32 || len(payload) == 0 {
+	payload, contiguous := b.Contiguous()
+	if uint(dest) >= uint(len(t.peers)) || uint(tag) > math.MaxInt32 || !contiguous || b.Err() != nil || b.IsInPlace() {
 		return false
 	}
 	m, kind := t.matcher, basic.ContentOf(b.Type()).Kind
