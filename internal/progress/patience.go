@@ -3,18 +3,15 @@ package progress
 import (
 	"runtime"
 	"sync/atomic"
-	"time"
 )
 
 // patience is how many fruitless polls a waiter makes before it starts to
 // yield, and how many more before it sleeps. Polls are counted, not timed, so
-// that spinning reads no clock.
+// that waiting reads no clock.
 type patience struct {
 	spins, yields int
 	// hurried is how many of the next waits will not spin.
 	hurried atomic.Int32
-	// keepCoreUntil is the Clock reading before which a waiter does not yield.
-	keepCoreUntil atomic.Int64
 }
 
 func (p *patience) configure(c Config) {
@@ -41,28 +38,11 @@ func (p *patience) nextSpins() int {
 // noteEnd is told how a wait went. One that a whole spin did not end, but the
 // first yield did, was probably for a peer on this very core, as happens when
 // other programs take the rest. Spinning then only keeps that peer waiting.
+// A rank that is bound to one core, and spins, has no peer there.
 func (p *patience) noteEnd(spins, yields int) {
 	const hurriedWaits = 256
-	if yields == 1 && spins > 0 && !p.keepsCore(Clock()) {
+	if yields == 1 && spins > 0 && runtime.NumCPU() > 1 {
 		p.hurried.Store(hurriedWaits)
-	}
-}
-
-func (p *patience) keepsCore(now time.Duration) bool { return int64(now) < p.keepCoreUntil.Load() }
-
-// offerCore yields, unless that has lately cost a whole time slice: a waiting peer
-// would have given the core back sooner, so another program has taken it. The
-// waiter then runs out of patience early, and sleeps.
-func (p *patience) offerCore() {
-	const slice, keepFor = time.Millisecond, 100 * time.Millisecond
-	start := Clock()
-	if p.keepsCore(start) {
-		return
-	}
-	yieldThread()
-	if end := Clock(); end-start > slice {
-		p.keepCoreUntil.Store(int64(end + keepFor))
-		p.hurried.Store(0)
 	}
 }
 
@@ -70,12 +50,9 @@ func (p *patience) offerCore() {
 // idle thread, at the peers' expense, so it is rare unless goroutines are known
 // to be involved.
 func (e *Engine) yield(round int) {
-	switch {
-	case e.config.Goroutines || round%64 == 0 || e.sleepers.count.Load() > 0:
+	if e.config.Goroutines || round%64 == 0 || e.sleepers.count.Load() > 0 {
 		runtime.Gosched()
-	case e.config.Crowded:
+	} else {
 		yieldThread()
-	default:
-		e.patience.offerCore()
 	}
 }
