@@ -150,3 +150,26 @@ func TestComponentFaultsAreNamed(t *testing.T) {
 		}
 	}
 }
+
+// copier serves Barrier with a transfer, and then a copy of it that has another Done.
+type copier struct{}
+
+func (copier) Query(c *coll.Comm) (*coll.Module, error) {
+	start := func(a *coll.Args) error {
+		first := []coll.Transfer{{Peer: coll.ProcNull}}
+		first[0].Done = func(error) {
+			second := &slices.Clone(first)[0]
+			second.Peer, second.Done = c.Size(), a.Finish
+			a.PostSend(second)
+		}
+		a.Go(func() { a.PostSend(&first[0]) })
+		return equal("the transport to no peer", c.Transport(c.Size()), "")
+	}
+	enable := func(coll.Table) (coll.Slots, error) { return coll.Slots{coll.Barrier: {Nonblocking: start}}, nil }
+	return &coll.Module{Priority: 90, Enable: enable}, nil
+}
+
+func TestAFinishedTransferMayBeCopied(t *testing.T) {
+	runGoroutines(t, 1, func(c *mpi.Comm) error { return hasClass(mpi.WaitAll(c.Ibarrier()), mpi.ErrArg) },
+		mpi.WithComponents(coll.New("copier", func() coll.Component { return copier{} })))
+}

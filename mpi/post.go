@@ -1,7 +1,6 @@
 package mpi
 
 import (
-	"cmp"
 	"math"
 
 	"github.com/mica-mpi/mica/errs"
@@ -14,7 +13,7 @@ import (
 // ProcNull it sets p.Peer to ProcNull.
 func (c *Comm) describe(p *match.Post, kind match.Kind, b Buffer, peer, tag int) error {
 	// Finding nothing unusual is quicker than finding nothing wrong.
-	if c == nil || uint(peer) >= uint(len(c.peers)) || uint(tag) > math.MaxInt32 || b.Err() != nil || b.IsInPlace() || c.isRetired() {
+	if uint(peer) >= uint(len(c.peers)) || uint(tag) > math.MaxInt32 || b.Err() != nil || b.IsInPlace() {
 		if err := c.check(kind, b, peer, tag); err != nil {
 			return err
 		}
@@ -36,7 +35,7 @@ func (c *Comm) describe(p *match.Post, kind match.Kind, b Buffer, peer, tag int)
 }
 
 func (c *Comm) check(kind match.Kind, b Buffer, peer, tag int) error {
-	if err := cmp.Or(c.whyUnusable(), b.Err()); err != nil {
+	if err := b.Err(); err != nil {
 		return err
 	}
 	absent := uint(peer) >= uint(len(c.peers)) && peer != ProcNull
@@ -53,12 +52,19 @@ func (c *Comm) check(kind match.Kind, b Buffer, peer, tag int) error {
 	return nil
 }
 
+// prepare is enter and then describe.
+func (c *Comm) prepare(p *match.Post, call calls.ID, kind match.Kind, b Buffer, peer, tag int) error {
+	if err := c.enter(call); err != nil {
+		return err
+	}
+	return c.describe(p, kind, b, peer, tag)
+}
+
 // start makes the request of a nonblocking send or receive.
 func (c *Comm) start(call calls.ID, kind match.Kind, b Buffer, peer, tag int) *Request {
-	c.count(call)
 	r := newRequest(c, call, roleOf(kind))
 	var p match.Post
-	if err := c.describe(&p, kind, b, peer, tag); err != nil {
+	if err := c.prepare(&p, call, kind, b, peer, tag); err != nil {
 		r.settle(err)
 	} else {
 		r.post(&p)
@@ -69,8 +75,7 @@ func (c *Comm) start(call calls.ID, kind match.Kind, b Buffer, peer, tag int) *R
 // persist makes a persistent send or receive.
 func (c *Comm) persist(call calls.ID, kind match.Kind, b Buffer, peer, tag int) (*Request, error) {
 	p := new(match.Post)
-	c.count(call)
-	if err := c.describe(p, kind, b, peer, tag); err != nil {
+	if err := c.prepare(p, call, kind, b, peer, tag); err != nil {
 		return nil, c.wrap(call, err)
 	}
 	return newPersistent(c, call, roleOf(kind), &persistent{post: p}), nil

@@ -42,9 +42,8 @@ func (c *Comm) Improbe(source, tag int) (*Message, Status, error) {
 }
 
 func (c *Comm) probe(call calls.ID, kind match.Kind, source, tag int) (*Message, Status, error) {
-	c.count(call)
 	var p match.Post
-	if err := c.describe(&p, kind, Buffer{}, source, tag); err != nil {
+	if err := c.prepare(&p, call, kind, Buffer{}, source, tag); err != nil {
 		return nil, emptyStatus, c.wrap(call, err)
 	}
 	m := &Message{comm: c}

@@ -12,9 +12,8 @@ import (
 // b and gives [ErrTruncate]; one of another basic type leaves b alone and gives
 // [ErrType]. Either way the message is consumed.
 func (c *Comm) Recv(b Buffer, source, tag int) (status Status, err error) {
-	c.count(calls.Recv)
 	var p match.Post
-	if err := c.describe(&p, match.Recv, b, source, tag); err != nil {
+	if err := c.prepare(&p, calls.Recv, match.Recv, b, source, tag); err != nil {
 		return emptyStatus, c.wrap(calls.Recv, err)
 	}
 	if p.Peer == ProcNull {
@@ -43,9 +42,8 @@ func (c *Comm) RecvInit(b Buffer, source, tag int) (*Request, error) {
 // Sendrecv sends and receives at once, so that a ring of them cannot deadlock.
 // The two buffers must not overlap.
 func (c *Comm) Sendrecv(send Buffer, dest, sendTag int, recv Buffer, source, recvTag int) (Status, error) {
-	c.count(calls.Sendrecv)
 	var s, r match.Post
-	err := c.describe(&s, match.Send, send, dest, sendTag)
+	err := c.prepare(&s, calls.Sendrecv, match.Send, send, dest, sendTag)
 	if err == nil {
 		err = c.describe(&r, match.Recv, recv, source, recvTag)
 	}
@@ -60,9 +58,8 @@ func (c *Comm) Sendrecv(send Buffer, dest, sendTag int, recv Buffer, source, rec
 
 // SendrecvReplace sends b and receives into it.
 func (c *Comm) SendrecvReplace(b Buffer, dest, sendTag, source, recvTag int) (Status, error) {
-	c.count(calls.SendrecvReplace)
 	var s, r match.Post
-	err := c.describe(&s, match.Send, b, dest, sendTag)
+	err := c.prepare(&s, calls.SendrecvReplace, match.Send, b, dest, sendTag)
 	if err == nil {
 		err = c.describe(&r, match.Recv, b, source, recvTag)
 	}

@@ -75,9 +75,8 @@ func (c *Comm) BsendInit(b Buffer, dest, tag int) (*Request, error) {
 }
 
 func (c *Comm) send(call calls.ID, kind match.Kind, b Buffer, dest, tag int) error {
-	c.count(call)
 	var p match.Post
-	err := c.describe(&p, kind, b, dest, tag)
+	err := c.prepare(&p, call, kind, b, dest, tag)
 	switch {
 	case err != nil || p.Peer == ProcNull:
 	case kind == match.BufferedSend:

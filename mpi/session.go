@@ -11,7 +11,6 @@ import (
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/calls"
 	"github.com/mica-mpi/mica/internal/session"
-	"github.com/mica-mpi/mica/internal/supply"
 	"github.com/mica-mpi/mica/params"
 )
 
@@ -23,9 +22,8 @@ type Session struct {
 	world, self *Comm
 
 	paramCheck, syncSends bool
-	bufferedBytes         atomic.Int64           // held by buffered sends
-	requests              supply.Supply[Request] // guarded by the engine
-	ledger                *ledger                // nil unless mpi_check_buffers is set
+	bufferedBytes         atomic.Int64 // held by buffered sends
+	ledger                *ledger      // nil unless mpi_check_buffers is set
 }
 
 func newSession(rank *session.Session) *Session {

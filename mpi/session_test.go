@@ -111,6 +111,10 @@ func TestWaitingForARankInFinalizeFails(t *testing.T) {
 		case 1:
 			err = c.Ssend(mpi.Buffer{}, 4, 0)
 		case 2:
+			freed := c.Irecv(mpi.Buffer{}, 4, 0)
+			if err := errors.Join(freed.Free(), hasClass(errorOf(freed.Wait()), mpi.ErrProcFailed)); err != nil {
+				return err
+			}
 			err = mpi.WaitAll(c.Irecv(mpi.Buffer{}, 4, 0))
 		case 3:
 			err = c.Bcast(mpi.Ptr(new(int)), 4)

@@ -5,6 +5,7 @@ import (
 	"github.com/mica-mpi/mica/internal/calls"
 	"github.com/mica-mpi/mica/internal/dispatch"
 	"github.com/mica-mpi/mica/internal/match"
+	"github.com/mica-mpi/mica/internal/supply"
 )
 
 // shortcut takes a communicator's Sends, Isends and Irecvs through its match.Port;
@@ -13,6 +14,7 @@ import (
 type shortcut struct {
 	open         bool // no checking mode is on
 	port         match.Port
+	requests     supply.Supply[Request] // guarded by the engine
 	isend, irecv origin
 	collectives  []origin // by operation
 	success      match.Outcome
@@ -59,7 +61,7 @@ func (c *Comm) isend(b Buffer, dest, tag int) *Request {
 		return c.start(calls.Isend, match.Send, b, dest, tag)
 	}
 	c.rank.Calls.Add(calls.Isend)
-	r := c.session.requests.Take()
+	r := c.shortcut.requests.Take()
 	r.origin = &c.shortcut.isend
 	if c.shortcut.port.Send(b, dest, tag) {
 		r.receipt.Outcome = &c.shortcut.success
@@ -76,7 +78,7 @@ func (c *Comm) irecv(b Buffer, source, tag int) *Request {
 		return c.start(calls.Irecv, match.Recv, b, source, tag)
 	}
 	c.rank.Calls.Add(calls.Irecv)
-	r := c.session.requests.Take()
+	r := c.shortcut.requests.Take()
 	r.origin = &c.shortcut.irecv
 	if !c.shortcut.port.Receive(&r.receipt, b, source, tag) {
 		r.startInside(match.Recv, b, source, tag)

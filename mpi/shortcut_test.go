@@ -118,13 +118,54 @@ func TestAFinishedRequestLetsGoOfItsBuffer(t *testing.T) {
 		if err := mpi.WaitAll(kept...); err != nil {
 			return err
 		}
-		held := func(p weak.Pointer[[64]int32]) bool { return p.Value() != nil }
-		for deadline := time.Now().Add(time.Minute); slices.ContainsFunc(buffers, held); runtime.GC() {
-			if time.Now().After(deadline) {
-				return errors.New("an idle rank still holds the buffers of finished requests")
+		return errors.Join(collected(buffers), mpi.WaitAll(kept...))
+	})
+}
+
+func TestARequestKeepsNoOtherCommunicator(t *testing.T) {
+	runGoroutines(t, 1, func(c *mpi.Comm) error {
+		exchange := func(c *mpi.Comm) (*mpi.Request, error) {
+			r := c.Irecv(mpi.Slice(unwritten(1)), 0, 0)
+			return r, mpi.WaitAll(r, c.Isend(mpi.Slice(counting(0, 1)), 0, 0))
+		}
+		kept, err := exchange(c)
+		var freed []weak.Pointer[mpi.Comm]
+		for range 3 {
+			dup, dupErr := c.Dup()
+			_, exchangeErr := exchange(dup)
+			freed, err = append(freed, weak.Make(dup)), errors.Join(err, dupErr, exchangeErr, dup.Free())
+		}
+		return errors.Join(err, collected(freed), errorOf(kept.Wait()))
+	})
+}
+
+func collected[T any](pointers []weak.Pointer[T]) error {
+	held := func(p weak.Pointer[T]) bool { return p.Value() != nil }
+	for deadline := time.Now().Add(time.Minute); slices.ContainsFunc(pointers, held); runtime.GC() {
+		if time.Now().After(deadline) {
+			return fmt.Errorf("an idle rank still holds a %T", new(T))
+		}
+	}
+	return nil
+}
+
+func TestASlidingWindowOfReceivesKeepsItsOrder(t *testing.T) {
+	runGoroutines(t, 1, func(c *mpi.Comm) error {
+		const window, messages = 5, 3000
+		got, requests := unwritten(messages), make([]*mpi.Request, messages)
+		for i := range messages + window {
+			if i < messages {
+				requests[i] = c.Irecv(mpi.Ptr(&got[i]), 0, i%2)
+			}
+			if sent := i - window; sent >= 0 {
+				err := c.Send(mpi.Slice(counting(sent, 1)), 0, sent%2)
+				status, waitErr := requests[sent].Wait()
+				if err := errors.Join(err, waitErr, equal("the tag", status.Tag, sent%2)); err != nil {
+					return err
+				}
 			}
 		}
-		return mpi.WaitAll(kept...)
+		return firstDifference(got, counting(0, messages))
 	})
 }
 

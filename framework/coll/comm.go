@@ -31,12 +31,18 @@ func (c *Comm) IsInter() bool { return c.RemoteSize() > 0 }
 // Name returns the communicator's name, for logs.
 func (c *Comm) Name() string { return c.open().Name() }
 
-// WorldRank returns a peer's rank in the world communicator.
+// WorldRank returns a peer's rank in the world communicator, or -1 if there is no
+// such peer.
 func (c *Comm) WorldRank(peer int) int { return int(c.open().WorldRank(peer)) }
 
-// Transport returns the name of the btl that reaches peer, or "" if none does.
-// Call it outside the engine.
-func (c *Comm) Transport(peer int) string { return c.open().Transport(c.WorldRank(peer)) }
+// Transport returns the name of the btl that reaches peer, or "" if none does or
+// there is no such peer. Call it outside the engine.
+func (c *Comm) Transport(peer int) string {
+	if rank := c.WorldRank(peer); rank >= 0 {
+		return c.open().Transport(rank)
+	}
+	return ""
+}
 
 // Neighbors returns the ranks that this one receives from and sends to in a
 // neighbor operation, in block order, with ProcNull where a grid has an edge.

@@ -70,11 +70,19 @@ const forms = 3
 
 // names has every function's name in Go, indexed by ID.
 var names = func() []string {
-	names := strings.Fields(`Send Ssend Rsend Bsend Isend Issend Irsend Ibsend
-		SendInit SsendInit RsendInit BsendInit Recv Irecv RecvInit Sendrecv SendrecvReplace
-		Probe Iprobe Mprobe Improbe Mrecv Imrecv Wait WaitAll WaitAny WaitSome Test TestAll TestAny TestSome
-		Start StartAll Cancel RequestFree Dup Split SplitShared Create IntercommCreate Merge CartCreate CartSub
-		GraphCreate DistGraphCreate DistGraphCreateAdjacent Free Abort Finalize`)
+	names := []string{
+		Send: "Send", Ssend: "Ssend", Rsend: "Rsend", Bsend: "Bsend", Isend: "Isend", Issend: "Issend",
+		Irsend: "Irsend", Ibsend: "Ibsend", SendInit: "SendInit", SsendInit: "SsendInit", RsendInit: "RsendInit",
+		BsendInit: "BsendInit", Recv: "Recv", Irecv: "Irecv", RecvInit: "RecvInit", Sendrecv: "Sendrecv",
+		SendrecvReplace: "SendrecvReplace", Probe: "Probe", Iprobe: "Iprobe", Mprobe: "Mprobe",
+		Improbe: "Improbe", Mrecv: "Mrecv", Imrecv: "Imrecv", Wait: "Wait", WaitAll: "WaitAll",
+		WaitAny: "WaitAny", WaitSome: "WaitSome", Test: "Test", TestAll: "TestAll", TestAny: "TestAny",
+		TestSome: "TestSome", Start: "Start", StartAll: "StartAll", Cancel: "Cancel", RequestFree: "RequestFree",
+		Dup: "Dup", Split: "Split", SplitShared: "SplitShared", Create: "Create",
+		IntercommCreate: "IntercommCreate", Merge: "Merge", CartCreate: "CartCreate", CartSub: "CartSub",
+		GraphCreate: "GraphCreate", DistGraphCreate: "DistGraphCreate",
+		DistGraphCreateAdjacent: "DistGraphCreateAdjacent", Free: "Free", Abort: "Abort", Finalize: "Finalize",
+	}
 	for op := range coll.Operations() {
 		for form := range coll.Form(forms) {
 			var name string

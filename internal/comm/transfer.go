@@ -61,7 +61,7 @@ func (c *Call) PostRecv(t *Transfer, peer, tag int, data *datatype.Span, done fu
 }
 
 func (c *Call) post(t *Transfer, kind match.Kind, peer, tag int, data *datatype.Span, done func(error)) {
-	if t.task.Run == nil {
+	if t.receipt.Outcome != &t.outcome { // it is new, or has been copied
 		t.task.Run, t.receipt.Outcome = t.run, &t.outcome
 	}
 	t.call, t.done = c, done

@@ -97,7 +97,7 @@ func (c *Comm) Algorithm(op coll.Operation, form coll.Form, bytes int) string {
 		return ""
 	}
 	a := coll.Args{Operation: op, Params: c.Params}
-	if SharesBytes(op, len(c.Remote) > 0) {
+	if sharesBytes(op, len(c.Remote) > 0) {
 		a.Bytes = bytes
 	}
 	if op.Reduces() {
@@ -107,8 +107,8 @@ func (c *Comm) Algorithm(op coll.Operation, form coll.Form, bytes int) string {
 	return name(&a)
 }
 
-// SharesBytes reports whether all ranks of a call know one size: see coll.Args.Bytes.
-func SharesBytes(op coll.Operation, inter bool) bool {
+// sharesBytes reports whether all ranks of a call know one size: see coll.Args.Bytes.
+func sharesBytes(op coll.Operation, inter bool) bool {
 	if inter {
 		return op == coll.Allreduce
 	}

@@ -86,7 +86,7 @@ func (m *Matcher) onAbandon(p *peer, h *btl.Header, text []byte) (valid bool) {
 		m.deserted = make(map[desertion]error)
 	}
 	m.deserted[desertion{call, p.rank}] = cause
-	m.tableLine(p)
+	m.dissolveLine(p)
 	for _, o := range m.posted.where(func(o *op) bool { return o.key.call() == call && int(o.item.Peer) == p.rank }) {
 		m.withdraw(o, cause)
 	}

@@ -6,7 +6,7 @@ import "github.com/mica-mpi/mica/framework/btl"
 // enters the engine.
 func (m *Matcher) Cancel(r *Receipt) {
 	m.engine.Do(func() {
-		if m.tableLines(); r.op != nil {
+		if m.dissolveLines(); r.op != nil {
 			m.withdraw(r.op, ErrCancelled)
 		}
 	})

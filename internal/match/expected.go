@@ -50,6 +50,7 @@ type line struct {
 	first, end int
 	// room is len(entries) while the peer is in Matcher.expecting, and otherwise 0.
 	room int
+	used bool // the peer is in Matcher.usedLines
 }
 
 // longestLine bounds the memory that a line keeps.
@@ -75,11 +76,6 @@ func (l *line) pop() {
 	}
 }
 
-// mayExpect reports whether p, which may be nil, could send that many bytes eagerly.
-func (m *Matcher) mayExpect(p *peer, bytes int) bool {
-	return p != nil && bytes <= p.eagerLimit && m.deserted == nil
-}
-
 // expect puts a receive in its peer's line, if it is of the kind that may wait there.
 // No unexpected message may match it.
 func (m *Matcher) expect(r *Receipt, post *Post) bool {
@@ -87,7 +83,7 @@ func (m *Matcher) expect(r *Receipt, post *Post) bool {
 		return false
 	}
 	p, bytes := m.peers[post.Peer], post.Data.Bytes
-	if !m.mayExpect(p, bytes) {
+	if p == nil || bytes > p.eagerLimit || post.Call != 0 && m.whyNotFrom(p, &post.Envelope) != nil {
 		return false
 	}
 	if !p.expected.hasRoom() {
@@ -106,10 +102,16 @@ func (m *Matcher) makeRoom(p *peer) {
 	if l.room == 0 {
 		m.expecting = append(m.expecting, p)
 	}
+	if !l.used {
+		l.used, m.usedLines = true, append(m.usedLines, p)
+	}
 	switch {
+	case l.end < len(l.entries):
+	case l.first > l.end/2:
+		l.first, l.end = 0, copy(l.entries, l.entries[l.first:])
 	case l.end == longestLine:
-		m.tableLine(p)
-	case l.end == len(l.entries):
+		m.dissolveLine(p)
+	default:
 		l.entries = append(l.entries, make([]expectation, max(l.end, 2))...)
 	}
 	l.room = len(l.entries)
@@ -120,8 +122,8 @@ func (m *Matcher) isPostedFor(h *btl.Header) bool {
 	return m.firstPosted(&key) != nil
 }
 
-// tableLine moves p's expectations into Matcher.posted.
-func (m *Matcher) tableLine(p *peer) {
+// dissolveLine moves p's expectations into Matcher.posted.
+func (m *Matcher) dissolveLine(p *peer) {
 	l := &p.expected
 	for e := l.head(); e != nil; e = l.head() {
 		var post Post
@@ -137,22 +139,28 @@ func (m *Matcher) tableLine(p *peer) {
 	}
 }
 
-// tableLines moves every expectation into Matcher.posted.
-func (m *Matcher) tableLines() {
+// dissolveLines moves every expectation into Matcher.posted.
+func (m *Matcher) dissolveLines() {
 	for _, p := range m.expecting {
-		m.tableLine(p)
+		m.dissolveLine(p)
+		p.expected.room = 0
 	}
+	m.expecting = m.expecting[:0]
 }
 
 // tidyLines lets go of what past expectations refer to.
 func (m *Matcher) tidyLines() {
-	m.expecting = slices.DeleteFunc(m.expecting, func(p *peer) bool {
+	m.usedLines = slices.DeleteFunc(m.usedLines, func(p *peer) bool {
 		l := &p.expected
 		clear(l.entries[:l.first])
 		clear(l.entries[l.end:])
-		if l.end == 0 {
-			l.room = 0
+		l.used = l.end > 0
+		return !l.used
+	})
+	m.expecting = slices.DeleteFunc(m.expecting, func(p *peer) bool {
+		if !p.expected.used {
+			p.expected.room = 0
 		}
-		return l.room == 0
+		return p.expected.room == 0
 	})
 }

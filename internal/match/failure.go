@@ -31,7 +31,7 @@ type trouble struct {
 
 // opsWhere returns the posted and transferring operations that match.
 func (m *Matcher) opsWhere(match func(*op) bool) []*op {
-	m.tableLines()
+	m.dissolveLines()
 	ops := m.posted.where(match)
 	for _, o := range m.transferring {
 		if match(o) {

@@ -12,11 +12,8 @@
 package match
 
 import (
-	"errors"
 	"log/slog"
-	"sync"
 
-	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/internal/progress"
 	"github.com/mica-mpi/mica/internal/supply"
@@ -43,7 +40,8 @@ type Matcher struct {
 
 	posted       table[opState]
 	wildPosted   int
-	expecting    []*peer // those whose lines may hold anything
+	expecting    []*peer // those whose lines may hold expectations
+	usedLines    []*peer // those whose lines may hold pointers
 	unexpected   unexpected
 	transferring map[uint64]*op // rendezvous in progress, by id
 	lastID       uint64         // also orders posted receives
@@ -79,13 +77,12 @@ func New(config Config) *Matcher {
 	m.engine.Add(&progress.Source{
 		Poll:   m.poll,
 		Needed: &m.pollDue,
-		Arm:    func(func(int, bool)) { m.rest() },
+		Arm:    func(func(int, bool)) { m.onIdle() },
 	})
 	return m
 }
 
-// rest does what is left for when the rank has fallen idle.
-func (m *Matcher) rest() {
+func (m *Matcher) onIdle() {
 	m.sweepDue, m.pollDue = m.anyDeparted, true
 	m.tidyLines()
 }
@@ -124,90 +121,4 @@ func (m *Matcher) StartInside(r *Receipt, p *Post) {
 	default:
 		m.startSend(r, p)
 	}
-}
-
-var receiptPool = sync.Pool{New: func() any { return &Receipt{Outcome: new(Outcome)} }}
-
-// Perform does a whole operation. It enters the engine.
-func (m *Matcher) Perform(p *Post) (Result, error) {
-	if m.engine.TryEnter() {
-		return m.PerformInside(p)
-	}
-	p.Blocking = true
-	r := receiptPool.Get().(*Receipt)
-	m.enqueue(r, p)
-	return m.collect(r)
-}
-
-// PerformInside is Perform for a caller that has entered the engine. It leaves.
-func (m *Matcher) PerformInside(p *Post) (Result, error) {
-	p.Blocking = true
-	if p.Kind.IsSend() && m.sendAtOnce(p) {
-		m.engine.Leave()
-		return Result{}, nil
-	}
-	r := receiptPool.Get().(*Receipt)
-	m.StartInside(r, p)
-	m.engine.AwaitInside(&r.Event)
-	return m.collect(r)
-}
-
-// Exchange does a send and a receive at once. It enters the engine.
-func (m *Matcher) Exchange(send, recv *Post) (Result, error) {
-	send.Blocking, recv.Blocking = true, true
-	s, r := receiptPool.Get().(*Receipt), receiptPool.Get().(*Receipt)
-	m.Start(s, send)
-	m.Start(r, recv)
-	// With one peer dead, the other may be waiting for it too, and never answer.
-	m.engine.AwaitWith(nil, &progress.Wait{Ready: func() bool {
-		return s.Event.Done() && r.Event.Done() || s.lostPeer() || r.lostPeer()
-	}})
-	for _, half := range [...]*Receipt{s, r} {
-		if !half.Event.Done() {
-			m.Cancel(half)
-		}
-	}
-	received, recvErr := m.collect(r)
-	if _, err := m.collect(s); err != nil && !errors.Is(err, ErrCancelled) {
-		return received, err
-	}
-	return received, recvErr
-}
-
-func (r *Receipt) lostPeer() bool {
-	return r.Event.Done() && r.Err != nil && errors.Is(r.Err, errs.ErrProcFailed)
-}
-
-func (m *Matcher) collect(r *Receipt) (Result, error) {
-	m.engine.Await(&r.Event)
-	result, err := r.Result, r.Err
-	r.Event, r.Err = progress.Event{}, nil
-	receiptPool.Put(r)
-	return result, err
-}
-
-// queuedPost is an operation that found the engine's lock taken.
-type queuedPost struct {
-	task    progress.Task
-	matcher *Matcher
-	receipt *Receipt
-	post    Post
-}
-
-var queuedPostPool sync.Pool
-
-func (m *Matcher) enqueue(r *Receipt, p *Post) {
-	q, _ := queuedPostPool.Get().(*queuedPost)
-	if q == nil {
-		q = new(queuedPost)
-		q.task.Run = q.run
-	}
-	q.matcher, q.receipt, q.post = m, r, *p
-	m.engine.Submit(&q.task)
-}
-
-func (q *queuedPost) run() {
-	q.matcher.StartInside(q.receipt, &q.post)
-	q.matcher, q.receipt, q.post = nil, nil, Post{}
-	queuedPostPool.Put(q)
 }

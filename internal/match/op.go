@@ -1,11 +1,8 @@
 package match
 
 import (
-	"errors"
-
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/btl"
-	"github.com/mica-mpi/mica/internal/progress"
 )
 
 // op is an operation that could not complete as it started. While it is a
@@ -58,57 +55,4 @@ func (m *Matcher) finish(o *op, err error) {
 	s.Data.Buffer, s.Then, s.Found, s.receipt = datatype.Buffer{}, nil, nil, nil
 	s.rendezvous = rendezvous{}
 	m.freeOps.put(o, 1024)
-}
-
-// Report completes a receipt for something other than a message. It never writes to
-// the receipt's outcome, which may be shared.
-func (m *Matcher) Report(r *Receipt, err error) {
-	if err == nil && r.Err == nil {
-		m.engine.Complete(&r.Event)
-		return
-	}
-	r.Outcome = m.NewOutcome()
-	m.report(r, nil, err)
-}
-
-func (m *Matcher) report(r *Receipt, then *progress.Task, err error) {
-	r.Err = err
-	if then != nil {
-		m.engine.Defer(then)
-		return
-	}
-	m.engine.Complete(&r.Event)
-	if err != nil && !errors.Is(err, ErrCancelled) && !errors.Is(err, ErrNoMessage) {
-		m.NoteFailure()
-	}
-}
-
-// NoteFailure counts a failure, after its receipt is done, and has every wait for
-// many look for it.
-func (m *Matcher) NoteFailure() {
-	m.Failures.Add(1)
-	m.engine.Complete(new(progress.Event))
-}
-
-// freeList keeps nodes for reuse.
-type freeList[T any] struct {
-	head *node[T]
-	size int
-}
-
-func (f *freeList[T]) get() *node[T] {
-	n := f.head
-	if n == nil {
-		return new(node[T])
-	}
-	f.head, n.chain = n.chain, nil
-	f.size--
-	return n
-}
-
-func (f *freeList[T]) put(n *node[T], limit int) {
-	if f.size < limit {
-		n.chain, f.head = f.head, n
-		f.size++
-	}
 }

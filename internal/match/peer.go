@@ -33,7 +33,7 @@ type peer struct {
 	burst     int
 	burstPoll uint64
 
-	sendersTurn bool // see Matcher.split
+	copiesNext bool // whether the next message of its stream is the peer's to copy
 
 	failure  error
 	departed bool

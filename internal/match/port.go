@@ -9,8 +9,9 @@ import (
 
 // Port is a short way into the matcher for one communicator's standard
 // sends and nonblocking receives, whose rate is set by the instructions they take.
-// Its methods take unchecked arguments. Where they report false, StartInside must
-// have the operation before the engine is left, since a btl may hold a part of it.
+// Its methods run inside the engine, and take unchecked arguments. After one reports
+// false, the operation must be started before the engine is left, since a btl may
+// hold a part of its frame.
 type Port struct {
 	matcher *Matcher
 	context uint64
@@ -18,8 +19,7 @@ type Port struct {
 	peers   []int32
 }
 
-// Port returns the port of a communicator in which this rank has the given number,
-// and addresses the given world ranks.
+// Port returns a communicator's port. peers are the world ranks that it addresses.
 func (m *Matcher) Port(context uint64, rank int, peers []int32) Port {
 	return Port{m, context, int32(rank), peers}
 }
@@ -46,13 +46,14 @@ func (t *Port) Send(b datatype.Buffer, dest, tag int) bool {
 }
 
 // Receive is expect for a whole buffer, and a receipt that has no outcome yet.
+// It gives the receipt a shared one.
 func (t *Port) Receive(r *Receipt, b datatype.Buffer, source, tag int) bool {
 	if uint(source) >= uint(len(t.peers)) || uint(tag) > math.MaxInt32 || b.Count() == 0 {
 		return false
 	}
 	m, bytes, kind := t.matcher, b.Len(), basic.ContentOf(b.Type()).Kind
 	p := m.peers[t.peers[source]]
-	if !m.mayExpect(p, bytes) || m.unexpected.exact.size > 0 || !p.expected.hasRoom() || kind == basic.Mixed {
+	if p == nil || bytes > p.eagerLimit || m.unexpected.exact.size > 0 || !p.expected.hasRoom() || kind == basic.Mixed {
 		return false
 	}
 	e := p.expected.push()

@@ -31,7 +31,7 @@ const (
 	Send Kind = iota
 	SynchronousSend
 	ReadySend
-	BufferedSend // for callers alone, who post a Send of a copy
+	BufferedSend // never posted: the caller copies the data, and posts a Send
 	Recv
 	MatchedRecv // of Found.Message
 	Probe

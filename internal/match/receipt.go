@@ -18,33 +18,33 @@ type Receipt struct {
 	*Outcome
 }
 
-// The owner's attention to a receipt.
+// The bits of Receipt.attention.
 const (
-	unattended = iota
-	awaited
+	awaited = 1 << iota
 	reported
 )
 
 // MarkAwaited notes that somebody sleeps on the operation with no way to give up.
-func (r *Receipt) MarkAwaited() { r.attention.CompareAndSwap(unattended, awaited) }
+func (r *Receipt) MarkAwaited() { r.attention.Or(awaited) }
 
-func (r *Receipt) isAwaited() bool { return r.attention.Load() == awaited }
+func (r *Receipt) isAwaited() bool { return r.attention.Load()&awaited != 0 }
 
 // MarkReported notes that the owner is through with the operation, and reports
 // whether that is news.
-func (r *Receipt) MarkReported() bool { return r.attention.Swap(reported) != reported }
+func (r *Receipt) MarkReported() bool { return r.attention.Or(reported)&reported == 0 }
 
 // IsReported reports whether MarkReported has been called.
-func (r *Receipt) IsReported() bool { return r.attention.Load() == reported }
+func (r *Receipt) IsReported() bool { return r.attention.Load()&reported != 0 }
 
 // Renew readies a receipt that is done for another operation, while other
 // goroutines may be looking at it.
 func (r *Receipt) Renew() {
 	r.Event.Reset()
-	r.attention.Store(unattended)
+	r.attention.Store(0)
 }
 
-// Outcome is how an operation ended.
+// Outcome is how an operation ended. Receipts may share one that reports success, and
+// nothing then writes to it: a receipt that ends otherwise gets another.
 type Outcome struct {
 	Result
 	Err error
@@ -76,3 +76,33 @@ var (
 	ErrCancelled = errors.New("cancelled")
 	ErrNoMessage = errors.New("no message")
 )
+
+// Report completes a receipt for something other than a message. It never writes to
+// the receipt's outcome, which may be shared.
+func (m *Matcher) Report(r *Receipt, err error) {
+	if err == nil && r.Err == nil {
+		m.engine.Complete(&r.Event)
+		return
+	}
+	r.Outcome = m.NewOutcome()
+	m.report(r, nil, err)
+}
+
+func (m *Matcher) report(r *Receipt, then *progress.Task, err error) {
+	r.Err = err
+	if then != nil {
+		m.engine.Defer(then)
+		return
+	}
+	m.engine.Complete(&r.Event)
+	if err != nil && !errors.Is(err, ErrCancelled) && !errors.Is(err, ErrNoMessage) {
+		m.NoteFailure()
+	}
+}
+
+// NoteFailure counts a failure, after its receipt is done, and has every wait for
+// many look for it.
+func (m *Matcher) NoteFailure() {
+	m.Failures.Add(1)
+	m.engine.Complete(new(progress.Event))
+}

@@ -42,11 +42,11 @@ func (m *Matcher) startReceive(r *Receipt, post *Post) {
 		m.report(r, post.Then, ErrNoMessage)
 		return
 	case p == nil:
-		m.tableLines()
+		m.dissolveLines()
 	case m.expect(r, post):
 		return
 	default:
-		m.tableLine(p)
+		m.dissolveLine(p)
 	}
 	m.posted.push(m.newOp(r, post))
 	if post.wildcard() != 0 {
@@ -112,7 +112,7 @@ func (m *Matcher) unpost(o *op) {
 
 // arrive matches an eager message or an offer.
 func (m *Matcher) arrive(p *peer, key *Envelope, a *arrival, payload []byte, ready bool) {
-	m.tableLine(p)
+	m.dissolveLine(p)
 	o := m.takePosted(key)
 	for ; o != nil && o.item.Kind == Probe; o = m.takePosted(key) {
 		m.finishProbe(o, &Message{key: *key, item: *a})

@@ -2,6 +2,7 @@ package match
 
 import "github.com/mica-mpi/mica/framework/btl"
 
+// These come from mpibench's pingpong and stream on two cores of an AMD EPYC.
 const (
 	// splitBytes is the least for which sender and receiver each copy a half.
 	splitBytes = 16 << 10
@@ -60,31 +61,32 @@ func (m *Matcher) accept(p *peer, o *op, key *Envelope, a *arrival) {
 // left to us.
 func (m *Matcher) split(p *peer, o *op, a *arrival, memory []byte) (start, end int) {
 	size := len(memory)
-	inTurn := size <= turnBytes && len(m.transferring) > 0
+	inTurn, worthAsking := size <= turnBytes && len(m.transferring) > 0, size >= splitBytes
 	if inTurn {
-		p.sendersTurn = !p.sendersTurn
+		p.copiesNext = !p.copiesNext
+		worthAsking = p.copiesNext
 	}
 	// If we are sending too, the peer is probably copying already.
 	free := m.offers == 0 && a.sendID&busyOffer == 0 && !m.config.Crowded && p.rank != m.config.Rank
-	if !free || inTurn && !p.sendersTurn || !inTurn && size < splitBytes {
+	if !free || !worthAsking {
 		return 0, size
 	}
 	if o.item.handle = p.memory.Expose(p.rank, memory); o.item.handle == 0 {
 		return 0, size
 	}
-	// Halves go by rank and not by role, so that a buffer that travels to and fro
-	// finds each half in the cache of the core that copies it.
-	switch half := size / 2 &^ 63; {
-	case inTurn:
+	if inTurn {
 		m.grant(p, a, o, 0, size, 0)
 		return 0, 0
-	case m.config.Rank < p.rank:
+	}
+	// Halves go by rank and not by role, so that a buffer that travels to and fro
+	// finds each half in the cache of the core that copies it.
+	half := size / 2 &^ 63
+	if m.config.Rank < p.rank {
 		m.grant(p, a, o, half, size, 0)
 		return 0, half
-	default:
-		m.grant(p, a, o, 0, half, 0)
-		return half, size
 	}
+	m.grant(p, a, o, 0, half, 0)
+	return half, size
 }
 
 // grant asks for a range of an offered message, for the receive o. Only a grant

@@ -23,7 +23,7 @@ type Stats struct {
 
 // Stats returns the current figures.
 func (m *Matcher) Stats() Stats {
-	m.tableLines()
+	m.dissolveLines()
 	s := m.stats
 	s.Posted, s.Unexpected = m.posted.size, m.unexpected.exact.size
 	return s
@@ -55,7 +55,7 @@ type Entry struct {
 	Blocking, Awaited bool
 }
 
-// Pending lists the operations that wait for a peer, oldest first.
+// Pending lists the operations that wait for a peer, in a stable order.
 func (m *Matcher) Pending() []Entry {
 	ops := m.opsWhere(func(*op) bool { return true })
 	for _, p := range m.backlogged {

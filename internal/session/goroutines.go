@@ -76,12 +76,12 @@ func (r *goroutineRank) run(options Options, body func(*Session) error) {
 	err = errors.New("its goroutine exited, as after testing.T.FailNow")
 	err = Protect(func() error {
 		err := body(s)
+		if err == nil && !s.Finalized() {
+			err = s.Finalize()
+		}
 		returned = true
 		return err
 	})
-	if err == nil && !s.Finalized() {
-		err = s.Finalize()
-	}
 }
 
 // Protect returns f's error, or its panic as an error with the stack.

@@ -10,8 +10,8 @@ const (
 	// directBlockBytes is the block of Allgather or Alltoall from which each peer's
 	// is read by a system call.
 	directBlockBytes = 24 << 10
-	// messageBytes is where Bcast and the reductions are handed down, since a message is
-	// copied once, by both sides. That helps less the more ranks read the same slot.
+	// messageBytes is where calls are handed down if a slot would have but one reader,
+	// since a message is copied once, by both sides. Bcast's grows with the readers.
 	messageBytes = 48 << 10
 	// The slice gains are how many fewer bytes a rank must handle for slices to make
 	// up for their further waiting, which in Reduce the tree spares all but the root.

@@ -1,9 +1,7 @@
 package sm
 
 import (
-	"fmt"
 	"math"
-	"strings"
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/errs"
@@ -30,34 +28,9 @@ type position struct {
 	slowest uint64
 }
 
-// shape is what the ranks of a call must have passed alike.
-type shape uint64
-
-const (
-	operationBits = 5
-	rootBits      = 19
-)
-
-func (s shape) operation() coll.Operation { return coll.Operation(s & (1<<operationBits - 1)) }
-func (s shape) root() int                 { return int(s >> operationBits & (1<<rootBits - 1)) }
-func (s shape) bytes() int                { return int(s >> (operationBits + rootBits)) }
-
-// String returns text such as "Bcast of 8 bytes with root 0".
-func (s shape) String() string {
-	op := s.operation()
-	text := strings.ToUpper(op.String()[:1]) + op.String()[1:]
-	if op != coll.Barrier {
-		text += fmt.Sprintf(" of %d bytes", s.bytes())
-	}
-	if op.Rooted() {
-		text += fmt.Sprintf(" with root %d", s.root())
-	}
-	return text
-}
-
 func (t *team) begin(a *coll.Args) {
 	t.stamp = a.Sequence() << partBits
-	t.shape = shape(a.Bytes)<<(operationBits+rootBits) | shape(a.Root)<<operationBits | shape(a.Operation)
+	t.shape = shapeOf(a)
 }
 
 // fits reports whether bytes can be moved in pieces of that size, with two parts

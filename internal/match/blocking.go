@@ -1,0 +1,69 @@
+package match
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/progress"
+)
+
+var receiptPool = sync.Pool{New: func() any { return &Receipt{Outcome: new(Outcome)} }}
+
+// Perform does a whole operation. It enters the engine.
+func (m *Matcher) Perform(p *Post) (Result, error) {
+	if m.engine.TryEnter() {
+		return m.PerformInside(p)
+	}
+	p.Blocking = true
+	r := receiptPool.Get().(*Receipt)
+	m.enqueue(r, p)
+	return m.collect(r)
+}
+
+// PerformInside is Perform for a caller that has entered the engine. It leaves.
+func (m *Matcher) PerformInside(p *Post) (Result, error) {
+	p.Blocking = true
+	if p.Kind.IsSend() && m.sendAtOnce(p) {
+		m.engine.Leave()
+		return Result{}, nil
+	}
+	r := receiptPool.Get().(*Receipt)
+	m.StartInside(r, p)
+	m.engine.AwaitInside(&r.Event)
+	return m.collect(r)
+}
+
+// Exchange does a send and a receive at once. It enters the engine.
+func (m *Matcher) Exchange(send, recv *Post) (Result, error) {
+	send.Blocking, recv.Blocking = true, true
+	s, r := receiptPool.Get().(*Receipt), receiptPool.Get().(*Receipt)
+	m.Start(s, send)
+	m.Start(r, recv)
+	// With one peer dead, the other may be waiting for it too, and never answer.
+	m.engine.AwaitWith(nil, &progress.Wait{Ready: func() bool {
+		return s.Event.Done() && r.Event.Done() || s.lostPeer() || r.lostPeer()
+	}})
+	for _, half := range [...]*Receipt{s, r} {
+		if !half.Event.Done() {
+			m.Cancel(half)
+		}
+	}
+	received, recvErr := m.collect(r)
+	if _, err := m.collect(s); err != nil && !errors.Is(err, ErrCancelled) {
+		return received, err
+	}
+	return received, recvErr
+}
+
+func (r *Receipt) lostPeer() bool {
+	return r.Event.Done() && r.Err != nil && errors.Is(r.Err, errs.ErrProcFailed)
+}
+
+func (m *Matcher) collect(r *Receipt) (Result, error) {
+	m.engine.Await(&r.Event)
+	result, err := r.Result, r.Err
+	r.Event, r.Err = progress.Event{}, nil
+	receiptPool.Put(r)
+	return result, err
+}
