@@ -40,7 +40,8 @@ type Spec struct {
 // [Set.Change] accepts every scope but Readonly and Constant.
 type Scope int
 
-// The scopes, as in the MPI tool information interface.
+// The scopes, as in the MPI tool information interface. Mica treats the last four
+// alike, and a communicator's ranks must agree on every coll parameter that is not Local.
 const (
 	Readonly Scope = iota // set at start-up, or by Info
 	Constant              // never set

@@ -23,18 +23,19 @@ func (c *Call) Sequence() uint64 { return c.open().Sequence }
 // fixed set of names, and call it before Finish.
 func (c *Call) SetAlgorithm(name string) { c.open().Algorithm = name }
 
-// SendTo sends data to peer and waits until it may be reused. Like RecvFrom and
-// Exchange, it is for use outside the engine.
+// SendTo sends data to peer and waits until it may be reused. Call it outside the
+// engine.
 func (c *Call) SendTo(peer, tag int, data datatype.Span) error {
 	return c.Exchange(peer, data, ProcNull, datatype.Span{}, tag)
 }
 
-// RecvFrom fills data from peer.
+// RecvFrom waits for data from peer. Call it outside the engine.
 func (c *Call) RecvFrom(peer, tag int, data datatype.Span) error {
 	return c.Exchange(ProcNull, datatype.Span{}, peer, data, tag)
 }
 
-// Exchange sends and receives at once. Either peer may be ProcNull.
+// Exchange sends and receives at once, and waits for both. Either peer may be
+// ProcNull. Call it outside the engine.
 func (c *Call) Exchange(to int, send datatype.Span, from int, recv datatype.Span, tag int) error {
 	return c.open().Exchange(to, send, from, recv, tag)
 }
@@ -77,7 +78,8 @@ func (c *Call) Go(f func()) { c.open().Go(f) }
 func (c *Call) Finish(err error) { c.open().Finish(err) }
 
 // OnFinish has f called inside the engine when the call, or its current run,
-// finishes. A module that wraps another calls it before handing the call down.
+// finishes. A module that wraps another calls it from its slot's function or its
+// plan's Start, before handing the call down.
 func (c *Call) OnFinish(f func(error)) { c.open().OnFinish(f) }
 
 // Block returns the blocking form of a nonblocking function.

@@ -22,7 +22,8 @@ type Plan struct {
 	// afresh. Plans of one communicator may be started in any order, from any
 	// goroutine; one plan's runs never overlap.
 	Start func() error
-	// Free, if not nil, is called when the request is freed.
+	// Free, if not nil, is called when the request is freed, on the application's
+	// goroutine and outside the engine. No run is then in progress.
 	Free func()
 }
 

@@ -16,12 +16,14 @@ func Address(memory []byte) uint64 {
 	return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(memory))))
 }
 
-// ReadProcess fills dst from an address in process pid, with a single copy.
+// ReadProcess fills dst from an address in process pid, with a single copy. It
+// returns when the copy is over, and needs nothing of that process. After an error,
+// such as the kernel's refusal, a part may have been copied.
 func ReadProcess(pid int, dst []byte, address uint64) error {
 	return os.NewSyscallError("process_vm_readv", copyProcess(unix.SYS_PROCESS_VM_READV, pid, dst, address))
 }
 
-// WriteProcess copies src to an address in process pid.
+// WriteProcess copies src to an address in process pid, on the terms of [ReadProcess].
 func WriteProcess(pid int, address uint64, src []byte) error {
 	return os.NewSyscallError("process_vm_writev", copyProcess(unix.SYS_PROCESS_VM_WRITEV, pid, src, address))
 }

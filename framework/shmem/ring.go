@@ -56,7 +56,8 @@ const (
 )
 
 // RingBytes returns the size of a ring that holds at least bulkBytes of payloads,
-// and takes payloads of up to maxPayload.
+// and takes payloads of up to maxPayload. That must be the module's MaxPayload: a
+// reader takes a longer payload for its peer's failure.
 func RingBytes(bulkBytes, maxPayload int) int {
 	bulk := 1 << bits.Len(uint(max(bulkBytes, quarters*maxPayload, leastBulk)-1))
 	return controlBytes + bulk/bulkPerSlot*linePair + bulk

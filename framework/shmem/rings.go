@@ -6,8 +6,9 @@ import (
 )
 
 // Rings is the ends of rings that one btl holds on one rank. A ring carries
-// frames one way through zeroed memory of a size that [RingBytes] gave. Rings
-// polls them, and has their other ends wake the engine. Use it inside the engine.
+// frames one way through zeroed memory of a size that [RingBytes] gave, which is
+// aligned to 8 bytes and stays mapped until the btl is closed. Rings polls them, and
+// has their other ends wake the engine. Use it inside the engine.
 type Rings struct {
 	env      *framework.Env
 	receiver btl.Receiver

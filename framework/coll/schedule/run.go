@@ -114,6 +114,7 @@ func (r *run) finish() {
 	r.args, r.schedule, r.err = nil, nil, nil
 	r.scratch = r.scratch.trim()
 	r.runner.runs.Put(r)
+	// Finish would find the engine taken, by us, and go by its work queue.
 	(*opaque.Box[comm.Call])(a.Call).Open().FinishInside(err)
 }
 

@@ -7,7 +7,8 @@ import (
 	"github.com/mica-mpi/mica/framework/coll"
 )
 
-// Runner advances one component's schedules on one rank.
+// Runner advances one component's schedules on one rank. The zero Runner is ready,
+// once its Poller has been added. Most components use algorithm.Server, which has one.
 type Runner struct {
 	ready, readyTail *run // runs with steps that can start; guarded by the engine
 	anyReady         bool

@@ -4,7 +4,8 @@
 // A [Schedule] is a graph of sends, receives, copies and reductions over
 // ranges of packed bytes. It is immutable and holds no pointer to user memory,
 // so any number of calls of the same [Shape] may share it. A [Builder] makes
-// one from what reads as a sequential program.
+// one from what reads as a sequential program, and a [Runner] runs it. Its steps
+// can be read back, so that an algorithm's tests can simulate any number of ranks.
 package schedule
 
 import (

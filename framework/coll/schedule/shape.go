@@ -8,7 +8,7 @@ const (
 	RootElsewhere = -2
 )
 
-// Scalars is the part of a [Shape] that is comparable, and so can key a map.
+// Scalars is the part of a [Shape] that can be compared with ==.
 type Scalars struct {
 	// Rank and Size describe the local group. RemoteSize is 0 unless the
 	// communicator is an intercommunicator.
