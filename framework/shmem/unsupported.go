@@ -23,3 +23,5 @@ func ReadProcess(int, []byte, uint64) error { return errors.ErrUnsupported }
 
 // WriteProcess needs Linux.
 func WriteProcess(int, uint64, []byte) error { return errors.ErrUnsupported }
+
+func collapse(uint64) {}

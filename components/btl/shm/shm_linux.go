@@ -24,6 +24,7 @@ type component struct {
 	limits              btl.Limits
 	mechanism           *params.Param[int]
 	singleCopyThreshold *params.Param[int]
+	hugePages           *params.Param[bool]
 
 	env       *framework.Env
 	rings     *shmem.Rings
@@ -62,6 +63,11 @@ func (c *component) RegisterParams(r *params.Registrar) {
 		Name: "single_copy_threshold", Level: 5,
 		Help: "The smallest message that is copied once. Below it, two pipelined copies beat a system call.",
 	}, 12<<10, 0, math.MaxInt)
+	c.hugePages = r.Bool(params.Spec{
+		Name: "single_copy_huge_pages", Level: 5,
+		Help: "Move the buffers that peers copy most into transparent huge pages, which shortens a single copy by up to half. " +
+			"Each move pauses the rank for up to a few milliseconds, and may add 2 MiB to its resident memory.",
+	}, true)
 }
 
 // fragmentBytes is the step of a double copy's pipeline.
@@ -99,6 +105,9 @@ func (c *component) Init(env *framework.Env, receiver btl.Receiver) (*btl.Module
 		env.Logger().Warn(c.mechanism.Name() + " asks for a mechanism that Mica lacks; using cma")
 	}
 	c.memory = singleCopy{logger: env.Logger(), threshold: c.singleCopyThreshold.Get(), pids: map[int]int{}}
+	if c.hugePages.Get() {
+		c.memory.hugePages = new(shmem.HugePages)
+	}
 	if mechanism != emulated && mechanism != none {
 		allowPeersToCopy()
 		module.Memory = &c.memory

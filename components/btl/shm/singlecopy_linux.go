@@ -14,6 +14,7 @@ import (
 type singleCopy struct {
 	logger    *slog.Logger
 	threshold int
+	hugePages *shmem.HugePages // nil if they are off
 	// pids has the peers' process ids, or 0 where the kernel has refused.
 	pids map[int]int
 }
@@ -25,6 +26,9 @@ func allowPeersToCopy() { _ = unix.Prctl(unix.PR_SET_PTRACER, unix.PR_SET_PTRACE
 func (s *singleCopy) Expose(_ int, memory []byte) btl.Handle {
 	if len(memory) < s.threshold {
 		return 0
+	}
+	if s.hugePages != nil {
+		s.hugePages.Note(memory)
 	}
 	return btl.Handle(shmem.Address(memory))
 }

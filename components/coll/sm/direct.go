@@ -2,6 +2,7 @@ package sm
 
 import (
 	"encoding/binary"
+	"os"
 
 	"github.com/mica-mpi/mica/framework/coll"
 	"github.com/mica-mpi/mica/framework/shmem"
@@ -20,8 +21,22 @@ const whereaboutsBytes = 16
 
 // singleCopy is a team's state for such calls.
 type singleCopy struct {
-	pid   int // ours, or 0 if single copy is off or has been refused
-	peers []whereabouts
+	pid       int // ours, or 0 if single copy is off or has been refused
+	peers     []whereabouts
+	hugePages *shmem.HugePages // nil if they are off
+}
+
+// allowSingleCopy follows btl shm's settings, so that each holds everywhere.
+func (t *team) allowSingleCopy() {
+	t.pid = os.Getpid()
+	for _, d := range t.comm.Params().Describe() {
+		switch d.Name + "=" + d.Value {
+		case "btl_shm_single_copy_mechanism=none", "btl_shm_single_copy_mechanism=emulated":
+			t.pid = 0
+		case "btl_shm_single_copy_huge_pages=true":
+			t.hugePages = new(shmem.HugePages)
+		}
+	}
 }
 
 // Every rank reads its blocks straight from the other ranks' inputs.
@@ -77,6 +92,9 @@ func (t *team) swapWhereabouts(a *coll.Args) (able bool, err error) {
 	pid := t.pid
 	if a.InPlace || !inputContiguous || !outputContiguous {
 		pid = 0
+	}
+	if pid != 0 && t.hugePages != nil {
+		t.hugePages.Note(input)
 	}
 	binary.LittleEndian.PutUint64(post, uint64(pid))
 	binary.LittleEndian.PutUint64(post[8:], shmem.Address(input))

@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/coll/tree"
 	"github.com/mica-mpi/mica/framework/shmem"
-	"github.com/mica-mpi/mica/params"
 )
 
 // address is how to find rank 0's segment, and to know it for the right one. A
@@ -39,8 +37,8 @@ func (t *team) share() error {
 		t.comm.Logger().Info("sm hands every call down, since its segment cannot be shared", "comm", t.comm.Name(), "error", mapErr)
 	}
 
-	if where.PidNamespace == pidNamespace() && t.singleCopyAllowed() {
-		t.pid = os.Getpid()
+	if where.PidNamespace == pidNamespace() {
+		t.allowSingleCopy()
 	}
 
 	everyone := t.boards != nil
@@ -61,13 +59,6 @@ func pidNamespace() [16]byte {
 	name, _ := os.Readlink("/proc/self/ns/pid") // if it is missing, so are namespaces
 	digest := sha256.Sum256([]byte(name))
 	return [16]byte(digest[:])
-}
-
-// singleCopyAllowed follows btl shm, so that one setting turns it off everywhere.
-func (t *team) singleCopyAllowed() bool {
-	return !slices.ContainsFunc(t.comm.Params().Describe(), func(d params.Description) bool {
-		return d.Name == "btl_shm_single_copy_mechanism" && (d.Value == "none" || d.Value == "emulated")
-	})
 }
 
 func (t *team) create() (address, error) {
