@@ -77,6 +77,13 @@ func (r *Request) count(call calls.ID) {
 // engine is for a request that is not done, which therefore has a communicator.
 func (r *Request) engine() *progress.Engine { return r.comm.engine }
 
+func (r *Request) result() match.Result {
+	if r.role == receiving {
+		return r.receipt.Result
+	}
+	return match.Nothing
+}
+
 // outcome gives the answer of a request that is done.
 func (r *Request) outcome(status *Status) error {
 	status.set(match.Nothing)
@@ -87,9 +94,7 @@ func (r *Request) outcome(status *Status) error {
 	if status.Cancelled = err != nil && errors.Is(err, match.ErrCancelled); status.Cancelled {
 		return nil
 	}
-	if r.role == receiving {
-		status.set(r.receipt.Result)
-	}
+	status.set(r.result())
 	if l := r.ledger(); l != nil {
 		err = l.fault(r, err)
 	}
@@ -110,11 +115,17 @@ func (r *Request) await(cancel <-chan struct{}) bool {
 }
 
 func (r *Request) finish(status *Status) error {
+	if r.isNil() {
+		return r.outcome(status)
+	}
+	if r.receipt.Err == nil && r.comm.session.ledger == nil {
+		status.set(r.result())
+		r.report()
+		return nil
+	}
 	r.giveBack()
 	err := r.outcome(status)
-	if !r.isNil() {
-		r.report()
-	}
+	r.report()
 	return err
 }
 

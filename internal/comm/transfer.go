@@ -55,6 +55,13 @@ func (c *Call) PostSend(t *Transfer, peer, tag int, data *datatype.Span, synchro
 	c.post(t, kind, peer, tag, data, done)
 }
 
+// SendAtOnce does a whole send inside the engine, if that takes no waiting. If it
+// reports false, PostSend must follow, since a btl may hold a part of the frame.
+func (c *Call) SendAtOnce(peer, tag int, data *datatype.Span) bool {
+	var p match.Post
+	return c.cause == nil && peer != ProcNull && c.describe(&p, match.Send, peer, tag, data) == nil && c.Comm.Matcher.SendAtOnce(&p)
+}
+
 // PostRecv starts a receive inside the engine.
 func (c *Call) PostRecv(t *Transfer, peer, tag int, data *datatype.Span, done func(error)) {
 	c.post(t, match.Recv, peer, tag, data, done)

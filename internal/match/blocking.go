@@ -24,7 +24,7 @@ func (m *Matcher) Perform(p *Post) (Result, error) {
 // PerformInside is Perform for a caller that has entered the engine. It leaves.
 func (m *Matcher) PerformInside(p *Post) (Result, error) {
 	p.Blocking = true
-	if p.Kind.IsSend() && m.sendAtOnce(p) {
+	if p.Kind.IsSend() && m.SendAtOnce(p) {
 		m.engine.Leave()
 		return Result{}, nil
 	}

@@ -116,7 +116,7 @@ func (m *Matcher) StartInside(r *Receipt, p *Post) {
 		if m.unexpected.exact.size > 0 || !m.expect(r, p) {
 			m.startReceive(r, p)
 		}
-	case m.sendAtOnce(p):
+	case m.SendAtOnce(p):
 		m.report(r, p.Then, nil)
 	default:
 		m.startSend(r, p)

@@ -24,7 +24,7 @@ func (m *Matcher) Port(context uint64, rank int, peers []int32) Port {
 	return Port{m, context, int32(rank), peers}
 }
 
-// Send is sendAtOnce for a whole, contiguous buffer.
+// Send is SendAtOnce for a whole, contiguous buffer.
 func (t *Port) Send(b datatype.Buffer, dest, tag int) bool {
 	payload, contiguous := b.Contiguous()
 	if uint(dest) >= uint(len(t.peers)) || uint(tag) > math.MaxInt32 || !contiguous || b.Err() != nil || b.IsInPlace() {

@@ -24,9 +24,9 @@ func (p *Post) flags() uint64 {
 	return 0
 }
 
-// sendAtOnce is the fast path: an eager frame, straight to the btl. If it reports
-// false, startSend must follow, since the btl may have taken a part of the frame.
-func (m *Matcher) sendAtOnce(post *Post) bool {
+// SendAtOnce is the fast path: an eager frame, straight to the btl. If it reports
+// false, StartInside must follow, since the btl may have taken a part of the frame.
+func (m *Matcher) SendAtOnce(post *Post) bool {
 	p, bytes := m.peers[post.Peer], post.Data.Bytes
 	if p == nil || p.backlog != nil || !p.takesEager(post) || m.holdsBack(p, post) {
 		return false

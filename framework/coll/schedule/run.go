@@ -54,7 +54,7 @@ func (r *run) advance() {
 		r.started++
 		switch step := &r.schedule.steps[id]; step.Kind {
 		case Send:
-			r.args.PostSend(r.transfer(id, step, &step.Src))
+			r.send(id, step)
 		case Receive:
 			r.args.PostRecv(r.transfer(id, step, &step.Dst))
 		case Copy:
@@ -71,6 +71,21 @@ func (r *run) advance() {
 		r.finish()
 	}
 }
+
+// send spares a message that can leave at once its transfer and callback.
+func (r *run) send(id StepID, step *Step) {
+	var data datatype.Span
+	data.Buffer, data.Offset = r.locate(&step.Src)
+	data.Bytes = step.Src.Bytes
+	if inside(r.args).SendAtOnce(step.Peer, step.Tag, &data) {
+		r.complete(id)
+	} else {
+		r.args.PostSend(r.transfer(id, step, &step.Src))
+	}
+}
+
+// inside reaches the quicker ways that a call has for a caller inside the engine.
+func inside(a *coll.Args) *comm.Call { return (*opaque.Box[comm.Call])(a.Call).Open() }
 
 func (r *run) complete(id StepID) {
 	for _, next := range r.schedule.successorsOf(id) {
@@ -114,8 +129,7 @@ func (r *run) finish() {
 	r.args, r.schedule, r.err = nil, nil, nil
 	r.scratch = r.scratch.trim()
 	r.runner.runs.Put(r)
-	// Finish would find the engine taken, by us, and go by its work queue.
-	(*opaque.Box[comm.Call])(a.Call).Open().FinishInside(err)
+	inside(a).FinishInside(err)
 }
 
 // locate returns the buffer that ref lies in, and its offset there.
