@@ -43,11 +43,11 @@ type Engine struct {
 	queue  atomic.Pointer[Task] // newest first
 
 	// Guarded by locked.
-	deferred           taskList
-	sources            []*Source
-	completions, polls uint64
-	attended           bool // a caller has polled since the background goroutine last looked
-	armed              bool // the sources will wake the background goroutine
+	deferred                   taskList
+	sources                    []*Source
+	completions, polls, visits uint64
+	attended                   bool // a caller has polled since the background goroutine last looked
+	armed                      bool // the sources will wake the background goroutine
 
 	config   Config
 	patience patience
@@ -115,9 +115,14 @@ func (e *Engine) catchUp() {
 
 // Leave releases the lock, leaving no task stranded.
 func (e *Engine) Leave() {
+	e.visits++
+	visits := e.visits
 	e.unlock()
 	if e.sleepers.count.Load() > 0 && e.sleepers.takeHandover() {
 		e.Wake()
+	}
+	if visits%visitsPerYield == 0 {
+		letCollectorRun()
 	}
 }
 

@@ -56,3 +56,14 @@ func (e *Engine) yield(round int) {
 		yieldThread()
 	}
 }
+
+const visitsPerYield = 1024
+
+// letCollectorRun is for a rank bound to one core, where the collector's worker runs
+// only if the rank yields. Marking would otherwise drag on, with every pointer write
+// slowed: by a quarter in all, in mpibench's stream of 8-byte messages.
+func letCollectorRun() {
+	if runtime.GOMAXPROCS(0) == 1 {
+		runtime.Gosched()
+	}
+}
