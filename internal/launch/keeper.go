@@ -186,16 +186,15 @@ func (k *keeper) updateLedger() {
 // relay passes a signal on to the job. If it is one that ends the job, the
 // processes get time to act on it.
 func (k *keeper) relay(sig syscall.Signal) {
-	job := jobProcesses(os.Getpid())
 	if !endsJob(sig) {
-		signalAll(job, sig)
+		signalAll(jobProcesses(os.Getpid()), sig)
 		return
 	}
 	// Stopped meanwhile, the ranks get the signal together, and not one after
 	// another has died of it.
-	for _, step := range []syscall.Signal{syscall.SIGSTOP, sig, syscall.SIGCONT} {
-		signalAll(job, step)
-	}
+	job := stopJob(os.Getpid())
+	signalAll(job, sig)
+	signalAll(job, syscall.SIGCONT)
 	k.awaitChildren(grace)
 }
 

@@ -13,7 +13,7 @@ const killPatience = 5 * time.Second
 // processInfo is a row of the machine's process table.
 type processInfo struct {
 	pid, parent, session int
-	zombie               bool
+	zombie, stopped      bool
 }
 
 // jobProcesses returns the members of a keeper's session and all their
@@ -40,15 +40,28 @@ func signalAll(processes []processInfo, sig syscall.Signal) {
 	}
 }
 
+// stopJob stops a job's processes and returns them. A process runs on for a moment
+// after its signal, so it waits for them, though not long for one in the kernel.
+func stopJob(keeper int) []processInfo {
+	const patience = 200 * time.Millisecond
+	runs := func(p processInfo) bool { return !p.zombie && !p.stopped }
+	for deadline := time.Now().Add(patience); ; time.Sleep(time.Millisecond) {
+		job := jobProcesses(keeper)
+		signalAll(job, syscall.SIGSTOP)
+		if !slices.ContainsFunc(job, runs) || time.Now().After(deadline) {
+			return job
+		}
+	}
+}
+
 // killJob kills a job's processes, again and again in case one forked meanwhile.
 func killJob(keeper int) {
-	for deadline := time.Now().Add(killPatience); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		job := jobProcesses(keeper)
-		// All stop first, so that none lives to complain of another's death.
-		signalAll(job, syscall.SIGSTOP)
+	job := stopJob(keeper) // so that none lives to complain of another's death
+	for deadline := time.Now().Add(killPatience); time.Now().Before(deadline); job = jobProcesses(keeper) {
 		signalAll(job, syscall.SIGKILL)
 		if !slices.ContainsFunc(job, func(p processInfo) bool { return !p.zombie }) {
 			return
 		}
+		time.Sleep(time.Millisecond)
 	}
 }

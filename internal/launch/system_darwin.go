@@ -20,14 +20,15 @@ func adoptOrphans() error { return nil }
 func rankAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
 func listProcesses() []processInfo {
-	const zombieState = 5 // SZOMB in sys/proc.h
+	const stoppedState, zombieState = 4, 5 // SSTOP and SZOMB in sys/proc.h
 	table, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
 	var processes []processInfo
 	for _, row := range table {
 		pid := int(row.Proc.P_pid)
 		// To getsid, 0 is the caller and not the kernel's process.
 		if session, err := unix.Getsid(pid); err == nil && pid != 0 {
-			processes = append(processes, processInfo{pid, int(row.Eproc.Ppid), session, row.Proc.P_stat == zombieState})
+			state := row.Proc.P_stat
+			processes = append(processes, processInfo{pid, int(row.Eproc.Ppid), session, state == zombieState, state == stoppedState})
 		}
 	}
 	return processes

@@ -39,7 +39,7 @@ func listProcesses() []processInfo {
 		fields := string(stat[bytes.LastIndexByte(stat, ')')+1:])
 		p, state, group := processInfo{pid: pid}, "", 0
 		if _, err := fmt.Sscan(fields, &state, &p.parent, &group, &p.session); err == nil {
-			p.zombie = state == "Z"
+			p.zombie, p.stopped = state == "Z", state == "T" || state == "t"
 			processes = append(processes, p)
 		}
 	}
