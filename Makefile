@@ -42,7 +42,7 @@ test-exhaustive: ## Run those, and the usual ones at full size: 4,096 ranks, 200
 	go test -tags long -timeout 30m $(ARGS) $(LONG_PACKAGES)
 
 test-cluster: ## Run jobs under Slurm and Hydra, and across network namespaces (needs root)
-	go test -tags cluster $(ARGS) ./test/cluster/
+	go test -tags cluster -count=1 $(ARGS) ./test/cluster/
 
 lint: ## Run go vet and golangci-lint on every module
 	@set -e; PATH="$$MICA_TOOLS/lint/bin:$$PATH"; for module in $(MODULES); do \
