@@ -8,9 +8,9 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
 export PREFIX DESTDIR MICA_TOOLS
 export CGO_ENABLED = 0
 
-VERSION = $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' internal/version/version.go)
+VERSION = $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' internal/mca/version.go)
 COMMANDS = $(notdir $(wildcard cmd/*))
-MODULES = . api bench examples/plugin internal/kernel/gen
+MODULES = . api bench examples/plugin reduce/internal/kernel/gen
 
 # The tag long adds tests, or, in a file named effort_long_test.go, enlarges a package's usual ones.
 LONG_FILES = $(shell grep -rlE --include='*_test.go' '^//go:build (.* )?long( .*)?$$' .)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mica-mpi/mica/internal/metrics"
+	"github.com/mica-mpi/mica/internal/diagnose/metrics"
 )
 
 const namesFile = "names.txt"

@@ -6,7 +6,7 @@ import "github.com/mica-mpi/mica/internal/opaque"
 // collectives. The zero value has no blocks.
 type Blocks opaque.Box[division]
 
-// division is an alias so that package blocks, which reads it, can spell it too.
+// division is an alias so that package mpi, which reads it, can spell it too.
 type division = struct {
 	Buffer         Buffer
 	Counts, Displs []int

@@ -8,7 +8,6 @@ import (
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/blocks"
 )
 
 func iota32(n int) []int32 {
@@ -153,9 +152,9 @@ func TestBuffersAreFourWordsAndAllocateNothing(t *testing.T) {
 	}
 	s, structs, packed := iota32(12), make([]padded, 4), make([]byte, 12)
 	uneven := datatype.Indexed([]int{1, 2}, []int{3, 0}, int32Type)
-	counts, room := []int{1, 1}, make([]datatype.Buffer, 0, 2)
 	if n := testing.AllocsPerRun(10, func() {
-		parts, _ := blocks.Append(room, datatype.View(s, 2, uneven).Blocks(counts, nil), 2)
+		both := datatype.View(s, 2, uneven)
+		parts := [...]datatype.Buffer{both.Sub(0, 1), both.Sub(1, 1)}
 		parts[0].PackAt(packed, 5)
 		parts[1].UnpackAt(packed, 5)
 		datatype.Copy(parts[0].Span(), parts[1].Span())

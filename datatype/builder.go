@@ -5,7 +5,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/mica-mpi/mica/internal/basic"
+	"github.com/mica-mpi/mica/internal/typesig"
 )
 
 // A builder gathers the blocks of a derived type, and the first error in them.
@@ -18,10 +18,10 @@ type builder struct {
 	resized      bool
 	alignment    int
 	parts        []part
-	kinds        []basic.Repetition
+	kinds        []typesig.Repetition
 	// content is that of the blocks with data. A type with none falls back on
 	// declared, so that operators judge Contiguous(0, t) as they judge t.
-	content, declared basic.Content
+	content, declared typesig.Content
 }
 
 // place adds count blocks of blockLen elements, the first block displ bytes from
@@ -55,7 +55,7 @@ func (b *builder) place(elem *Type, displ, blockLen, count, stride int) {
 	}
 	b.alignment = max(b.alignment, elem.alignment)
 	b.content = b.content.Join(*elem.content())
-	b.kinds = basic.AppendRepetition(b.kinds, basic.Repetition{Of: elem.content().Sequence, Count: count * blockLen})
+	b.kinds = typesig.AppendRepetition(b.kinds, typesig.Repetition{Of: elem.content().Sequence, Count: count * blockLen})
 	b.parts = appendPart(b.parts, first-b.first, loop(count, stride, loop(blockLen, elem.extent(), elem.layout)))
 }
 
@@ -93,7 +93,7 @@ func (b *builder) finish(format string, args ...any) *Type {
 	if b.size == 0 {
 		*t.content() = b.declared
 	}
-	t.content().Sequence = basic.Concat(b.kinds)
+	t.content().Sequence = typesig.Concat(b.kinds)
 	return t.seal()
 }
 

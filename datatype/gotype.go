@@ -8,7 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/basic"
+	"github.com/mica-mpi/mica/internal/typesig"
 )
 
 // For returns the Type of the Go type T: all of its bytes, padding included.
@@ -79,15 +79,15 @@ func describe(goType reflect.Type) *Type {
 }
 
 // inspect returns what the bytes of t hold, or else a part of t that is a pointer.
-func inspect(t reflect.Type) (content basic.Content, pointer reflect.Type) {
-	switch kind := basic.KindOf(t); {
-	case kind != basic.None:
-		content.Kind, content.Sequence = kind, basic.Uniform(kind, kind.Bytes())
+func inspect(t reflect.Type) (content typesig.Content, pointer reflect.Type) {
+	switch kind := typesig.KindOf(t); {
+	case kind != typesig.None:
+		content.Kind, content.Sequence = kind, typesig.Uniform(kind, kind.Bytes())
 	case t.Size() == 0:
 		return content, nil
 	case t.Kind() == reflect.Array:
 		content, pointer = inspect(t.Elem())
-		content.Sequence = basic.Concat([]basic.Repetition{{Of: content.Sequence, Count: t.Len()}})
+		content.Sequence = typesig.Concat([]typesig.Repetition{{Of: content.Sequence, Count: t.Len()}})
 	case t.Kind() == reflect.Struct:
 		content, pointer = inspectStruct(t)
 	default:
@@ -97,13 +97,13 @@ func inspect(t reflect.Type) (content basic.Content, pointer reflect.Type) {
 	return content, pointer
 }
 
-func inspectStruct(t reflect.Type) (content basic.Content, pointer reflect.Type) {
-	var parts []basic.Repetition
+func inspectStruct(t reflect.Type) (content typesig.Content, pointer reflect.Type) {
+	var parts []typesig.Repetition
 	end := uintptr(0)
 	padTo := func(offset uintptr) {
 		if offset > end {
-			content = content.Join(basic.Content{Kind: basic.Uint8})
-			parts = append(parts, basic.Repetition{Of: basic.Uniform(basic.Uint8, int(offset-end)), Count: 1})
+			content = content.Join(typesig.Content{Kind: typesig.Uint8})
+			parts = append(parts, typesig.Repetition{Of: typesig.Uniform(typesig.Uint8, int(offset-end)), Count: 1})
 		}
 	}
 	for field := range t.Fields() {
@@ -113,27 +113,27 @@ func inspectStruct(t reflect.Type) (content basic.Content, pointer reflect.Type)
 		}
 		padTo(field.Offset)
 		content = content.Join(fieldContent)
-		parts = append(parts, basic.Repetition{Of: fieldContent.Sequence, Count: 1})
+		parts = append(parts, typesig.Repetition{Of: fieldContent.Sequence, Count: 1})
 		end = field.Offset + field.Type.Size()
 	}
 	padTo(t.Size())
-	if kind := locKind(t); kind != basic.None {
+	if kind := locKind(t); kind != typesig.None {
 		content.LocKind = kind
 	}
-	content.Sequence = basic.Concat(parts)
+	content.Sequence = typesig.Concat(parts)
 	return content, nil
 }
 
 // locKind returns the kind of Value if the struct t has the fields of a
 // reduce.Loc with an ordered value, and otherwise None.
-func locKind(t reflect.Type) basic.Kind {
+func locKind(t reflect.Type) typesig.Kind {
 	if t.NumField() != 2 {
-		return basic.None
+		return typesig.None
 	}
 	value, index := t.Field(0), t.Field(1)
-	kind := basic.KindOf(value.Type)
+	kind := typesig.KindOf(value.Type)
 	if value.Name != "Value" || !kind.Ordered() || index.Name != "Index" || index.Type.Kind() != reflect.Int {
-		return basic.None
+		return typesig.None
 	}
 	return kind
 }

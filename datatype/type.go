@@ -13,7 +13,7 @@ package datatype
 
 import (
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/basic"
+	"github.com/mica-mpi/mica/internal/typesig"
 )
 
 // A Type is the layout of one element of a [Buffer]. A nil *Type is invalid, and
@@ -40,7 +40,7 @@ type Type struct {
 }
 
 // carrier gives the embedded field a name that is not exported.
-type carrier = basic.Carrier
+type carrier = typesig.Carrier
 
 // An interval is a half-open range of byte displacements.
 type interval struct{ low, high int }
@@ -66,7 +66,7 @@ func (t *Type) orInvalid() *Type {
 	return t
 }
 
-func (t *Type) content() *basic.Content { return basic.ContentOf(&t.carrier) }
+func (t *Type) content() *typesig.Content { return typesig.ContentOf(&t.carrier) }
 
 // Err returns nil for a usable type, and otherwise what is wrong with it.
 func (t *Type) Err() error { return t.orInvalid().err }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/basic"
+	"github.com/mica-mpi/mica/internal/typesig"
 )
 
 var int32Type = datatype.For[int32]()
@@ -113,12 +113,12 @@ func TestForGivesOneTypeToAllGoroutines(t *testing.T) {
 	}
 }
 
-func signature(b datatype.Buffer) basic.Signature {
-	return basic.ContentOf(b.Type()).Signature(b.Len())
+func signature(b datatype.Buffer) typesig.Signature {
+	return typesig.ContentOf(b.Type()).Signature(b.Len())
 }
 
-func accepts(b datatype.Buffer, s basic.Signature, bytes int) bool {
-	return basic.ContentOf(b.Type()).Accepts(s, bytes)
+func accepts(b datatype.Buffer, s typesig.Signature, bytes int) bool {
+	return typesig.ContentOf(b.Type()).Accepts(s, bytes)
 }
 
 func TestSignatures(t *testing.T) {

@@ -6,15 +6,15 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/mica-mpi/mica/internal/host"
+	"github.com/mica-mpi/mica/internal/job"
 	"github.com/mica-mpi/mica/internal/opaque"
 )
 
 // Env is what one rank offers one of its components. Ranks and peers are
 // numbered as in the world communicator. Any goroutine may use it.
-type Env opaque.Box[host.Component]
+type Env opaque.Box[job.Component]
 
-func (e *Env) open() *host.Component { return (*opaque.Box[host.Component])(e).Open() }
+func (e *Env) open() *job.Component { return (*opaque.Box[job.Component])(e).Open() }
 
 // Rank returns this rank's number.
 func (e *Env) Rank() int { return e.open().Job.Rank }
@@ -68,4 +68,4 @@ func (e *Env) Lookup(peer int) (value []byte, found bool, err error) {
 // Shared returns the one T that all instances of the component share when the
 // job's ranks are goroutines of this process, or nil when they are processes.
 // It starts as the zero T, and the component guards it. Always ask for the same T.
-func Shared[T any](e *Env) *T { return host.Shared[T](e.open().Job, e.open().Key) }
+func Shared[T any](e *Env) *T { return job.Shared[T](e.open().Job, e.open().Key) }

@@ -2,7 +2,6 @@ package mpi
 
 import (
 	"github.com/mica-mpi/mica/framework/coll"
-	"github.com/mica-mpi/mica/internal/blocks"
 )
 
 // Alltoall splits both buffers evenly, and puts block j of rank i's send in block
@@ -83,7 +82,7 @@ func (c *Comm) fillAlltoallv(a *coll.Args, send, recv Blocks) error {
 	if err := recvSide.cut(&a.RecvBlocks, recv, len(c.peers)); err != nil {
 		return err
 	}
-	if a.InPlace = blocks.IsInPlace(send) && !c.IsInter(); a.InPlace {
+	if a.InPlace = blocksInPlace(send) && !c.IsInter(); a.InPlace {
 		return nil
 	}
 	if err := sendSide.cut(&a.SendBlocks, send, len(c.peers)); err != nil {

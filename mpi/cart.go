@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/calls"
+	"github.com/mica-mpi/mica/internal/diagnose/calls"
 )
 
 // Cart is a communicator whose ranks lie on a grid in row-major order: the last

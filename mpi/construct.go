@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/calls"
 	"github.com/mica-mpi/mica/internal/comm"
+	"github.com/mica-mpi/mica/internal/diagnose/calls"
 )
 
 // blueprint is a new communicator, as far as it has been worked out.

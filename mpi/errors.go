@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/calls"
+	"github.com/mica-mpi/mica/internal/diagnose/calls"
 )
 
 // The classes of error. Every failed call matches one of them with [errors.Is].

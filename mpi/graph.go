@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/calls"
+	"github.com/mica-mpi/mica/internal/diagnose/calls"
 )
 
 // GraphCreate gives the first len(neighbors) ranks of the intracommunicator c a

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/calls"
+	"github.com/mica-mpi/mica/internal/diagnose/calls"
 )
 
 // IntercommCreate joins the intracommunicator c to a disjoint group that makes the

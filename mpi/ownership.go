@@ -9,7 +9,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/calls"
+	"github.com/mica-mpi/mica/internal/diagnose/calls"
 )
 
 // ledger is mpi_check_buffers: it knows which request owns which memory. A request

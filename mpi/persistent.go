@@ -3,8 +3,8 @@ package mpi
 import (
 	"sync/atomic"
 
-	"github.com/mica-mpi/mica/internal/calls"
-	"github.com/mica-mpi/mica/internal/dispatch"
+	"github.com/mica-mpi/mica/internal/comm/dispatch"
+	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/match"
 	"github.com/mica-mpi/mica/internal/session"
 )

@@ -4,9 +4,9 @@ import (
 	"math"
 
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/basic"
-	"github.com/mica-mpi/mica/internal/calls"
+	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/match"
+	"github.com/mica-mpi/mica/internal/typesig"
 )
 
 // describe checks the arguments of a point-to-point call and fills in p. For
@@ -30,7 +30,7 @@ func (c *Comm) describe(p *match.Post, kind match.Kind, b Buffer, peer, tag int)
 		}
 	}
 	p.Data.Buffer, p.Data.Bytes = b, b.Len()
-	p.Signature = basic.ContentOf(b.Type()).Signature(p.Data.Bytes)
+	p.Signature = typesig.ContentOf(b.Type()).Signature(p.Data.Bytes)
 	return nil
 }
 

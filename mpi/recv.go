@@ -3,7 +3,7 @@ package mpi
 import (
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/calls"
+	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/match"
 )
 

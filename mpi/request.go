@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/calls"
+	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/match"
 	"github.com/mica-mpi/mica/internal/progress"
 )

@@ -9,7 +9,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/calls"
+	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/session"
 	"github.com/mica-mpi/mica/params"
 )

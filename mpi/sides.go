@@ -5,8 +5,7 @@ import (
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/coll"
-	"github.com/mica-mpi/mica/internal/basic"
-	"github.com/mica-mpi/mica/internal/blocks"
+	"github.com/mica-mpi/mica/internal/typesig"
 )
 
 // side is the half of a collective's arguments that an error is about.
@@ -52,10 +51,10 @@ func (s side) split(b Buffer, n int) (blockBytes int, err error) {
 
 // cut appends the blocks of a v operation's side to *to.
 func (s side) cut(to *[]Buffer, from Blocks, n int) (err error) {
-	if blocks.IsInPlace(from) {
+	if blocksInPlace(from) {
 		return s.unusable(InPlace)
 	}
-	if *to, err = blocks.Append(*to, from, n); err != nil {
+	if *to, err = appendBlocks(*to, from, n); err != nil {
 		return s.blame(err)
 	}
 	return nil
@@ -105,8 +104,8 @@ func (c *Comm) matchSides(send Buffer, sendBytes int, recv Buffer, recvBytes int
 	if recv.Len() < send.Len() {
 		whole, other = recv, send
 	}
-	switch signature := basic.ContentOf(whole.Type()).Signature(whole.Len()); {
-	case c.session.paramCheck && !basic.ContentOf(other.Type()).Accepts(signature, whole.Len()):
+	switch signature := typesig.ContentOf(whole.Type()).Signature(whole.Len()); {
+	case c.session.paramCheck && !typesig.ContentOf(other.Type()).Accepts(signature, whole.Len()):
 		return errs.New(errs.ErrType, "the send buffer holds %v but the receive buffer %v; their basic types must agree", send.Type(), recv.Type())
 	case sendBytes > recvBytes:
 		return errs.New(errs.ErrTruncate, "the send side has %d bytes where the receive side has room for %d; they must be equal", sendBytes, recvBytes)

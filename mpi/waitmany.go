@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/mica-mpi/mica/internal/calls"
+	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/progress"
 )
 

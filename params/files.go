@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/paramfile"
+	"github.com/mica-mpi/mica/params/internal/paramfile"
 )
 
 // tuneParam is how --tune reaches a rank, from mpirun too.

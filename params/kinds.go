@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mica-mpi/mica/internal/paramfile"
+	"github.com/mica-mpi/mica/params/internal/paramfile"
 )
 
 // kind is a parameter's type: the texts that it accepts.

@@ -10,9 +10,6 @@ import (
 	"github.com/mica-mpi/mica/errs"
 )
 
-// infoFramework is the one framework whose parameters an Info may override.
-const infoFramework = "coll"
-
 // Values is an immutable snapshot of a set's values, and so safe for concurrent
 // use. Read it with [Param.In].
 type Values struct {
@@ -29,19 +26,22 @@ type digest struct {
 	next      *digest
 }
 
-// With returns v overridden by a communicator's or persistent request's Info,
-// or v itself if that sets nothing. Only coll parameters may be set, read-only
-// ones included. A bad value, a misspelt or unknown coll name, or a parameter
-// of another framework is an error. Keys meant for other MPI libraries, such as
-// mpi_assert_no_any_tag or coll_han_priority, are ignored.
-func (v *Values) With(info map[string]string) (*Values, error) {
+// With is [Values.Override] for a communicator's or persistent request's Info,
+// which sets coll parameters.
+func (v *Values) With(info map[string]string) (*Values, error) { return v.Override("coll", info) }
+
+// Override returns v overridden by an Info, or v itself if that sets nothing. Only
+// framework's parameters may be set, read-only ones included. A bad value, a
+// misspelt or unknown name in the framework, or a parameter of another is an error.
+// Keys meant for other MPI libraries, such as mpi_assert_no_any_tag, are ignored.
+func (v *Values) Override(framework string, info map[string]string) (*Values, error) {
 	if len(info) == 0 {
 		return v, nil
 	}
 	result := v
 	keyOf := make(map[*entry]string)
 	for _, key := range slices.Sorted(maps.Keys(info)) { // every rank reports the same fault
-		e, err := v.set.findInfoKey(key)
+		e, err := v.set.findInfoKey(framework, key)
 		if err != nil {
 			return nil, err
 		}
@@ -75,18 +75,18 @@ func (v *Values) clone() *Values {
 }
 
 // findInfoKey returns the parameter that key overrides, or nil for a foreign key.
-func (s *Set) findInfoKey(key string) (*entry, error) {
+func (s *Set) findInfoKey(framework, key string) (*entry, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	e := s.byName[key]
 	switch {
-	case e != nil && e.owner.framework == infoFramework:
+	case e != nil && e.owner.framework == framework:
 		return e, nil
 	case e != nil:
-		return nil, errs.New(errs.ErrArg, "parameter %s cannot be set by Info, which takes only %s parameters; set it for the whole session", key, infoFramework)
+		return nil, errs.New(errs.ErrArg, "parameter %s cannot be set by Info, which takes only %s parameters; set it for the whole session", key, framework)
 	case s.openMPIOnly(key):
 		return nil, nil
-	case strings.HasPrefix(normalize(key), infoFramework+"_") || s.nearMiss(key):
+	case strings.HasPrefix(normalize(key), framework+"_") || s.nearMiss(key):
 		return nil, errs.New(errs.ErrArg, "unknown parameter %.200q (from Info); %s", key, s.advice(key))
 	}
 	return nil, nil

@@ -2,7 +2,7 @@ package reduce
 
 import (
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/kernel"
+	"github.com/mica-mpi/mica/reduce/internal/kernel"
 )
 
 // A Kernel is an operator bound to a type by [Op.Bind]. It is a small comparable

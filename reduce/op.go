@@ -6,8 +6,8 @@ package reduce
 import (
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/basic"
-	"github.com/mica-mpi/mica/internal/kernel"
+	"github.com/mica-mpi/mica/internal/typesig"
+	"github.com/mica-mpi/mica/reduce/internal/kernel"
 )
 
 // An Op is an associative operator. It is immutable and safe for concurrent use.
@@ -94,7 +94,7 @@ func (op *Op) Bind(t *datatype.Type) (Kernel, error) {
 	case t.Err() != nil:
 		return Kernel{}, t.Err()
 	}
-	content := basic.ContentOf(t)
+	content := typesig.ContentOf(t)
 	k := Kernel{op: op}
 	switch {
 	case op.user != nil:
@@ -106,13 +106,13 @@ func (op *Op) Bind(t *datatype.Type) (Kernel, error) {
 	default:
 		k.loop = kernel.For(op.code, content.Kind)
 	}
-	if k.loop == nil && content.Kind != basic.None {
+	if k.loop == nil && content.Kind != typesig.None {
 		return Kernel{}, op.meaningless(t, content.Kind)
 	}
 	return k, nil
 }
 
-func (op *Op) meaningless(t *datatype.Type, kind basic.Kind) error {
+func (op *Op) meaningless(t *datatype.Type, kind typesig.Kind) error {
 	name := t.String()
 	if name != kind.String() {
 		name += ", which holds " + kind.String()

@@ -8,8 +8,8 @@ import (
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/basic"
-	"github.com/mica-mpi/mica/internal/kernel"
+	"github.com/mica-mpi/mica/internal/typesig"
+	"github.com/mica-mpi/mica/reduce/internal/kernel"
 )
 
 // NewOp returns an operator on T, and on the types built from T. The function
@@ -56,7 +56,7 @@ const scratchBytes = 16 << 10
 
 var scratchPool = sync.Pool{New: func() any { return new([]byte) }}
 
-func (u *userOp) appliesTo(content *basic.Content) bool {
+func (u *userOp) appliesTo(content *typesig.Content) bool {
 	return slices.Contains(content.Units, u.element)
 }
 

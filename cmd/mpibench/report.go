@@ -7,7 +7,7 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/mica-mpi/mica/internal/version"
+	"github.com/mica-mpi/mica/internal/mca"
 )
 
 // Users keep CSV and JSON output for good. A new column goes last and a new field
@@ -47,7 +47,7 @@ var formats = map[string]func(io.Writer, job) report{
 	"table": func(w io.Writer, j job) report { return &tableReport{out: w, job: j} },
 	"csv":   func(w io.Writer, j job) report { return &csvReport{out: csv.NewWriter(w), job: j} },
 	"json": func(w io.Writer, j job) report {
-		return &jsonReport{out: w, FormatVersion: jsonFormatVersion, Mica: version.Version, job: j}
+		return &jsonReport{out: w, FormatVersion: jsonFormatVersion, Mica: mca.Version, job: j}
 	},
 }
 
@@ -69,7 +69,7 @@ func (t *tableReport) add(r result) error {
 			served += ", coll " + r.Component
 		}
 		text = fmt.Sprintf("\n# Mica v%s %s Test\n# Ranks: %d, %s\n# Datatype: float64\n%-10s%20s\n",
-			version.Version, r.Benchmark, t.Ranks, served, "# Size", heading)
+			mca.Version, r.Benchmark, t.Ranks, served, "# Size", heading)
 	}
 	_, err := fmt.Fprintf(t.out, "%s%-10d%20.2f\n", text, r.Bytes, value)
 	return err

@@ -3,8 +3,8 @@ package main
 import (
 	"bytes"
 
+	"github.com/mica-mpi/mica/cmd/internal/wholefile"
 	"github.com/mica-mpi/mica/framework/coll"
-	"github.com/mica-mpi/mica/internal/wholefile"
 	"github.com/mica-mpi/mica/mpi"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mica-mpi/mica/cmd/internal/wholefile"
 	"github.com/mica-mpi/mica/framework/coll"
-	"github.com/mica-mpi/mica/internal/wholefile"
 	"github.com/mica-mpi/mica/mpi"
 	"github.com/mica-mpi/mica/params"
 )

@@ -10,7 +10,7 @@ import (
 	"os"
 
 	"github.com/mica-mpi/mica/internal/launch"
-	"github.com/mica-mpi/mica/internal/version"
+	"github.com/mica-mpi/mica/internal/mca"
 )
 
 func main() {
@@ -31,7 +31,7 @@ func run(args []string) (status int, err error) {
 		fmt.Print(usage())
 		return 0, nil
 	case cmd.version:
-		fmt.Println("Mica v" + version.Version)
+		fmt.Println("Mica v" + mca.Version)
 		return 0, nil
 	}
 	job, err := planJob(cmd, os.Environ())

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mica-mpi/mica/internal/hang"
+	"github.com/mica-mpi/mica/internal/diagnose/hang"
 	"github.com/mica-mpi/mica/internal/launch"
 	"github.com/mica-mpi/mica/internal/pmi"
 )

@@ -8,8 +8,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/mica-mpi/mica/internal/metrics/address"
-	"github.com/mica-mpi/mica/internal/wholefile"
+	"github.com/mica-mpi/mica/cmd/internal/wholefile"
+	"github.com/mica-mpi/mica/internal/diagnose/metrics/address"
 )
 
 // targetGroup is an entry of a Prometheus file_sd list. It has no labels: every

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/mica-mpi/mica/internal/catalog"
-	"github.com/mica-mpi/mica/internal/metrics"
+	"github.com/mica-mpi/mica/internal/diagnose/metrics"
 	"github.com/mica-mpi/mica/params"
 )
 

@@ -11,7 +11,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/mica-mpi/mica/framework/coll"
-	"github.com/mica-mpi/mica/internal/dispatch"
+	"github.com/mica-mpi/mica/internal/comm/dispatch"
 	"github.com/mica-mpi/mica/internal/session"
 	"github.com/mica-mpi/mica/params"
 )

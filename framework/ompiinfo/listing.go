@@ -8,7 +8,7 @@ import (
 
 	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/internal/catalog"
-	"github.com/mica-mpi/mica/internal/version"
+	"github.com/mica-mpi/mica/internal/mca"
 	"github.com/mica-mpi/mica/params"
 )
 
@@ -83,7 +83,7 @@ func newListing(c *catalog.Catalog, req *request) (l listing, warnings []string,
 		}
 	}
 
-	l = listing{Version: version.Version, Components: []component{}, Parameters: []parameter{}, overview: req.overview}
+	l = listing{Version: mca.Version, Components: []component{}, Parameters: []parameter{}, overview: req.overview}
 	for _, owner := range owners {
 		picked := slices.ContainsFunc(req.picks, func(p pick) bool { return p.matches(owner) })
 		if owner.Name != baseComponent && (picked || req.overview) {

@@ -20,7 +20,7 @@ import (
 	"os"
 
 	"github.com/mica-mpi/mica/internal/catalog"
-	"github.com/mica-mpi/mica/internal/version"
+	"github.com/mica-mpi/mica/internal/mca"
 	"github.com/mica-mpi/mica/params"
 )
 
@@ -59,7 +59,7 @@ func answer(args, environ []string, out, stderr io.Writer) error {
 		fmt.Fprint(out, usage)
 		return nil
 	case req.version:
-		result = release{version.Version}
+		result = release{mca.Version}
 	default:
 		if result, err = inspect(req, sources, stderr); err != nil {
 			return err

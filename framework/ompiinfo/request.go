@@ -3,12 +3,12 @@ package ompiinfo
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
-	"github.com/mica-mpi/mica/internal/paramfile"
 	"github.com/mica-mpi/mica/params"
 )
 
@@ -126,11 +126,21 @@ func parseRequest(args []string) (*request, error) {
 	if *all && !f.Changed("level") {
 		r.level = maxLevel
 	}
-	var isInteger bool
-	if r.bytes, isInteger = paramfile.ParseInteger(*bytes); !isInteger || r.bytes < 0 {
+	if r.bytes, err = parseSize(*bytes); err != nil {
 		return nil, fmt.Errorf("--bytes %q is no size, such as 4096, 64k or 1m", *bytes)
 	}
 	return r, nil
+}
+
+// parseSize reads a size as a parameter's is read.
+func parseSize(text string) (int, error) {
+	set, err := params.Load(params.Sources{API: []params.Setting{{Name: "mca_base_param_files", Value: "none"}, {Name: "size", Value: text}}})
+	if err != nil {
+		return 0, err
+	}
+	size := set.For("size", "").Size(params.Spec{}, 0, 0, math.MaxInt)
+	_, err = set.Check()
+	return size.Get(), err
 }
 
 // takeTwoWordFlags returns what is left for pflag, which gives a flag one word

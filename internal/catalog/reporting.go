@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mica-mpi/mica/internal/metrics"
-	"github.com/mica-mpi/mica/internal/metrics/address"
+	"github.com/mica-mpi/mica/internal/diagnose/metrics"
+	"github.com/mica-mpi/mica/internal/diagnose/metrics/address"
 	"github.com/mica-mpi/mica/params"
 )
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/mica-mpi/mica/internal/basic"
 	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/typesig"
 )
 
 // Call is the state behind a coll.Call.
@@ -14,7 +14,7 @@ type Call struct {
 	Sequence uint64
 	// Signature sums up what all ranks must have passed alike. Every message
 	// carries it, so that a mismatched call is an error and not wrong data.
-	Signature basic.Signature
+	Signature typesig.Signature
 	Algorithm string
 
 	cause    error // why the call was abandoned; guarded by the engine
@@ -40,7 +40,7 @@ func (c *Call) Init(comm *Comm, finished func(error)) {
 }
 
 // Begin makes c stand for a new call.
-func (c *Call) Begin(sequence uint64, signature basic.Signature) {
+func (c *Call) Begin(sequence uint64, signature typesig.Signature) {
 	c.Sequence, c.Signature, c.Algorithm, c.cause = sequence, signature, "", nil
 }
 

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mica-mpi/mica/internal/hang"
+	"github.com/mica-mpi/mica/internal/diagnose/hang"
 	"github.com/mica-mpi/mica/internal/pmi"
 )
 

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/mica-mpi/mica/framework/btl"
-	"github.com/mica-mpi/mica/internal/basic"
+	"github.com/mica-mpi/mica/internal/typesig"
 )
 
 // A header's last word holds the frame's type, its flags and a signature. The
@@ -33,7 +33,7 @@ const (
 
 func control(t frameType, a, b, c uint64) btl.Header { return btl.Header{a, b, c, uint64(t)} }
 
-func (e *Envelope) encode(h *btl.Header, t frameType, flags uint64, s basic.Signature) {
+func (e *Envelope) encode(h *btl.Header, t frameType, flags uint64, s typesig.Signature) {
 	h[0], h[1] = e.Context, e.Call
 	h[2] = uint64(uint32(e.Source))<<32 | uint64(uint32(e.Tag))
 	h[3] = uint64(s)<<32 | flags | uint64(t)
@@ -43,8 +43,8 @@ func envelopeOf(h *btl.Header) Envelope {
 	return Envelope{Context: h[0], Call: h[1], Source: int32(h[2] >> 32), Tag: int32(h[2])}
 }
 
-func typeOf(h *btl.Header) frameType            { return frameType(h[3]) }
-func signatureOf(h *btl.Header) basic.Signature { return basic.Signature(h[3] >> 32) }
+func typeOf(h *btl.Header) frameType              { return frameType(h[3]) }
+func signatureOf(h *btl.Header) typesig.Signature { return typesig.Signature(h[3] >> 32) }
 
 const wordBytes = 8
 

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/mica-mpi/mica/datatype"
-	"github.com/mica-mpi/mica/internal/basic"
+	"github.com/mica-mpi/mica/internal/typesig"
 )
 
 // Port is a short way into the matcher for one communicator's standard
@@ -30,13 +30,13 @@ func (t *Port) Send(b datatype.Buffer, dest, tag int) bool {
 	if uint(dest) >= uint(len(t.peers)) || uint(tag) > math.MaxInt32 || !contiguous || b.Err() != nil || b.IsInPlace() {
 		return false
 	}
-	m, kind := t.matcher, basic.ContentOf(b.Type()).Kind
+	m, kind := t.matcher, typesig.ContentOf(b.Type()).Kind
 	p := m.peers[t.peers[dest]]
-	if p == nil || p.backlog != nil || !p.hasRoomFor(len(payload)) || p.transport.Batches || kind == basic.Mixed {
+	if p == nil || p.backlog != nil || !p.hasRoomFor(len(payload)) || p.transport.Batches || kind == typesig.Mixed {
 		return false
 	}
 	key := Envelope{Context: t.context, Source: t.rank, Tag: int32(tag)}
-	key.encode(&m.header, eagerFrame, 0, basic.Signature(kind))
+	key.encode(&m.header, eagerFrame, 0, typesig.Signature(kind))
 	if !p.endpoint.Send(&m.header, payload, false) {
 		return false
 	}
@@ -51,14 +51,14 @@ func (t *Port) Receive(r *Receipt, b datatype.Buffer, source, tag int) bool {
 	if uint(source) >= uint(len(t.peers)) || uint(tag) > math.MaxInt32 || b.Count() == 0 {
 		return false
 	}
-	m, bytes, kind := t.matcher, b.Len(), basic.ContentOf(b.Type()).Kind
+	m, bytes, kind := t.matcher, b.Len(), typesig.ContentOf(b.Type()).Kind
 	p := m.peers[t.peers[source]]
-	if p == nil || bytes > p.eagerLimit || m.unexpected.exact.size > 0 || !p.expected.hasRoom() || kind == basic.Mixed {
+	if p == nil || bytes > p.eagerLimit || m.unexpected.exact.size > 0 || !p.expected.hasRoom() || kind == typesig.Mixed {
 		return false
 	}
 	e := p.expected.push()
 	key := Envelope{Context: t.context, Source: int32(source), Tag: int32(tag)}
-	key.encode(&e.header, eagerFrame, 0, basic.Signature(kind))
+	key.encode(&e.header, eagerFrame, 0, typesig.Signature(kind))
 	if likely := (Result{key.Source, key.Tag, bytes, min(b.Count(), bytes)}); e.forecast == nil || e.forecast.Result != likely {
 		e.forecast = m.NewOutcome()
 		e.forecast.Result = likely

@@ -2,8 +2,8 @@ package match
 
 import (
 	"github.com/mica-mpi/mica/datatype"
-	"github.com/mica-mpi/mica/internal/basic"
 	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/typesig"
 )
 
 // The wildcards of a receive or probe. AnySource also stands for any peer.
@@ -49,7 +49,7 @@ type Post struct {
 	Peer int32
 	// Signature travels with a send. A collective receive demands the same one;
 	// a point-to-point receive expects it, but takes any that its buffer accepts.
-	Signature basic.Signature
+	Signature typesig.Signature
 	Kind      Kind
 	// Blocking means that the caller waits at once, and cannot cancel.
 	Blocking bool
@@ -72,6 +72,6 @@ func (p *Post) memory() ([]byte, bool) {
 
 // Found is what a probe learns beyond its Result.
 type Found struct {
-	Signature basic.Signature
+	Signature typesig.Signature
 	Message   *Message
 }

@@ -2,7 +2,7 @@ package match
 
 import (
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/basic"
+	"github.com/mica-mpi/mica/internal/typesig"
 )
 
 // startReceive begins a receive or probe.
@@ -182,7 +182,7 @@ func judge(post *Post, key *Envelope, a *arrival) (result Result, err error) {
 		return result, err
 	}
 	buffer := post.Data.Buffer
-	switch content := basic.ContentOf(buffer.Type()); {
+	switch content := typesig.ContentOf(buffer.Type()); {
 	case !content.Accepts(a.signature, a.bytes):
 		result.Bytes = 0
 		err = errs.New(errs.ErrType, "the message from rank %d with tag %d holds %v, but the receive buffer holds %v",
@@ -195,7 +195,7 @@ func judge(post *Post, key *Envelope, a *arrival) (result Result, err error) {
 	var whole bool
 	if room > 0 && result.Bytes == room { // spares a division
 		result.Count = buffer.Count()
-	} else if result.Count, whole = basic.WholeElements(result.Bytes, buffer.Type().Size()); !whole {
+	} else if result.Count, whole = typesig.WholeElements(result.Bytes, buffer.Type().Size()); !whole {
 		result.Count = Undefined
 	}
 	return result, err

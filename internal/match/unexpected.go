@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/mica-mpi/mica/framework/btl"
-	"github.com/mica-mpi/mica/internal/basic"
+	"github.com/mica-mpi/mica/internal/typesig"
 )
 
 // Message is a message that has arrived and has no receive yet.
@@ -16,7 +16,7 @@ type arrival struct {
 	order     uint64
 	bytes     int
 	peer      int32
-	signature basic.Signature
+	signature typesig.Signature
 	sendID    uint64 // 0 for an eager message
 	handle    btl.Handle
 	extra     *arrivalExtra

@@ -14,7 +14,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/mica-mpi/mica/internal/hang"
+	"github.com/mica-mpi/mica/internal/diagnose/hang"
 )
 
 const patience = time.Minute

@@ -6,7 +6,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/mica-mpi/mica/internal/hang"
+	"github.com/mica-mpi/mica/internal/diagnose/hang"
 )
 
 // On the report socket a request is one byte, and its answer one JSON value.

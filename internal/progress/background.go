@@ -22,6 +22,7 @@ func (e *Engine) background() {
 	watch := e.alarm.watch
 
 	for tick, spins := shortestTick, 0; !e.stopping.Load(); {
+		e.RunOutside()
 		if !e.locked.CompareAndSwap(false, true) {
 			e.alarm.nap(timer, tick)
 			tick = min(2*tick, longestTick)

@@ -49,6 +49,7 @@ type Engine struct {
 	attended                   bool // a caller has polled since the background goroutine last looked
 	armed                      bool // the sources will wake the background goroutine
 
+	outside  outsideTasks
 	config   Config
 	patience patience
 	sleepers sleepers
@@ -144,6 +145,7 @@ func (e *Engine) Poll() (worked bool) {
 	}
 	worked = e.PollInside()
 	e.Leave()
+	e.RunOutside()
 	return worked
 }
 
@@ -173,5 +175,5 @@ func (e *Engine) poll() (worked bool) {
 			worked = true
 		}
 	}
-	return worked
+	return worked || e.outside.due.Load()
 }

@@ -9,6 +9,25 @@ type Task struct {
 
 type taskList struct{ head, tail *Task }
 
+func (l *taskList) push(t *Task) {
+	t.next = nil
+	if l.head == nil {
+		l.head = t
+	} else {
+		l.tail.next = t
+	}
+	l.tail = t
+}
+
+// pop returns nil if the list is empty.
+func (l *taskList) pop() *Task {
+	t := l.head
+	if t != nil {
+		l.head = t.next
+	}
+	return t
+}
+
 // Submit runs t inside the engine: now if the lock is free, or else on the
 // goroutine that holds it. It never waits, and may be called from anywhere.
 func (e *Engine) Submit(t *Task) {
@@ -44,21 +63,11 @@ func (e *Engine) Do(f func()) {
 
 // Defer runs t once the current task or poll has returned, before the lock is
 // released. Call it inside the engine.
-func (e *Engine) Defer(t *Task) {
-	t.next = nil
-	if e.deferred.head == nil {
-		e.deferred.head = t
-	} else {
-		e.deferred.tail.next = t
-	}
-	e.deferred.tail = t
-}
+func (e *Engine) Defer(t *Task) { e.deferred.push(t) }
 
 func (e *Engine) runDeferred() {
 	for e.deferred.head != nil {
-		t := e.deferred.head
-		e.deferred.head = t.next
-		t.Run()
+		e.deferred.pop().Run()
 	}
 }
 

@@ -92,7 +92,9 @@ func (e *Engine) drive(ev *Event, w *Wait, inside bool) (over bool) {
 				}
 			}
 			if worked {
-				idle, spins = 0, fullSpin+1
+				if idle, spins = 0, fullSpin+1; e.outside.due.Load() {
+					break
+				}
 			}
 			if spins <= 0 || idle > 0 || w.Cancel != nil || e.sleepers.count.Load() > 0 {
 				break
@@ -101,6 +103,9 @@ func (e *Engine) drive(ev *Event, w *Wait, inside bool) (over bool) {
 		e.unlock()
 		if cancelled(w.Cancel) {
 			break
+		}
+		if e.outside.due.Load() && e.outside.run() {
+			continue
 		}
 		idle++
 		e.yield(idle)

@@ -9,9 +9,9 @@ import (
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/coll"
-	"github.com/mica-mpi/mica/internal/collcheck"
 	"github.com/mica-mpi/mica/internal/comm"
-	"github.com/mica-mpi/mica/internal/dispatch"
+	"github.com/mica-mpi/mica/internal/comm/dispatch"
+	"github.com/mica-mpi/mica/internal/diagnose/collcheck"
 	"github.com/mica-mpi/mica/params"
 )
 

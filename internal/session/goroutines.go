@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/host"
+	"github.com/mica-mpi/mica/internal/job"
 )
 
 // maxGoroutineRanks is the size of the largest job of goroutines.
@@ -17,7 +17,7 @@ const maxGoroutineRanks = 1 << 14
 
 // goroutineJob is a job whose ranks are goroutines.
 type goroutineJob struct {
-	launcher *host.Goroutines
+	launcher *job.Goroutines
 
 	mu       sync.Mutex
 	sessions []*Session
@@ -36,14 +36,14 @@ func RunGoroutines(size int, options Options, body func(*Session) error) error {
 	if size < 1 || size > maxGoroutineRanks {
 		return errs.New(errs.ErrArg, "mpi: Run: %d ranks is outside [1, %d]", size, maxGoroutineRanks)
 	}
-	job := &goroutineJob{launcher: host.NewGoroutines(size)}
-	job.launcher.SharesNothing = options.rehearsal
+	j := &goroutineJob{launcher: job.NewGoroutines(size)}
+	j.launcher.SharesNothing = options.rehearsal
 	var ranks sync.WaitGroup
 	for rank := range size {
-		ranks.Go(func() { (&goroutineRank{job, rank}).run(options, body) })
+		ranks.Go(func() { (&goroutineRank{j, rank}).run(options, body) })
 	}
 	ranks.Wait()
-	return job.failure
+	return j.failure
 }
 
 func (r *goroutineRank) run(options Options, body func(*Session) error) {

@@ -14,7 +14,7 @@ import (
 	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/framework/coll"
 	"github.com/mica-mpi/mica/internal/catalog"
-	"github.com/mica-mpi/mica/internal/host"
+	"github.com/mica-mpi/mica/internal/job"
 	"github.com/mica-mpi/mica/internal/opaque"
 )
 
@@ -112,9 +112,9 @@ func (s *Session) skip(m member, why string) {
 }
 
 func (s *Session) newEnv(m member) *framework.Env {
-	box := new(opaque.Box[host.Component])
+	box := new(opaque.Box[job.Component])
 	c := box.Open()
-	*c = host.Component{
+	*c = job.Component{
 		Job: s.Job, Key: m.String(), Engine: s.Engine, AddSource: s.Engine.Add,
 		Registerer: s.componentRegisterer(),
 		LoggerAt: func(verbosity int) *slog.Logger {

@@ -7,10 +7,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/calls"
-	"github.com/mica-mpi/mica/internal/host"
+	"github.com/mica-mpi/mica/internal/diagnose/calls"
+	"github.com/mica-mpi/mica/internal/diagnose/metrics"
+	"github.com/mica-mpi/mica/internal/job"
 	"github.com/mica-mpi/mica/internal/match"
-	"github.com/mica-mpi/mica/internal/metrics"
 	"github.com/mica-mpi/mica/internal/progress"
 )
 
@@ -38,11 +38,11 @@ func (s *Session) startMetrics() (err error) {
 	}
 	collector := metrics.Collector{Calls: s.Calls, Collectives: new(metrics.Collectives), Read: s.read}
 	s.dispatch.Observe = collector.Collectives.Observe
-	job := host.Shared[metrics.Job](s.Job, "metrics")
-	if job == nil {
-		job = new(metrics.Job)
+	shared := job.Shared[metrics.Job](s.Job, "metrics")
+	if shared == nil {
+		shared = new(metrics.Job)
 	}
-	if s.meters.exporter, err = metrics.Export(job, s.Job.Rank, collector, s.options.Registerer); err != nil {
+	if s.meters.exporter, err = metrics.Export(shared, s.Job.Rank, collector, s.options.Registerer); err != nil {
 		return errs.New(errs.ErrArg, "the registry of WithRegisterer refuses the metrics: %w", err)
 	}
 	if param := s.Reporting.MetricsAddress; param.Get().On() {

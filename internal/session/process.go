@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mica-mpi/mica/internal/host"
+	"github.com/mica-mpi/mica/internal/job"
 	"github.com/mica-mpi/mica/internal/pmi"
 )
 
@@ -23,7 +23,7 @@ func StartProcess(options Options) (*Session, error) {
 		}
 	}
 
-	l := host.NewGoroutines(1).For(0)
+	l := job.NewGoroutines(1).For(0)
 	if !s.Core.Singleton.Get() {
 		client, err := pmi.Connect(s.Core.StartupTimeout.Get())
 		if err != nil {

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/mica-mpi/mica/internal/comm"
-	"github.com/mica-mpi/mica/internal/dispatch"
-	"github.com/mica-mpi/mica/internal/hang"
+	"github.com/mica-mpi/mica/internal/comm/dispatch"
+	"github.com/mica-mpi/mica/internal/diagnose/hang"
 	"github.com/mica-mpi/mica/internal/match"
 )
 

@@ -13,10 +13,10 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/calls"
 	"github.com/mica-mpi/mica/internal/catalog"
-	"github.com/mica-mpi/mica/internal/dispatch"
-	"github.com/mica-mpi/mica/internal/host"
+	"github.com/mica-mpi/mica/internal/comm/dispatch"
+	"github.com/mica-mpi/mica/internal/diagnose/calls"
+	"github.com/mica-mpi/mica/internal/job"
 	"github.com/mica-mpi/mica/internal/match"
 	"github.com/mica-mpi/mica/internal/pmi"
 	"github.com/mica-mpi/mica/internal/progress"
@@ -37,7 +37,7 @@ type Options struct {
 // Session is one rank.
 type Session struct {
 	*catalog.Catalog
-	Job     *host.Job
+	Job     *job.Job
 	Engine  *progress.Engine
 	Matcher *match.Matcher
 	Logger  *slog.Logger
@@ -46,7 +46,7 @@ type Session struct {
 	World, Self *dispatch.Comm
 
 	options  Options
-	launcher host.Launcher
+	launcher job.Launcher
 	// client is set under a launcher of processes, goroutines in a job of goroutines.
 	client      *pmi.Client
 	goroutines  *goroutineRank
@@ -80,13 +80,13 @@ func newSession(options Options) (*Session, error) {
 }
 
 // join meets the other ranks.
-func (s *Session) join(l host.Launcher) (err error) {
+func (s *Session) join(l job.Launcher) (err error) {
 	s.launcher = l
 	s.Logger = s.loggerAt(func() int { return 0 })
 	if l.Size() > maxRanks {
 		return errs.New(errs.ErrArg, "the job has %d ranks, and Mica supports %d", l.Size(), maxRanks)
 	}
-	if s.Job, err = host.Join(l, s.Core.StartupTimeout.Get()); err != nil {
+	if s.Job, err = job.Join(l, s.Core.StartupTimeout.Get()); err != nil {
 		return launcherError(err)
 	}
 	if yield := s.Core.YieldWhenIdle; !yield.IsDefault(nil) {

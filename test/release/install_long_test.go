@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mica-mpi/mica/internal/version"
+	"github.com/mica-mpi/mica/internal/mca"
 	"github.com/mica-mpi/mica/test/internal/newcomer"
 )
 
@@ -39,8 +39,8 @@ func expectJobOfFour(t *testing.T, output string) {
 func expectCommands(t *testing.T, a *newcomer.Account, bin string) {
 	t.Helper()
 	for _, name := range []string{"mpirun", "ompi_info"} {
-		if out := a.Shell(t, a.Home, `"$1" --version`, filepath.Join(bin, name)); !strings.Contains(out, version.Version) {
-			t.Errorf("%s --version printed %q, want %s", name, out, version.Version)
+		if out := a.Shell(t, a.Home, `"$1" --version`, filepath.Join(bin, name)); !strings.Contains(out, mca.Version) {
+			t.Errorf("%s --version printed %q, want %s", name, out, mca.Version)
 		}
 	}
 	a.Shell(t, a.Home, `"$1/mpibench" --help`, bin)

@@ -150,10 +150,10 @@ func TestImportsPointOneWay(t *testing.T) {
 }
 
 func TestWrongImportsAreNoticed(t *testing.T) {
-	g := graph{"internal/session": {"internal/calls"}, "internal/calls": {"framework/coll"}}
+	g := graph{"internal/session": {"internal/diagnose/calls"}, "internal/diagnose/calls": {"framework/coll"}}
 	for _, wrong := range [][2]string{
 		{"components/coll/sm/a.go", "components/coll/tuned"},
-		{"components/coll/sm/a.go", "internal/hang"},
+		{"components/coll/sm/a.go", "internal/diagnose/hang"},
 		{"components/coll/sm/a.go", "mpi"},
 		{"components/coll/sm/a_test.go", "mpi"},
 		{"mpi/comm.go", "components/btl/shm"},

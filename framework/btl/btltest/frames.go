@@ -13,7 +13,7 @@ import (
 // the btl to end their sleep.
 var frameCases = []struct {
 	name string
-	run  func(*job) error
+	run  func(*testJob) error
 }{
 	{"Sizes", sizes},
 	{"Order", order},
@@ -51,18 +51,18 @@ func mixedLengths(n, limit int) []int {
 	return lengths
 }
 
-func sizes(j *job) error {
+func sizes(j *testJob) error {
 	from, to := j.pair()
 	return j.convey(j.plan(from, to, edgeLengths(j.maxPayload(), j.maxPayload(), from.module.EagerLimit)))
 }
 
-func order(j *job) error {
+func order(j *testJob) error {
 	from, to := j.pair()
 	return j.convey(j.plan(from, to, mixedLengths(10_000, min(j.maxPayload(), 32<<10))))
 }
 
 // allPairsAtOnce also has both ends of each pair make first contact together.
-func allPairsAtOnce(j *job) error {
+func allPairsAtOnce(j *testJob) error {
 	var streams []*stream
 	for _, pair := range j.pairs {
 		streams = append(streams, j.plan(pair[0], pair[1], mixedLengths(200, min(j.maxPayload(), 128<<10))))
@@ -70,7 +70,7 @@ func allPairsAtOnce(j *job) error {
 	return j.convey(streams...)
 }
 
-func sendFromDeliver(j *job) error {
+func sendFromDeliver(j *testJob) error {
 	from, to := j.pair()
 	lengths := mixedLengths(100, btl.MinPayload)
 	there := j.plan(from, to, lengths)
@@ -85,7 +85,7 @@ func sendFromDeliver(j *job) error {
 	})
 }
 
-func wakesReceiver(j *job) error {
+func wakesReceiver(j *testJob) error {
 	from, to := j.pair()
 	s := j.plan(from, to, []int{0, 8, j.maxPayload(), 8, 8})
 	for range s.lengths {
@@ -100,7 +100,7 @@ func wakesReceiver(j *job) error {
 	return nil
 }
 
-func backPressure(j *job) error {
+func backPressure(j *testJob) error {
 	// More than a socket or a ring holds, in long frames and then in short ones.
 	const floodBytes, floodFrames = 12 << 20, 20_000
 	from, to := j.pair()
@@ -120,7 +120,7 @@ func backPressure(j *job) error {
 	return nil
 }
 
-func floodBusyReceiver(j *job, s *stream, frames int) error {
+func floodBusyReceiver(j *testJob, s *stream, frames int) error {
 	// The receiver is kept busy by a task that holds its engine.
 	var busy atomic.Bool
 	release := make(chan struct{})
@@ -141,7 +141,7 @@ func floodBusyReceiver(j *job, s *stream, frames int) error {
 	return j.await("the sender sleeps while its receiver is busy, which needs Send not to block", s.from.asleep.Load)
 }
 
-func memory(j *job) error {
+func memory(j *testJob) error {
 	owner, peer := j.pair()
 	if owner.module.Memory == nil || peer.module.Memory == nil {
 		return nil

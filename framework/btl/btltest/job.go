@@ -11,14 +11,14 @@ import (
 	"time"
 
 	"github.com/mica-mpi/mica/framework/btl"
-	"github.com/mica-mpi/mica/internal/host"
+	"github.com/mica-mpi/mica/internal/job"
 )
 
 // jobRanks is enough to give each rank more than a few peers.
 const jobRanks = 5
 
-// job is a few instances of one btl, each with a progress engine.
-type job struct {
+// testJob is a few instances of one btl, each with a progress engine.
+type testJob struct {
 	*subject
 	ranks    [jobRanks]*rank
 	pairs    [][2]*rank // that the btl reaches; those of two different ranks come first
@@ -29,8 +29,8 @@ type job struct {
 }
 
 // inJob runs f on a fresh job.
-func (s *subject) inJob(f func(*job) error) error {
-	j := &job{subject: s}
+func (s *subject) inJob(f func(*testJob) error) error {
+	j := &testJob{subject: s}
 	j.streams.Store(new([]*stream))
 	err := s.within("Init and Reaches return", j.start)
 	if errors.Is(err, errStuck) {
@@ -44,8 +44,8 @@ func (s *subject) inJob(f func(*job) error) error {
 	return errors.Join(cmp.Or(j.firstFault(), err), stopErr)
 }
 
-func (j *job) start() error {
-	launcher := host.NewGoroutines(jobRanks)
+func (j *testJob) start() error {
+	launcher := job.NewGoroutines(jobRanks)
 	var starting sync.WaitGroup
 	var failOnce sync.Once
 	for number := range j.ranks {
@@ -65,7 +65,7 @@ func (j *job) start() error {
 	return j.findPairs()
 }
 
-func (j *job) findPairs() error {
+func (j *testJob) findPairs() error {
 	for distance := 1; distance <= jobRanks; distance++ {
 		for _, from := range j.ranks {
 			to := j.ranks[(from.number+distance)%jobRanks]
@@ -84,7 +84,7 @@ func (j *job) findPairs() error {
 	return nil
 }
 
-func (j *job) stop() error {
+func (j *testJob) stop() error {
 	for _, r := range j.ranks {
 		r.engine.Stop()
 	}
@@ -95,19 +95,21 @@ func (j *job) stop() error {
 	return err
 }
 
-func (j *job) pair() (from, to *rank) { return j.pairs[0][0], j.pairs[0][1] }
+func (j *testJob) pair() (from, to *rank) { return j.pairs[0][0], j.pairs[0][1] }
 
 // maxPayload is the btl's, up to a size that a test can afford.
-func (j *job) maxPayload() int { return max(min(j.ranks[0].module.MaxPayload, 8<<20), btl.MinPayload) }
+func (j *testJob) maxPayload() int {
+	return max(min(j.ranks[0].module.MaxPayload, 8<<20), btl.MinPayload)
+}
 
 // fault notes a breach of the contract. The first is reported, since the rest
 // usually follow from it.
-func (j *job) fault(format string, args ...any) {
+func (j *testJob) fault(format string, args ...any) {
 	err := fmt.Errorf(format, args...)
 	j.first.CompareAndSwap(nil, &err)
 }
 
-func (j *job) firstFault() error {
+func (j *testJob) firstFault() error {
 	if err := j.first.Load(); err != nil {
 		return *err
 	}
@@ -115,26 +117,26 @@ func (j *job) firstFault() error {
 }
 
 // plan returns a stream with no frame allowed yet. A pair gets at most one.
-func (j *job) plan(from, to *rank, lengths []int) *stream {
+func (j *testJob) plan(from, to *rank, lengths []int) *stream {
 	s := &stream{from: from, to: to, lengths: lengths, noise: j.noise}
 	streams := append(slices.Clone(*j.streams.Load()), s)
 	j.streams.Store(&streams)
 	return s
 }
 
-func (j *job) convey(streams ...*stream) error {
+func (j *testJob) convey(streams ...*stream) error {
 	for _, s := range streams {
 		s.allow(len(s.lengths))
 	}
 	return j.await("every frame arrives", j.drained)
 }
 
-func (j *job) drained() bool {
+func (j *testJob) drained() bool {
 	return !slices.ContainsFunc(*j.streams.Load(), func(s *stream) bool { return s.arrived.Load() < s.allowed.Load() })
 }
 
 // await waits for done, for as long as there is no fault and frames keep moving.
-func (j *job) await(what string, done func() bool) error {
+func (j *testJob) await(what string, done func() bool) error {
 	state, since := "", time.Now()
 	for j.firstFault() == nil && !done() {
 		time.Sleep(200 * time.Microsecond)
@@ -147,7 +149,7 @@ func (j *job) await(what string, done func() bool) error {
 	return j.firstFault()
 }
 
-func (j *job) outstanding() string {
+func (j *testJob) outstanding() string {
 	var lines strings.Builder
 	for _, s := range *j.streams.Load() {
 		if s.arrived.Load() < s.allowed.Load() {

@@ -32,7 +32,7 @@ type route struct {
 // onRoute runs f on each rank of a job in which the btl has no rival.
 func (s *subject) onRoute(f func(*route) error) error {
 	shared := route{sent: make(chan struct{})}
-	err := s.inJob(func(j *job) error {
+	err := s.inJob(func(j *testJob) error {
 		from, to := j.pair()
 		shared.from, shared.to, shared.maxPayload = from.number, to.number, j.maxPayload()
 		shared.eagerLimit = max(min(from.module.EagerLimit, j.maxPayload()), 0)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/framework/btl"
-	"github.com/mica-mpi/mica/internal/host"
+	"github.com/mica-mpi/mica/internal/job"
 	"github.com/mica-mpi/mica/internal/opaque"
 	"github.com/mica-mpi/mica/internal/progress"
 )
@@ -18,7 +18,7 @@ import (
 // rank is one instance of the btl. It stands in for the matching layer, as the
 // instance's Receiver.
 type rank struct {
-	job       *job
+	job       *testJob
 	number    int
 	engine    *progress.Engine
 	component btl.Component // once opened
@@ -27,12 +27,12 @@ type rank struct {
 	sending   bool // inside the engine: Send or Connect is running
 }
 
-func newRank(j *job, number int) *rank {
+func newRank(j *testJob, number int) *rank {
 	return &rank{job: j, number: number, engine: progress.Start(progress.Config{Crowded: true, Goroutines: true})}
 }
 
-func (r *rank) start(launcher host.Launcher) error {
-	place, err := host.Join(launcher, 0)
+func (r *rank) start(launcher job.Launcher) error {
+	place, err := job.Join(launcher, 0)
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (r *rank) start(launcher host.Launcher) error {
 		return err
 	}
 	logger := slog.New(slog.DiscardHandler)
-	box := opaque.Of(host.Component{
+	box := opaque.Of(job.Component{
 		Job: place, Key: r.job.name, Engine: r.engine, AddSource: r.engine.Add,
 		Logger: logger, LoggerAt: func(int) *slog.Logger { return logger }, Registerer: prometheus.NewRegistry(),
 	})

@@ -38,7 +38,7 @@ type graph struct {
 	cost
 }
 
-func newGraph(j *job, a *algorithm.Algorithm, tuning algorithm.Tuning) *graph {
+func newGraph(j *scenario, a *algorithm.Algorithm, tuning algorithm.Tuning) *graph {
 	g := &graph{ranks: make([]rankGraph, len(j.ranks))}
 	for r := range j.ranks {
 		shape, rg := &j.ranks[r].shape, &g.ranks[r]

@@ -56,9 +56,9 @@ type rank struct {
 	readOnly      bool     // the output must never be written
 }
 
-// job is a call on all ranks. On an intercommunicator the second group follows
+// scenario is a call on all ranks. On an intercommunicator the second group follows
 // the first.
-type job struct {
+type scenario struct {
 	ranks  []rank
 	op     operator
 	random *rand.Rand
@@ -69,8 +69,8 @@ type job struct {
 	inPlace   func() bool
 }
 
-func newJob(random *rand.Rand, size, remoteSize, root, bytes int, op operator, commutative bool) *job {
-	j := &job{op: op, random: random, root: root, bytes: bytes, inPlace: func() bool { return false }}
+func newScenario(random *rand.Rand, size, remoteSize, root, bytes int, op operator, commutative bool) *scenario {
+	j := &scenario{op: op, random: random, root: root, bytes: bytes, inPlace: func() bool { return false }}
 	for r := range size + remoteSize {
 		s := schedule.Scalars{Rank: r, Size: size, RemoteSize: remoteSize, Root: root}
 		if r >= size {
@@ -92,11 +92,11 @@ func newJob(random *rand.Rand, size, remoteSize, root, bytes int, op operator, c
 }
 
 // groupStart returns the position of the first rank of r's group.
-func (j *job) groupStart(r int) int { return r - j.ranks[r].shape.Rank }
+func (j *scenario) groupStart(r int) int { return r - j.ranks[r].shape.Rank }
 
 // partners returns the ranks with whose data r's result is made: its own group
 // on an intracommunicator, else the other.
-func (j *job) partners(r int) []int {
+func (j *scenario) partners(r int) []int {
 	s := j.ranks[r].shape
 	first, count := 0, s.Size
 	if s.RemoteSize > 0 {
@@ -112,7 +112,7 @@ func (j *job) partners(r int) []int {
 	return ranks
 }
 
-func (j *job) noise(bytes int) []byte {
+func (j *scenario) noise(bytes int) []byte {
 	data := make([]byte, bytes)
 	for i := range data {
 		data[i] = byte(j.random.Uint32())
@@ -121,14 +121,14 @@ func (j *job) noise(bytes int) []byte {
 }
 
 // blockBytes draws the size of a block: often empty if blocks are irregular.
-func (j *job) blockBytes() int {
+func (j *scenario) blockBytes() int {
 	if !j.irregular {
 		return j.bytes
 	}
 	return j.random.IntN(j.bytes/elementBytes+1) * min(1, j.random.IntN(4)) * elementBytes
 }
 
-func (j *job) fold(operands [][]byte, ranks []int) []byte {
+func (j *scenario) fold(operands [][]byte, ranks []int) []byte {
 	result := operands[ranks[0]]
 	for _, r := range ranks[1:] {
 		result = j.op.apply(result, operands[r])
@@ -136,7 +136,7 @@ func (j *job) fold(operands [][]byte, ranks []int) []byte {
 	return result
 }
 
-func (j *job) operands(bytes func() int) [][]byte {
+func (j *scenario) operands(bytes func() int) [][]byte {
 	operands := make([][]byte, len(j.ranks))
 	for r := range operands {
 		operands[r] = j.noise(bytes())
@@ -145,7 +145,7 @@ func (j *job) operands(bytes func() int) [][]byte {
 }
 
 // side lays out blocks as a regular or an irregular side.
-func (j *job) side(blocks [][]byte) (buffers [][]byte, sizes []int) {
+func (j *scenario) side(blocks [][]byte) (buffers [][]byte, sizes []int) {
 	if !j.irregular {
 		return [][]byte{slices.Concat(blocks...)}, nil
 	}
@@ -156,28 +156,28 @@ func (j *job) side(blocks [][]byte) (buffers [][]byte, sizes []int) {
 }
 
 // expect gives r an output of noise, which must turn into want.
-func (j *job) expect(r int, want ...[]byte) {
+func (j *scenario) expect(r int, want ...[]byte) {
 	j.ranks[r].want = want
 	for _, buffer := range want {
 		j.ranks[r].output = append(j.ranks[r].output, j.noise(len(buffer)))
 	}
 }
 
-func (j *job) expectBlocks(r int, blocks [][]byte) {
+func (j *scenario) expectBlocks(r int, blocks [][]byte) {
 	want, sizes := j.side(blocks)
 	j.expect(r, want...)
 	j.ranks[r].shape.OutputBlocks = sizes
 }
 
 // choosePlace decides whether r calls in place, and says so in its shape.
-func (j *job) choosePlace(r int) bool {
+func (j *scenario) choosePlace(r int) bool {
 	s := &j.ranks[r].shape
 	s.InPlace = s.RemoteSize == 0 && j.inPlace()
 	return s.InPlace
 }
 
 // reduction gives r an operand, in place or not, and the result to reach.
-func (j *job) reduction(r int, operand, want []byte) {
+func (j *scenario) reduction(r int, operand, want []byte) {
 	j.expect(r, want)
 	if j.choosePlace(r) {
 		j.ranks[r].output = [][]byte{slices.Clone(operand)}
@@ -187,7 +187,7 @@ func (j *job) reduction(r int, operand, want []byte) {
 }
 
 // collection gives r a block, in place or not, and all its partners' to collect.
-func (j *job) collection(r int, blocks [][]byte) {
+func (j *scenario) collection(r int, blocks [][]byte) {
 	var wanted [][]byte
 	for _, partner := range j.partners(r) {
 		wanted = append(wanted, blocks[partner])
@@ -204,16 +204,16 @@ func (j *job) collection(r int, blocks [][]byte) {
 	}
 }
 
-// operation fills in a job's buffers, and works out its results sequentially.
+// operation fills in a scenario's buffers, and works out its results sequentially.
 type operation struct {
 	rooted bool
-	setUp  func(*job)
+	setUp  func(*scenario)
 }
 
 var (
-	barrier = &operation{setUp: func(*job) {}}
+	barrier = &operation{setUp: func(*scenario) {}}
 
-	bcast = &operation{rooted: true, setUp: func(j *job) {
+	bcast = &operation{rooted: true, setUp: func(j *scenario) {
 		data := j.noise(j.bytes)
 		for _, r := range j.partners(j.root) {
 			j.expect(r, data)
@@ -222,7 +222,7 @@ var (
 		root.output, root.readOnly = [][]byte{data}, true
 	}}
 
-	reduce = &operation{rooted: true, setUp: func(j *job) {
+	reduce = &operation{rooted: true, setUp: func(j *scenario) {
 		operands := j.operands(j.blockBytes)
 		for _, r := range j.partners(j.root) {
 			if r != j.root {
@@ -232,21 +232,21 @@ var (
 		j.reduction(j.root, operands[j.root], j.fold(operands, j.partners(j.root)))
 	}}
 
-	allreduce = &operation{setUp: func(j *job) {
+	allreduce = &operation{setUp: func(j *scenario) {
 		operands := j.operands(j.blockBytes)
 		for r := range j.ranks {
 			j.reduction(r, operands[r], j.fold(operands, j.partners(r)))
 		}
 	}}
 
-	scan = &operation{setUp: func(j *job) {
+	scan = &operation{setUp: func(j *scenario) {
 		operands := j.operands(j.blockBytes)
 		for r := range j.ranks {
 			j.reduction(r, operands[r], j.fold(operands, j.partners(r)[:r+1]))
 		}
 	}}
 
-	exscan = &operation{setUp: func(j *job) {
+	exscan = &operation{setUp: func(j *scenario) {
 		operands := j.operands(j.blockBytes)
 		j.reduction(0, operands[0], nil)
 		j.ranks[0].readOnly = true
@@ -255,7 +255,7 @@ var (
 		}
 	}}
 
-	reduceScatter = &operation{setUp: func(j *job) {
+	reduceScatter = &operation{setUp: func(j *scenario) {
 		first := j.ranks[0].shape
 		total := j.bytes * first.Size * max(1, first.RemoteSize)
 		operands := j.operands(func() int { return total })
@@ -284,7 +284,7 @@ var (
 		}
 	}}
 
-	gather = &operation{rooted: true, setUp: func(j *job) {
+	gather = &operation{rooted: true, setUp: func(j *scenario) {
 		blocks := j.operands(j.blockBytes)
 		for _, r := range j.partners(j.root) {
 			j.ranks[r].shape.Bytes = len(blocks[r])
@@ -295,7 +295,7 @@ var (
 		j.collection(j.root, blocks)
 	}}
 
-	scatter = &operation{rooted: true, setUp: func(j *job) {
+	scatter = &operation{rooted: true, setUp: func(j *scenario) {
 		var blocks [][]byte
 		for _, r := range j.partners(j.root) {
 			block := j.noise(j.blockBytes())
@@ -308,7 +308,7 @@ var (
 		root.input, root.shape.InputBlocks = j.side(blocks)
 	}}
 
-	allgather = &operation{setUp: func(j *job) {
+	allgather = &operation{setUp: func(j *scenario) {
 		blocks := make([][]byte, len(j.ranks))
 		for r := range blocks {
 			blocks[r] = j.noise(j.blockBytes() + j.groupStart(r)) // the groups' blocks differ
@@ -320,7 +320,7 @@ var (
 		}
 	}}
 
-	alltoall = &operation{setUp: func(j *job) {
+	alltoall = &operation{setUp: func(j *scenario) {
 		blocks := make(map[[2]int][]byte) // by sender and receiver
 		for r := range j.ranks {
 			j.choosePlace(r)

@@ -5,7 +5,7 @@ import (
 
 	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/framework/coll/algorithm"
-	"github.com/mica-mpi/mica/internal/host"
+	"github.com/mica-mpi/mica/internal/job"
 	"github.com/mica-mpi/mica/internal/opaque"
 	"github.com/mica-mpi/mica/internal/progress"
 )
@@ -14,8 +14,8 @@ func TestServerIsPolledOnlyWhileItServes(t *testing.T) {
 	engine := progress.Start(progress.Config{})
 	defer engine.Stop()
 	pollers := 0
-	var box opaque.Box[host.Component]
-	*box.Open() = host.Component{Engine: engine, AddSource: func(*progress.Source) func() {
+	var box opaque.Box[job.Component]
+	*box.Open() = job.Component{Engine: engine, AddSource: func(*progress.Source) func() {
 		pollers++
 		return func() { pollers-- }
 	}}

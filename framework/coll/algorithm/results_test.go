@@ -78,7 +78,7 @@ func TestResultsMatchTheOracle(t *testing.T) {
 
 // randomCall draws all that the arguments leave open, and tries a few times to
 // meet the algorithm's preconditions.
-func randomCall(random *rand.Rand, e entry, size, trial, bytes int) (j *job, tuning algorithm.Tuning) {
+func randomCall(random *rand.Rand, e entry, size, trial, bytes int) (j *scenario, tuning algorithm.Tuning) {
 	remoteSize := 0
 	if e.is(inter) {
 		remoteSize = pick(random, 1, 2, 3, 5)
@@ -88,7 +88,7 @@ func randomCall(random *rand.Rand, e entry, size, trial, bytes int) (j *job, tun
 		if commutative {
 			op = add
 		}
-		j, tuning = newJob(random, size, remoteSize, trial%(size+remoteSize), bytes, op, commutative), randomTuning(random)
+		j, tuning = newScenario(random, size, remoteSize, trial%(size+remoteSize), bytes, op, commutative), randomTuning(random)
 		if e.Unmet(j.ranks[0].shape, tuning) == "" {
 			break
 		}
@@ -110,7 +110,7 @@ func TestAllreduceGivesEveryRankTheSameBitsEveryTime(t *testing.T) {
 		for _, size := range simulatedSizes {
 			var first []byte
 			for run := range uint64(3) {
-				j := newJob(rand.New(rand.NewPCG(1, 2)), size, 0, 0, (size+3)*elementBytes, scramble, true)
+				j := newScenario(rand.New(rand.NewPCG(1, 2)), size, 0, 0, (size+3)*elementBytes, scramble, true)
 				order := rand.New(rand.NewPCG(run, 3))
 				j.inPlace = func() bool { return order.IntN(2) == 0 }
 				e.operation.setUp(j)
@@ -151,7 +151,7 @@ func TestNeighborBlocksLand(t *testing.T) {
 			t.Run(fmt.Sprint(a, " on a ", name), func(t *testing.T) {
 				random := rand.New(rand.NewPCG(1, 2))
 				for trial := range 20 {
-					j := newJob(random, len(tc.from), 0, 0, 3*elementBytes, nil, false)
+					j := newScenario(random, len(tc.from), 0, 0, 3*elementBytes, nil, false)
 					j.irregular = trial%2 == 1
 					for r := range j.ranks {
 						j.giveNeighborInput(r, tc.destinations[r], a == algorithm.NeighborAllgather)
@@ -176,7 +176,7 @@ func TestNeighborBlocksLand(t *testing.T) {
 	}
 }
 
-func (j *job) giveNeighborInput(r int, destinations []int, oneForAll bool) {
+func (j *scenario) giveNeighborInput(r int, destinations []int, oneForAll bool) {
 	me := &j.ranks[r]
 	me.shape.Destinations, me.shape.ReceiveBytes = destinations, j.bytes
 	if oneForAll {
@@ -191,7 +191,7 @@ func (j *job) giveNeighborInput(r int, destinations []int, oneForAll bool) {
 }
 
 // expectFromNeighbor adds a source. An absent one's block must stay as it is.
-func (j *job) expectFromNeighbor(r, source int, want []byte) {
+func (j *scenario) expectFromNeighbor(r, source int, want []byte) {
 	if source < 0 {
 		want = j.noise(j.bytes)
 	}
@@ -209,13 +209,13 @@ func TestSimulatorNoticesFaults(t *testing.T) {
 	for name, tc := range map[string]struct {
 		*algorithm.Algorithm
 		*operation
-		spoil func(*job)
+		spoil func(*scenario)
 	}{
-		"operands out of rank order": {algorithm.AllreduceRing, allreduce, func(*job) {}},
-		"ranks disagree on the root": {algorithm.BcastLinear, bcast, func(j *job) { j.ranks[2].shape.Root = 1 }},
-		"ranks disagree on the size": {algorithm.BcastLinear, bcast, func(j *job) { j.ranks[2].shape.Bytes = 0 }},
+		"operands out of rank order": {algorithm.AllreduceRing, allreduce, func(*scenario) {}},
+		"ranks disagree on the root": {algorithm.BcastLinear, bcast, func(j *scenario) { j.ranks[2].shape.Root = 1 }},
+		"ranks disagree on the size": {algorithm.BcastLinear, bcast, func(j *scenario) { j.ranks[2].shape.Bytes = 0 }},
 	} {
-		j := newJob(rand.New(rand.NewPCG(1, 2)), 3, 0, 0, 3*elementBytes, compose, true)
+		j := newScenario(rand.New(rand.NewPCG(1, 2)), 3, 0, 0, 3*elementBytes, compose, true)
 		tc.setUp(j)
 		tc.spoil(j)
 		if simulate(j, tc.Algorithm, algorithm.Tuning{}) == nil {

@@ -39,7 +39,7 @@ type transfer struct {
 // those that an executor may take. Each send is eager or synchronous at random.
 // It panics at a fault.
 type simulator struct {
-	*job
+	*scenario
 	schedules []*schedule.Schedule
 	scratch   [][]byte
 	waiting   [][]int32 // prerequisites left, or -1 once complete
@@ -48,7 +48,7 @@ type simulator struct {
 }
 
 // simulate runs a job and compares its outputs with the oracle's.
-func simulate(j *job, a *algorithm.Algorithm, tuning algorithm.Tuning) error {
+func simulate(j *scenario, a *algorithm.Algorithm, tuning algorithm.Tuning) error {
 	if err := execute(j, a, tuning); err != nil {
 		return err
 	}
@@ -62,13 +62,13 @@ func simulate(j *job, a *algorithm.Algorithm, tuning algorithm.Tuning) error {
 	return nil
 }
 
-func execute(j *job, a *algorithm.Algorithm, tuning algorithm.Tuning) (err error) {
+func execute(j *scenario, a *algorithm.Algorithm, tuning algorithm.Tuning) (err error) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("%v", fault)
 		}
 	}()
-	sim := &simulator{job: j, transfers: make(map[envelope]*transfer)}
+	sim := &simulator{scenario: j, transfers: make(map[envelope]*transfer)}
 	for r, rank := range j.ranks {
 		s := a.Build(rank.shape, tuning)
 		waiting := make([]int32, s.Len())

@@ -11,7 +11,7 @@ import (
 
 // staticJob returns a regular call without buffers, and the terms of its cost.
 // Its size is past 2³¹ and divides evenly wherever an algorithm cuts it.
-func staticJob(e entry, size, root, fanout int) (*job, terms) {
+func staticJob(e entry, size, root, fanout int) (*scenario, terms) {
 	remoteSize := 0
 	if e.is(inter) {
 		remoteSize = (size + 2) / 3
@@ -20,7 +20,7 @@ func staticJob(e entry, size, root, fanout int) (*job, terms) {
 	if e.is(inter) && size > 64 {
 		bytes >>= 12 // so that the sum of all blocks fits an int
 	}
-	j := newJob(nil, size, remoteSize, root, bytes, nil, true)
+	j := newScenario(nil, size, remoteSize, root, bytes, nil, true)
 	for r := range j.ranks {
 		s := &j.ranks[r].shape
 		s.ReceiveBytes = bytes
@@ -156,7 +156,7 @@ func TestDoublingSchedulesAreBuiltInLogarithmicTime(t *testing.T) {
 
 func TestStaticChecksNoticeFaults(t *testing.T) {
 	fresh := func() *graph {
-		j := newJob(nil, 2, 0, 0, 8, nil, true)
+		j := newScenario(nil, 2, 0, 0, 8, nil, true)
 		return newGraph(j, algorithm.BarrierDoubleRing, algorithm.Tuning{})
 	}
 	g := fresh()

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mica-mpi/mica/internal/hang"
+	"github.com/mica-mpi/mica/internal/diagnose/hang"
 	"github.com/mica-mpi/mica/mpi"
 )
 

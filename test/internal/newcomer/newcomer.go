@@ -15,14 +15,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mica-mpi/mica/internal/version"
+	"github.com/mica-mpi/mica/internal/mca"
 )
 
 // Module is Mica's module path.
 const Module = "github.com/mica-mpi/mica"
 
 const (
-	release = "v" + version.Version
+	release = "v" + mca.Version
 	timeout = 5 * time.Minute
 )
 

@@ -1,0 +1,94 @@
+package job
+
+import (
+	"crypto/rand"
+	"runtime"
+	"sort"
+	"strconv"
+)
+
+// census is what rank 0 works out from every rank's place, so that the others
+// need read only one value.
+type census struct {
+	Secret []byte
+	Runs   []run
+	Cores  []int // of each node
+}
+
+// run is consecutive ranks on one node, up to but not including End.
+type run struct{ End, Node int }
+
+const censusKey = "mica-census"
+
+func placeKey(rank int) string { return "mica-place-" + strconv.Itoa(rank) }
+
+func (j *Job) shareCensus() (c census, err error) {
+	if err := j.putAndMeet(placeKey(j.Rank), here()); err != nil {
+		return c, err
+	}
+	if j.Rank == 0 {
+		if c, err = j.takeCensus(); err == nil {
+			err = j.putAndMeet(censusKey, c)
+		}
+	} else if err = j.launcher.Barrier(j.timeout); err == nil {
+		err = get(j.launcher, censusKey, &c)
+	}
+	return c, err
+}
+
+func (j *Job) takeCensus() (census, error) {
+	c := census{Secret: make([]byte, 32)}
+	_, _ = rand.Read(c.Secret) // never fails
+	nodes := map[string]int{}
+	var cores []coreSet
+	for rank := range j.Size {
+		var p place
+		if err := get(j.launcher, placeKey(rank), &p); err != nil {
+			return c, err
+		}
+		node, known := nodes[p.Node]
+		if !known {
+			node = len(nodes)
+			nodes[p.Node] = node
+			cores = append(cores, nil)
+		}
+		cores[node] = cores[node].union(p.Cores)
+		if rank == 0 || c.Runs[len(c.Runs)-1].Node != node {
+			c.Runs = append(c.Runs, run{Node: node})
+		}
+		c.Runs[len(c.Runs)-1].End = rank + 1
+	}
+	for _, set := range cores {
+		c.Cores = append(c.Cores, set.count())
+	}
+	return c, nil
+}
+
+func (j *Job) settle(c census) {
+	j.Secret, j.runs = c.Secret, c.Runs
+	j.node = j.Node(j.Rank)
+	start := 0
+	for _, r := range j.runs {
+		if r.Node == j.node {
+			j.LocalSize += r.End - start
+			j.LocalRank += max(0, min(r.End, j.Rank)-start)
+		}
+		start = r.End
+	}
+	cores := c.Cores[j.node]
+	if j.Goroutines() {
+		cores = min(cores, runtime.GOMAXPROCS(0))
+	}
+	j.Crowded = j.LocalSize > cores
+}
+
+// Node returns the number of the node that rank runs on, or -1 for no rank of the job.
+func (j *Job) Node(rank int) int {
+	if rank < 0 || rank >= j.Size {
+		return -1
+	}
+	return j.runs[sort.Search(len(j.runs), func(i int) bool { return j.runs[i].End > rank })].Node
+}
+
+// SameNode reports whether peer runs on this rank's node.
+func (j *Job) SameNode(peer int) bool { return j.Node(peer) == j.node }

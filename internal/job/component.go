@@ -1,0 +1,21 @@
+package job
+
+import (
+	"log/slog"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/mica-mpi/mica/internal/progress"
+)
+
+// Component is what lies behind one component's framework.Env.
+type Component struct {
+	Job *Job
+	// Key tells the component's published and shared values from others'.
+	Key        string
+	Engine     *progress.Engine
+	AddSource  func(*progress.Source) (remove func())
+	Logger     *slog.Logger
+	LoggerAt   func(verbosity int) *slog.Logger
+	Registerer prometheus.Registerer
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package job
+
+func allowedCores() coreSet { return allCores() }

@@ -1,0 +1,48 @@
+package typesig
+
+import (
+	"reflect"
+	"slices"
+)
+
+// Content describes packed data. The zero value describes no data at all.
+type Content struct {
+	Kind Kind
+	// LocKind is the kind of the values if the data is an array of
+	// value-and-index pairs, and otherwise None.
+	LocKind Kind
+	// Units lists every Go type T for which the data is exactly a []T. It is
+	// shared, and never written.
+	Units []reflect.Type
+	// Sequence orders the kinds in one element. It is nil if that has no bytes.
+	Sequence *Sequence
+}
+
+// Join describes data made of both c and other, in any order. The caller, which
+// knows the order, replaces the Sequence.
+func (c Content) Join(other Content) Content {
+	if c.Kind == None {
+		return other
+	}
+	if other.Kind == None {
+		return c
+	}
+	c.Kind = c.Kind.Join(other.Kind)
+	if c.LocKind != other.LocKind {
+		c.LocKind = None
+	}
+	foreign := func(t reflect.Type) bool { return !slices.Contains(other.Units, t) }
+	if slices.ContainsFunc(c.Units, foreign) {
+		c.Units = slices.DeleteFunc(slices.Clone(c.Units), foreign)
+	}
+	return c
+}
+
+// Carrier lets a public type hold a Content without exporting it: the type
+// embeds a Carrier, and only packages that can call [ContentOf] see inside.
+type Carrier struct{ content Content }
+
+func (c *Carrier) carried() *Content { return &c.content }
+
+// ContentOf returns the Content of a value that embeds a [Carrier].
+func ContentOf(v interface{ carried() *Content }) *Content { return v.carried() }

@@ -1,0 +1,47 @@
+package kernel
+
+import "github.com/mica-mpi/mica/internal/typesig"
+
+// portable returns the kernel in plain Go, with no loop if op means nothing on kind.
+func portable(op Op, kind typesig.Kind) Kernel {
+	var loop portableLoop
+	switch kind {
+	case typesig.Uint8:
+		return ordered[uint8](op, integerLoops[uint8]())
+	case typesig.Uint16:
+		return ordered[uint16](op, integerLoops[uint16]())
+	case typesig.Uint32:
+		return ordered[uint32](op, integerLoops[uint32]())
+	case typesig.Uint64:
+		return ordered[uint64](op, integerLoops[uint64]())
+	case typesig.Int8:
+		return ordered[int8](op, integerLoops[int8]())
+	case typesig.Int16:
+		return ordered[int16](op, integerLoops[int16]())
+	case typesig.Int32:
+		return ordered[int32](op, integerLoops[int32]())
+	case typesig.Int64:
+		return ordered[int64](op, integerLoops[int64]())
+	case typesig.Float32:
+		return ordered[float32](op, floatLoops[float32]())
+	case typesig.Float64:
+		return ordered[float64](op, floatLoops[float64]())
+	case typesig.Complex64:
+		loop = [opCount]portableLoop{Sum: floatSum[float32], Prod: complexProd[float32]}[op]
+	case typesig.Complex128:
+		loop = [opCount]portableLoop{Sum: floatSum[float64], Prod: complexProd[float64]}[op]
+	case typesig.Bool:
+		loop = [opCount]portableLoop{Land: land[uint8], Lor: lor[uint8], Lxor: lxor[uint8]}[op]
+	}
+	return Kernel{elementBytes: kind.Bytes(), portable: loop}
+}
+
+func ordered[T integer | float](op Op, loops [opCount]portableLoop) Kernel {
+	switch op {
+	case MinLoc:
+		return Kernel{elementBytes: sizeOf[loc[T]](), portable: minLoc[T]}
+	case MaxLoc:
+		return Kernel{elementBytes: sizeOf[loc[T]](), portable: maxLoc[T]}
+	}
+	return Kernel{elementBytes: sizeOf[T](), portable: loops[op]}
+}
