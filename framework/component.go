@@ -12,8 +12,8 @@
 package framework
 
 import (
+	"github.com/mica-mpi/mica/internal/mca/registry"
 	"github.com/mica-mpi/mica/internal/opaque"
-	"github.com/mica-mpi/mica/internal/registry"
 	"github.com/mica-mpi/mica/params"
 )
 

@@ -18,7 +18,7 @@ import (
 
 	"github.com/mica-mpi/mica/internal/diagnose/hang"
 	"github.com/mica-mpi/mica/internal/launch"
-	"github.com/mica-mpi/mica/internal/pmi"
+	"github.com/mica-mpi/mica/internal/launch/pmi"
 )
 
 // patience only keeps a broken test from hanging.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mica-mpi/mica/internal/catalog"
 	"github.com/mica-mpi/mica/internal/diagnose/metrics"
+	"github.com/mica-mpi/mica/internal/mca/catalog"
 	"github.com/mica-mpi/mica/params"
 )
 

@@ -10,8 +10,8 @@ package btl
 
 import (
 	"github.com/mica-mpi/mica/framework"
+	"github.com/mica-mpi/mica/internal/mca/registry"
 	"github.com/mica-mpi/mica/internal/opaque"
-	"github.com/mica-mpi/mica/internal/registry"
 )
 
 // Register adds a btl to every session. Call it from init. A duplicate or

@@ -13,8 +13,8 @@ package coll
 
 import (
 	"github.com/mica-mpi/mica/framework"
+	"github.com/mica-mpi/mica/internal/mca/registry"
 	"github.com/mica-mpi/mica/internal/opaque"
-	"github.com/mica-mpi/mica/internal/registry"
 )
 
 // Register adds a component to every session. Call it from init. A duplicate or

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/mica-mpi/mica/framework"
-	"github.com/mica-mpi/mica/internal/catalog"
 	"github.com/mica-mpi/mica/internal/mca"
+	"github.com/mica-mpi/mica/internal/mca/catalog"
 	"github.com/mica-mpi/mica/params"
 )
 

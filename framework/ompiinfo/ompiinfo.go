@@ -19,8 +19,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/mica-mpi/mica/internal/catalog"
 	"github.com/mica-mpi/mica/internal/mca"
+	"github.com/mica-mpi/mica/internal/mca/catalog"
 	"github.com/mica-mpi/mica/params"
 )
 

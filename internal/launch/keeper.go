@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mica-mpi/mica/internal/pmi"
+	"github.com/mica-mpi/mica/internal/launch/pmi"
 )
 
 const (

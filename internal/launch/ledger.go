@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mica-mpi/mica/internal/pmi"
+	"github.com/mica-mpi/mica/internal/launch/pmi"
 )
 
 // life is what the keeper knows of one rank.

@@ -4,7 +4,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/mica-mpi/mica/internal/pmi"
+	"github.com/mica-mpi/mica/internal/launch/pmi"
 )
 
 func TestVerdictDoesNotDependOnTheOrderOfEvents(t *testing.T) {

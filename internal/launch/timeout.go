@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/mica-mpi/mica/internal/diagnose/hang"
-	"github.com/mica-mpi/mica/internal/pmi"
+	"github.com/mica-mpi/mica/internal/launch/pmi"
 )
 
 // reportPatience is how long ranks get to say what they are doing.

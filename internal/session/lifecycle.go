@@ -13,8 +13,8 @@ import (
 	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/framework/coll"
-	"github.com/mica-mpi/mica/internal/catalog"
 	"github.com/mica-mpi/mica/internal/job"
+	"github.com/mica-mpi/mica/internal/mca/catalog"
 	"github.com/mica-mpi/mica/internal/opaque"
 )
 

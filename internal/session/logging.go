@@ -6,7 +6,7 @@ import (
 	"math"
 	"os"
 
-	"github.com/mica-mpi/mica/internal/catalog"
+	"github.com/mica-mpi/mica/internal/mca/catalog"
 	"github.com/mica-mpi/mica/params"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/mica-mpi/mica/internal/job"
-	"github.com/mica-mpi/mica/internal/pmi"
+	"github.com/mica-mpi/mica/internal/launch/pmi"
 )
 
 // StartProcess starts this process's rank of a launched job, or a job of one

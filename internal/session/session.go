@@ -13,14 +13,14 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/catalog"
 	"github.com/mica-mpi/mica/internal/comm/dispatch"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/job"
+	"github.com/mica-mpi/mica/internal/launch/pmi"
 	"github.com/mica-mpi/mica/internal/match"
-	"github.com/mica-mpi/mica/internal/pmi"
+	"github.com/mica-mpi/mica/internal/mca/catalog"
+	"github.com/mica-mpi/mica/internal/mca/registry"
 	"github.com/mica-mpi/mica/internal/progress"
-	"github.com/mica-mpi/mica/internal/registry"
 	"github.com/mica-mpi/mica/params"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework"
-	"github.com/mica-mpi/mica/internal/registry"
+	"github.com/mica-mpi/mica/internal/mca/registry"
 	"github.com/mica-mpi/mica/params"
 )
 
