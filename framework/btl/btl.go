@@ -68,6 +68,23 @@ type Module struct {
 
 	// Memory, if not nil, lets large messages take a single copy.
 	Memory Memory
+
+	// Traits tells other components what they may do among the ranks that this btl joins.
+	Traits Traits
+}
+
+// Traits is what a btl declares about the ranks that it joins, so that other
+// components need not know it by name. The zero Traits allows nothing.
+type Traits struct {
+	// SharedMemory means that the ranks can map one segment of package shmem, and
+	// that the btl moves its own frames that way.
+	SharedMemory bool
+	// SingleCopy means that they may try shmem.ReadProcess on each other. The kernel
+	// can still refuse.
+	SingleCopy bool
+	// HugePages means that memory which is read that way may be given to a
+	// shmem.HugePages.
+	HugePages bool
 }
 
 // Header is the fixed part of a frame. Its meaning is not the btl's business.

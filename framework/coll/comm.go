@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"sync/atomic"
 
+	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/internal/comm"
 	"github.com/mica-mpi/mica/internal/opaque"
 	"github.com/mica-mpi/mica/params"
@@ -42,6 +43,15 @@ func (c *Comm) Transport(peer int) string {
 		return c.open().Transport(rank)
 	}
 	return ""
+}
+
+// TransportTraits returns what that btl declares, or the zero Traits where
+// Transport returns "". Call it outside the engine.
+func (c *Comm) TransportTraits(peer int) btl.Traits {
+	if rank := c.WorldRank(peer); rank >= 0 {
+		return c.open().TransportTraits(rank)
+	}
+	return btl.Traits{}
 }
 
 // Neighbors returns the ranks that this one receives from and sends to in a

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"sync/atomic"
 
+	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/internal/match"
 	"github.com/mica-mpi/mica/internal/opaque"
 	"github.com/mica-mpi/mica/internal/progress"
@@ -19,6 +20,8 @@ type Services struct {
 	Logger  *slog.Logger
 	// Transport names the btl that reaches a world rank, or returns "".
 	Transport func(worldRank int) string
+	// TransportTraits returns what that btl declares.
+	TransportTraits func(worldRank int) btl.Traits
 }
 
 // Layout is what a communicator is made from. Its slices are never changed.

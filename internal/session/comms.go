@@ -101,7 +101,7 @@ func (s *Session) liveComms() []*dispatch.Comm {
 
 func (s *Session) createWorld() (err error) {
 	s.dispatch.Services = comm.Services{
-		Engine: s.Engine, Matcher: s.Matcher, Logger: s.Logger, Transport: s.Transport,
+		Engine: s.Engine, Matcher: s.Matcher, Logger: s.Logger, Transport: s.Transport, TransportTraits: s.transportTraits,
 	}
 	s.dispatch.Released = s.forget
 	s.startupList = s.Coll.List.Get()

@@ -89,3 +89,16 @@ func (s *Session) Transport(peer int) (name string) {
 	})
 	return name
 }
+
+// transportTraits returns what the btl that reaches a world rank declares.
+func (s *Session) transportTraits(peer int) (traits btl.Traits) {
+	name := s.Transport(peer)
+	s.Engine.Do(func() {
+		for _, t := range s.router.transports {
+			if t.Name == name {
+				traits = t.Traits
+			}
+		}
+	})
+	return traits
+}

@@ -99,6 +99,7 @@ func (c *component) Init(env *framework.Env, receiver btl.Receiver) (*btl.Module
 		MaxPayload:  maxPayload,
 		Reaches:     c.reaches,
 		Connect:     c.connect,
+		Traits:      btl.Traits{SharedMemory: true},
 	}
 	mechanism := c.mechanism.Get()
 	if (mechanism == xpmem || mechanism == knem) && env.Rank() == 0 {
@@ -111,6 +112,7 @@ func (c *component) Init(env *framework.Env, receiver btl.Receiver) (*btl.Module
 	if mechanism != emulated && mechanism != none {
 		allowPeersToCopy()
 		module.Memory = &c.memory
+		module.Traits.SingleCopy, module.Traits.HugePages = true, c.hugePages.Get()
 	}
 	return module, nil
 }

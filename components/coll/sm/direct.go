@@ -26,16 +26,14 @@ type singleCopy struct {
 	hugePages *shmem.HugePages // nil if they are off
 }
 
-// allowSingleCopy follows btl shm's settings, so that each holds everywhere.
+// allowSingleCopy follows the btl, so that its settings hold for collectives too.
 func (t *team) allowSingleCopy() {
-	t.pid = os.Getpid()
-	for _, d := range t.comm.Params().Describe() {
-		switch d.Name + "=" + d.Value {
-		case "btl_shm_single_copy_mechanism=none", "btl_shm_single_copy_mechanism=emulated":
-			t.pid = 0
-		case "btl_shm_single_copy_huge_pages=true":
-			t.hugePages = new(shmem.HugePages)
-		}
+	traits := t.comm.TransportTraits(t.peer(1))
+	if traits.SingleCopy {
+		t.pid = os.Getpid()
+	}
+	if traits.HugePages {
+		t.hugePages = new(shmem.HugePages)
 	}
 }
 

@@ -1,5 +1,5 @@
 // Package sm runs the hottest blocking collectives straight in shared memory,
-// with no messages, when btl shm reaches every rank of the communicator.
+// with no messages, when a btl of shared memory joins all the communicator's ranks.
 //
 // Each rank has a board on which it alone posts, and which any rank may read. A
 // call is a series of parts, in each of which a rank posts at most once. Costs are
@@ -57,8 +57,8 @@ func (s *component) unfit(c *coll.Comm) string {
 		}
 	}
 	// One rank's decline holds for all, so each need ask about only one peer.
-	if btl := c.Transport((c.Rank() + 1) % c.Size()); btl != "shm" {
-		return fmt.Sprintf("the ranks are joined by btl %s, not shm", btl)
+	if next := (c.Rank() + 1) % c.Size(); !c.TransportTraits(next).SharedMemory {
+		return fmt.Sprintf("the ranks are joined by btl %s, which shares no segments", c.Transport(next))
 	}
 	return ""
 }
