@@ -12,9 +12,12 @@ type Algorithm struct {
 	needs precondition
 	uses  Field
 	build func(*plan)
+	// custom is nil for the algorithms of this package.
+	custom *Definition
 }
 
-// String returns the name of the variable that holds the algorithm.
+// String returns the name of the variable that holds the algorithm, or the one
+// given to [New].
 func (a *Algorithm) String() string { return a.name }
 
 // Uses reports whether any of the given fields of [Tuning] shapes the
@@ -25,7 +28,11 @@ func (a *Algorithm) Uses(fields Field) bool { return a.uses&fields != 0 }
 // precondition that fails, as in "needs a commutative operator". The answer
 // depends only on what all ranks share. Unmet does not allocate.
 func (a *Algorithm) Unmet(shape Shape, tuning Tuning) string {
-	return a.needs.unmet(&shape.Scalars, tuning)
+	reason := a.needs.unmet(&shape.Scalars, tuning)
+	if reason == "" && a.custom != nil && a.custom.Unmet != nil {
+		return a.custom.Unmet(shape.Scalars, a.Effective(tuning))
+	}
+	return reason
 }
 
 // Build returns the schedule of rank shape.Rank. All ranks must use the same

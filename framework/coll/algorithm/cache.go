@@ -19,7 +19,7 @@ const (
 	cachedSteps     = 1 << 17
 )
 
-// recentSteps is the most steps beside which a search takes any time to speak of.
+// recentSteps is the longest schedule for which the cost of a search is noticeable.
 const recentSteps = 64
 
 // cache keeps the schedules that one component has built for one communicator.
@@ -47,19 +47,19 @@ type cached struct {
 	schedule *schedule.Schedule
 }
 
-func (c *cache) lookup(a *coll.Args) *cached {
+func (c *cache) lookup(a *coll.Args) (*cached, error) {
 	if !c.isRegular(a) {
 		return c.search(a)
 	}
 	recent := &c.recent[uint(3*int(a.Operation)+a.Root+bits.Len(uint(a.Bytes)))%uint(len(c.recent))]
 	if hit := recent.Load(); hit != nil && hit.serves(a) {
-		return hit
+		return hit, nil
 	}
-	found := c.search(a)
-	if found.schedule.Len() <= recentSteps {
+	found, err := c.search(a)
+	if err == nil && found.schedule.Len() <= recentSteps {
 		recent.Store(found)
 	}
-	return found
+	return found, err
 }
 
 // isRegular reports whether a's shape can be told without looking at its buffers.
@@ -75,7 +75,7 @@ func (s *cached) serves(a *coll.Args) bool {
 		(a.Op == nil || k.ElementBytes == a.Kernel.ElementBytes() && k.Commutative == a.Op.Commutative())
 }
 
-func (c *cache) search(a *coll.Args) *cached {
+func (c *cache) search(a *coll.Args) (*cached, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	shape := &c.shape
@@ -83,26 +83,30 @@ func (c *cache) search(a *coll.Args) *cached {
 	key := hash(a.Operation, shape)
 	if hit := c.byHash[key]; hit != nil && hit.operation == a.Operation && hit.params == a.Params && hit.scalars == shape.Scalars &&
 		slices.Equal(hit.inputBlocks, shape.InputBlocks) && slices.Equal(hit.outputBlocks, shape.OutputBlocks) {
-		return hit
+		return hit, nil
 	}
 	choice := c.choose(a, *shape)
+	steps, err := choice.build(a, *shape)
+	if err != nil {
+		return nil, err
+	}
 	built := &cached{
 		operation: a.Operation, params: a.Params, scalars: shape.Scalars,
 		inputBlocks: slices.Clone(shape.InputBlocks), outputBlocks: slices.Clone(shape.OutputBlocks),
-		name: choice.Name, schedule: choice.Algorithm.Build(*shape, choice.Tuning),
+		name: choice.name(), schedule: steps,
 	}
 	// A persistent request's Info is its own, so no other call could use the result.
 	if a.Params == c.comm.Params() {
 		c.keep(key, built)
 	}
-	return built
+	return built, nil
 }
 
 func (c *cache) name(a *coll.Args) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	describe(&c.shape, c.comm, a)
-	return c.choose(a, c.shape).Name
+	return c.choose(a, c.shape).name()
 }
 
 func (c *cache) keep(key uint64, built *cached) {

@@ -7,11 +7,19 @@ import (
 )
 
 // Choice is an algorithm, tuned, and the name that users know it by. The name
-// labels metrics, so it comes from a fixed set.
+// labels metrics, so it comes from a fixed set. If it is empty, the algorithm's
+// own is used.
 type Choice struct {
 	Algorithm *Algorithm
 	Tuning    Tuning
 	Name      string
+}
+
+func (c Choice) name() string {
+	if c.Name == "" && c.Algorithm != nil {
+		return c.Algorithm.name
+	}
+	return c.Name
 }
 
 // Chooser picks an algorithm whose preconditions hold. Its answer is cached, so
@@ -20,8 +28,8 @@ type Choice struct {
 // communicate, and keeps neither a nor the shape's slices.
 type Chooser func(a *coll.Args, shape Shape) Choice
 
-// Server fills a component's slots with algorithms of this library, so that the
-// component has only to choose. The engine polls it only while some communicator
+// Server fills a component's slots with algorithms of this library or from [New],
+// so that the component has only to choose. The engine polls it only while some communicator
 // is served.
 type Server struct {
 	env    *framework.Env
@@ -42,14 +50,20 @@ func (s *Server) Serve(c *coll.Comm, choose Chooser) (slot coll.Slot, release fu
 	s.count(1)
 	cache := &cache{comm: c, choose: choose}
 	start := func(a *coll.Args) error {
-		s.start(a, cache.lookup(a))
-		return nil
+		built, err := cache.lookup(a)
+		if err == nil {
+			s.start(a, built)
+		}
+		return err
 	}
 	return coll.Slot{
 		Blocking:    coll.Block(start),
 		Nonblocking: start,
 		Persistent: func(a *coll.Args) (coll.Plan, error) {
-			built := cache.lookup(a)
+			built, err := cache.lookup(a)
+			if err != nil {
+				return coll.Plan{}, err
+			}
 			return coll.Plan{Start: func() error {
 				s.start(a, built)
 				return nil

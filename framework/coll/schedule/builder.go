@@ -67,6 +67,29 @@ func (b *Builder) Reduce(dst, left, right Ref) {
 	}
 }
 
+// CopyStep is [Builder.Copy] for a step to be passed to [Builder.After]. Where
+// Copy would add nothing, it adds a step that does nothing.
+func (b *Builder) CopyStep(dst, src Ref) StepID {
+	id := StepID(len(b.steps))
+	b.Copy(dst, src)
+	return b.ensure(id)
+}
+
+// ReduceStep is to [Builder.Reduce] what [Builder.CopyStep] is to Copy.
+func (b *Builder) ReduceStep(dst, left, right Ref) StepID {
+	id := StepID(len(b.steps))
+	b.Reduce(dst, left, right)
+	return b.ensure(id)
+}
+
+// ensure adds an empty step as id, unless that step exists.
+func (b *Builder) ensure(id StepID) StepID {
+	if int(id) == len(b.steps) {
+		b.Join()
+	}
+	return id
+}
+
 // After makes step wait for steps that were added before it.
 func (b *Builder) After(step StepID, prerequisites ...StepID) {
 	for _, prerequisite := range prerequisites {
@@ -77,8 +100,8 @@ func (b *Builder) After(step StepID, prerequisites ...StepID) {
 	}
 }
 
-// Join returns a step that completes once all the given ones have; there must
-// be at least one. Through it, m steps wait for n at a cost of m+n, not m×n.
+// Join returns a step that completes once all the given ones have. Through it,
+// m steps wait for n at a cost of m+n, not m×n.
 func (b *Builder) Join(steps ...StepID) StepID {
 	if len(steps) == 1 {
 		return steps[0]
