@@ -12,14 +12,14 @@
 package framework
 
 import (
-	"github.com/mica-mpi/mica/internal/mca/registry"
+	"github.com/mica-mpi/mica/internal/mca"
 	"github.com/mica-mpi/mica/internal/opaque"
 	"github.com/mica-mpi/mica/params"
 )
 
 // Registration is a component for one session only: see coll.New, btl.New and
 // mpi.WithComponents.
-type Registration opaque.Box[registry.Entry]
+type Registration opaque.Box[mca.Entry]
 
 // Configurable is a component that has parameters.
 type Configurable interface {

@@ -2,14 +2,10 @@ package mpi
 
 import (
 	"maps"
-	"slices"
-	"strings"
 
-	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/coll"
 	"github.com/mica-mpi/mica/internal/comm/dispatch"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
-	"github.com/mica-mpi/mica/params"
 )
 
 // collectiveCall is a call on its way from a method to the communicator's table.
@@ -67,7 +63,7 @@ func (k collectiveCall) start() *Request {
 func (k collectiveCall) persist(info []Info) (*Request, error) {
 	id := k.args.ID()
 	if k.err == nil {
-		k.args.Params, k.err = requestParams(k.args.Params, mergeInfo(info))
+		k.args.Params, k.err = k.comm.rank.RequestParams(k.args.Params, mergeInfo(info))
 	}
 	if k.err != nil {
 		return nil, k.comm.wrap(id, k.discard())
@@ -88,23 +84,4 @@ func mergeInfo(infos []Info) Info {
 		maps.Copy(merged, info)
 	}
 	return merged
-}
-
-// requestParams lays a persistent request's info over its communicator's
-// parameters. The components have been chosen by then, so info may not ask for others.
-func requestParams(base *params.Values, info Info) (*params.Values, error) {
-	values, err := base.With(info)
-	if err != nil || values == base {
-		return base, err
-	}
-	before := base.Describe()
-	for _, d := range values.Describe() {
-		if d.Name != "coll" && !strings.HasSuffix(d.Name, "_priority") {
-			continue
-		}
-		if !slices.ContainsFunc(before, func(b params.Description) bool { return b.Name == d.Name && b.Value == d.Value }) {
-			return base, errs.New(errs.ErrArg, "%s=%s chooses among components, which a request cannot do; pass it to Dup", d.Name, d.Value)
-		}
-	}
-	return values, nil
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/mica-mpi/mica/framework"
-	"github.com/mica-mpi/mica/internal/mca/registry"
+	"github.com/mica-mpi/mica/internal/mca"
 	"github.com/mica-mpi/mica/internal/opaque"
 	"github.com/mica-mpi/mica/internal/session"
 	"github.com/mica-mpi/mica/params"
@@ -57,7 +57,7 @@ func WithRegisterer(r prometheus.Registerer) Option {
 func WithComponents(components ...framework.Registration) Option {
 	return newOption(func(o *session.Options) {
 		for _, c := range components {
-			o.Components = append(o.Components, *(*opaque.Box[registry.Entry])(&c).Open())
+			o.Components = append(o.Components, *(*opaque.Box[mca.Entry])(&c).Open())
 		}
 	})
 }

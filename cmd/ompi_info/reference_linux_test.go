@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/mica-mpi/mica/internal/diagnose/metrics"
-	"github.com/mica-mpi/mica/internal/mca/catalog"
+	"github.com/mica-mpi/mica/internal/session"
 	"github.com/mica-mpi/mica/params"
 )
 
@@ -71,7 +71,7 @@ func TestMetricReferenceIsCurrent(t *testing.T) {
 }
 
 func TestParameterReferenceIsCurrent(t *testing.T) {
-	c, err := catalog.Load(params.Sources{API: []params.Setting{{Name: "mca_base_param_files", Value: "none"}}}, nil)
+	c, err := session.Load(session.Options{Sources: params.Sources{API: []params.Setting{{Name: "mca_base_param_files", Value: "none"}}}})
 	if err != nil {
 		t.Fatal(err)
 	}

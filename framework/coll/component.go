@@ -13,14 +13,14 @@ package coll
 
 import (
 	"github.com/mica-mpi/mica/framework"
-	"github.com/mica-mpi/mica/internal/mca/registry"
+	"github.com/mica-mpi/mica/internal/mca"
 	"github.com/mica-mpi/mica/internal/opaque"
 )
 
 // Register adds a component to every session. Call it from init. A duplicate or
 // malformed name makes every start-up fail with an error that says so. Each rank
 // calls factory for an instance of its own, on any goroutine.
-func Register(name string, factory func() Component) { registry.Add(entry(name, factory)) }
+func Register(name string, factory func() Component) { mca.Register(entry(name, factory)) }
 
 // New describes a component for mpi.WithComponents, which adds it to one session
 // only. The name and the factory are as for Register.
@@ -28,8 +28,8 @@ func New(name string, factory func() Component) framework.Registration {
 	return framework.Registration(opaque.Of(entry(name, factory)))
 }
 
-func entry(name string, factory func() Component) registry.Entry {
-	return registry.Entry{Framework: "coll", Name: name, New: registry.Factory(factory)}
+func entry(name string, factory func() Component) mca.Entry {
+	return mca.Entry{Framework: "coll", Name: name, New: mca.Factory(factory)}
 }
 
 // Component is one rank's instance of a collective component. It may also

@@ -84,7 +84,7 @@ func (e *explanation) read(world *dispatch.Comm) {
 					outranks = false
 				case outranks:
 					s.LeftBy = append(s.LeftBy, v.Name)
-				case coll.Table(v.Slots).Fills(op, form):
+				case coll.Table(v.Module.Slots).Fills(op, form):
 					s.Beats = append(s.Beats, v.Name)
 				}
 			}

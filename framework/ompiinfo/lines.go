@@ -16,8 +16,6 @@ import (
 // the Open MPI 5 interfaces that they stand for.
 const mcaVersion = "2.1.0"
 
-var apiVersions = map[string]string{"btl": "3.3.0", "coll": "2.4.0"}
-
 const standardVersion = "4.1.0"
 
 const labelColumns = 24
@@ -56,7 +54,7 @@ func (l listing) pretty(w io.Writer) {
 		labelled(w, f.label, f.text)
 	}
 	for _, c := range l.Components {
-		labelled(w, "MCA "+c.Framework, fmt.Sprintf("%s (MCA v%s, API v%s, Component v%s)", c.Name, mcaVersion, apiVersions[c.Framework], l.Version))
+		labelled(w, "MCA "+c.Framework, fmt.Sprintf("%s (MCA v%s, API v%s, Component v%s)", c.Name, mcaVersion, c.apiVersion, l.Version))
 	}
 	var previous string
 	for _, p := range l.Parameters {
@@ -112,7 +110,7 @@ func (l listing) parsable(w io.Writer) {
 		fields(w, f.key, f.text)
 	}
 	for _, c := range l.Components {
-		for _, version := range []string{"mca:" + mcaVersion, "api:" + apiVersions[c.Framework], "component:" + l.Version} {
+		for _, version := range []string{"mca:" + mcaVersion, "api:" + c.apiVersion, "component:" + l.Version} {
 			fields(w, "mca", c.Framework, c.Name, "version", quotedIfColon(version))
 		}
 	}

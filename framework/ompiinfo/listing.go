@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/internal/mca"
 	"github.com/mica-mpi/mica/internal/mca/catalog"
 	"github.com/mica-mpi/mica/params"
@@ -29,6 +28,8 @@ type component struct {
 	Framework string   `json:"framework"`
 	Name      string   `json:"name"`
 	Aliases   []string `json:"aliases,omitempty"`
+
+	apiVersion string
 }
 
 type parameter struct {
@@ -105,13 +106,9 @@ func ownersOf(c *catalog.Catalog, described []params.Description) (owners []comp
 			owners = append(owners, component{Framework: d.Framework, Name: baseComponent})
 		}
 	}
-	for _, f := range c.Frameworks() {
+	for _, f := range c.Frameworks {
 		for _, member := range f.Components {
-			owner := component{Framework: f.Name, Name: member.Name}
-			if named, ok := member.Instance.(framework.Named); ok {
-				owner.Aliases = named.Naming().Aliases
-			}
-			owners = append(owners, owner)
+			owners = append(owners, component{f.Name, member.Name, member.Naming.Aliases, f.APIVersion})
 		}
 	}
 	slices.SortStableFunc(owners, func(a, b component) int { return cmp.Compare(a.Framework, b.Framework) })

@@ -20,7 +20,7 @@ import (
 	"os"
 
 	"github.com/mica-mpi/mica/internal/mca"
-	"github.com/mica-mpi/mica/internal/mca/catalog"
+	"github.com/mica-mpi/mica/internal/session"
 	"github.com/mica-mpi/mica/params"
 )
 
@@ -80,7 +80,7 @@ func answer(args, environ []string, out, stderr io.Writer) error {
 }
 
 func inspect(req *request, sources params.Sources, stderr io.Writer) (printable, error) {
-	c, err := catalog.Load(sources, nil)
+	c, err := session.Load(session.Options{Sources: sources})
 	if err != nil {
 		return nil, err
 	}

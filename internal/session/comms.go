@@ -7,11 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/framework/coll"
 	"github.com/mica-mpi/mica/internal/comm"
 	"github.com/mica-mpi/mica/internal/comm/dispatch"
 	"github.com/mica-mpi/mica/internal/diagnose/collcheck"
+	"github.com/mica-mpi/mica/internal/mca"
 	"github.com/mica-mpi/mica/params"
 )
 
@@ -38,41 +37,21 @@ func (s *Session) NewContext() uint64 {
 
 // ParamsWith returns the parameters of a communicator created now with info.
 func (s *Session) ParamsWith(info map[string]string) (*params.Values, error) {
-	values, err := s.Params.Values().With(info)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := s.Coll.CheckList(values); err != nil {
-		return nil, err
-	}
-	for _, c := range s.Coll.Components {
-		if why := s.unavailable[c]; why != "" && s.Coll.List.In(values).AsksFor(c) && !s.startupList.AsksFor(c) {
-			return nil, errs.New(errs.ErrArg, "%s asks for %s, which is not open: %s", s.Coll.Setting(values), c.Name, why)
-		}
-	}
-	return values, nil
+	return s.Framework(collFramework).ParamsWith(info)
+}
+
+// RequestParams lays a persistent request's info over its communicator's parameters.
+func (s *Session) RequestParams(base *params.Values, info map[string]string) (*params.Values, error) {
+	return s.Framework(collFramework).RequestParams(base, info, "Dup")
 }
 
 // NewComm creates a communicator, collectively over its members.
 func (s *Session) NewComm(layout comm.Layout, name string) (*dispatch.Comm, error) {
-	choice := dispatch.Choice{Setting: s.Coll.Setting(layout.Params), Logger: s.commLogger(layout.Params)}
-	var admitted []string
-	for _, c := range s.Coll.Components {
-		candidate := dispatch.Candidate{Name: c.Name, Unavailable: s.unavailable[c]}
-		candidate.Component, _ = c.Instance.(coll.Component)
-		switch {
-		case !s.Coll.List.In(layout.Params).Admits(c):
-			candidate.Unavailable = "it is excluded by " + choice.Setting
-		case candidate.Component == nil:
-			candidate.Unavailable = "its factory returned nil"
-		default:
-			admitted = append(admitted, c.Name)
-		}
-		choice.Candidates = append(choice.Candidates, candidate)
-	}
-	choice.Facts = map[string]string{"what coll admits": strings.Join(admitted, ",")}
+	f := s.Framework(collFramework)
+	choice := dispatch.Choice{Framework: f, Logger: s.selectionLogger(f, layout.Params)}
 	checked := s.Core.CheckCollectives.Get()
-	if choice.Facts["mpi_check_collectives"] = strconv.FormatBool(checked); checked {
+	choice.Settings = []mca.Setting{{Name: s.Core.CheckCollectives.Name(), Value: strconv.FormatBool(checked)}}
+	if checked {
 		choice.Wrap = collcheck.Wrap
 	}
 
@@ -104,7 +83,6 @@ func (s *Session) createWorld() (err error) {
 		Engine: s.Engine, Matcher: s.Matcher, Logger: s.Logger, Transport: s.Transport, TransportTraits: s.transportTraits,
 	}
 	s.dispatch.Released = s.forget
-	s.startupList = s.Coll.List.Get()
 
 	everyone := make([]int32, s.Job.Size)
 	for rank := range everyone {

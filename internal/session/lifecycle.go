@@ -5,23 +5,23 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"log/slog"
 
 	"go.uber.org/fx"
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework"
-	"github.com/mica-mpi/mica/framework/btl"
-	"github.com/mica-mpi/mica/framework/coll"
 	"github.com/mica-mpi/mica/internal/job"
-	"github.com/mica-mpi/mica/internal/mca/catalog"
+	"github.com/mica-mpi/mica/internal/mca"
 	"github.com/mica-mpi/mica/internal/opaque"
 )
 
 // member is a component with its framework.
 type member struct {
-	framework *catalog.Framework
-	*catalog.Component
+	descriptor *Descriptor
+	framework  *mca.Framework
+	*mca.Component
 }
 
 func (m member) String() string { return m.framework.Name + " component " + m.Name }
@@ -34,17 +34,15 @@ func (s *Session) lifecycle() *fx.App { return fx.New(fx.NopLogger, fx.Invoke(s.
 func (s *Session) appendHooks(lifecycle fx.Lifecycle) {
 	lifecycle.Append(fx.StartHook(s.showParams))
 	lifecycle.Append(fx.StartHook(s.startMetrics))
-	for _, f := range s.Frameworks() {
-		for _, c := range f.Components {
-			if m := (member{f, c}); f.List.Get().Admits(c) {
-				lifecycle.Append(s.openAndClose(m))
-			} else {
-				s.skip(m, "it is excluded by "+f.Setting(nil))
-			}
+	for m := range s.members() {
+		if why := m.framework.Exclusion(m.Component, nil); why != "" {
+			s.skip(m, why)
+		} else {
+			lifecycle.Append(s.openAndClose(m))
 		}
 	}
 	lifecycle.Append(fx.StartHook(func() error { return launcherError(s.Job.ExchangeCards()) }))
-	lifecycle.Append(fx.StartHook(s.initQuery))
+	lifecycle.Append(fx.StartHook(s.askIfReady))
 	lifecycle.Append(fx.StartHook(s.createWorld))
 }
 
@@ -81,8 +79,8 @@ func (s *Session) openComponent(m member) (opened bool, err error) {
 	if opener, ok := m.Instance.(framework.Opener); ok {
 		err = opener.Open(env)
 	}
-	if transport, ok := m.Instance.(btl.Component); ok && err == nil && m.framework == s.Btl {
-		if err = s.router.add(m.Name, transport, env); err != nil {
+	if err == nil && m.descriptor.Open != nil {
+		if err = m.descriptor.Open(s, m.Component, env); err != nil {
 			_ = m.close() // the first error is the one to report
 		}
 	}
@@ -105,7 +103,7 @@ func (s *Session) openComponent(m member) (opened bool, err error) {
 }
 
 func (s *Session) skip(m member, why string) {
-	s.unavailable[m.Component] = why
+	m.Unavailable = why
 	if s.Job.Rank == 0 {
 		s.frameworkLogger(m.framework, 0).Info("skipped", "component", m.Name, "reason", why)
 	}
@@ -122,17 +120,31 @@ func (s *Session) newEnv(m member) *framework.Env {
 		},
 	}
 	c.Logger = c.LoggerAt(0)
-	if m.framework == s.Btl {
+	if m.descriptor.FillsBuffers {
 		c.AddSource = s.router.addSource
 	}
 	return (*framework.Env)(box)
 }
 
-func (s *Session) initQuery() {
-	for _, c := range s.Coll.Components {
-		if querier, ok := c.Instance.(coll.InitQuerier); ok && s.unavailable[c] == "" {
-			if why := querier.InitQuery(); why != "" {
-				s.skip(member{s.Coll, c}, why)
+func (s *Session) askIfReady() {
+	for m := range s.members() {
+		if ready := m.descriptor.Ready; ready != nil && m.Unavailable == "" {
+			if why := ready(m.Component); why != "" {
+				s.skip(m, why)
+			}
+		}
+	}
+}
+
+// members yields every component, in the order in which they are opened.
+func (s *Session) members() iter.Seq[member] {
+	return func(yield func(member) bool) {
+		for _, d := range s.options.descriptors() {
+			f := s.Framework(d.Name)
+			for _, c := range f.Components {
+				if !yield(member{&d, f, c}) {
+					return
+				}
 			}
 		}
 	}

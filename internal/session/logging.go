@@ -6,7 +6,7 @@ import (
 	"math"
 	"os"
 
-	"github.com/mica-mpi/mica/internal/mca/catalog"
+	"github.com/mica-mpi/mica/internal/mca"
 	"github.com/mica-mpi/mica/params"
 )
 
@@ -27,7 +27,7 @@ func (s *Session) loggerAt(verbosity func() int) *slog.Logger {
 }
 
 // frameworkLogger follows the framework's verbosity as SetParam changes it.
-func (s *Session) frameworkLogger(f *catalog.Framework, ownVerbosity int) *slog.Logger {
+func (s *Session) frameworkLogger(f *mca.Framework, ownVerbosity int) *slog.Logger {
 	verbosity := f.Verbose.Get
 	if ownVerbosity > 0 {
 		verbosity = func() int { return max(f.Verbose.Get(), ownVerbosity) }
@@ -35,9 +35,9 @@ func (s *Session) frameworkLogger(f *catalog.Framework, ownVerbosity int) *slog.
 	return s.loggerAt(verbosity).With("framework", f.Name)
 }
 
-// commLogger has the verbosity of a communicator's parameters, its Info included.
-func (s *Session) commLogger(values *params.Values) *slog.Logger {
-	return s.loggerAt(func() int { return s.Coll.Verbose.In(values) }).With("framework", s.Coll.Name)
+// selectionLogger has the verbosity of one selection's parameters, its Info included.
+func (s *Session) selectionLogger(f *mca.Framework, values *params.Values) *slog.Logger {
+	return s.loggerAt(func() int { return f.Verbose.In(values) }).With("framework", f.Name)
 }
 
 var defaultHandler slog.Handler = slog.NewTextHandler(stderr{}, &slog.HandlerOptions{

@@ -71,7 +71,7 @@ func (r *router) connect(peer int) (*match.Transport, btl.Endpoint, error) {
 	}
 	why := append([]string{"open here: " + strings.Join(names, ", ")}, failures...)
 	return nil, nil, errs.New(errs.ErrArg, "no transport reaches rank %d with %s (%s)",
-		peer, r.session.Btl.Setting(nil), strings.Join(why, "; "))
+		peer, r.session.Framework(btlFramework).Setting(nil), strings.Join(why, "; "))
 }
 
 // Transport returns the name of the btl that reaches a world rank, or "".

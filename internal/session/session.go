@@ -18,8 +18,8 @@ import (
 	"github.com/mica-mpi/mica/internal/job"
 	"github.com/mica-mpi/mica/internal/launch/pmi"
 	"github.com/mica-mpi/mica/internal/match"
+	"github.com/mica-mpi/mica/internal/mca"
 	"github.com/mica-mpi/mica/internal/mca/catalog"
-	"github.com/mica-mpi/mica/internal/mca/registry"
 	"github.com/mica-mpi/mica/internal/progress"
 	"github.com/mica-mpi/mica/params"
 )
@@ -29,7 +29,9 @@ type Options struct {
 	Sources    params.Sources
 	Logger     *slog.Logger
 	Registerer prometheus.Registerer
-	Components []registry.Entry
+	Components []mca.Entry
+	// Frameworks are added to Mica's own.
+	Frameworks []Descriptor
 
 	rehearsal bool
 }
@@ -48,15 +50,12 @@ type Session struct {
 	options  Options
 	launcher job.Launcher
 	// client is set under a launcher of processes, goroutines in a job of goroutines.
-	client      *pmi.Client
-	goroutines  *goroutineRank
-	app         *fx.App
-	startupList catalog.List // of coll components
-	// unavailable says why a component is not in use.
-	unavailable map[*catalog.Component]string
-	router      router
-	dispatch    dispatch.Config
-	meters      meters
+	client     *pmi.Client
+	goroutines *goroutineRank
+	app        *fx.App
+	router     router
+	dispatch   dispatch.Config
+	meters     meters
 
 	interrupted, halted sync.Once
 	interruption        atomic.Pointer[error]
@@ -70,12 +69,11 @@ type Session struct {
 
 func newSession(options Options) (*Session, error) {
 	s := &Session{
-		options:     options,
-		unavailable: map[*catalog.Component]string{},
-		comms:       map[uint64]*dispatch.Comm{},
+		options: options,
+		comms:   map[uint64]*dispatch.Comm{},
 	}
 	var err error
-	s.Catalog, err = catalog.Load(options.Sources, options.Components)
+	s.Catalog, err = Load(options)
 	return s, err
 }
 
@@ -103,7 +101,7 @@ func (s *Session) startEngine() {
 		Stuck:      s.logStuck,
 		StuckAfter: s.Core.HangTimeout.Get(),
 	})
-	s.router = router{session: s, logger: s.frameworkLogger(s.Btl, 0)}
+	s.router = router{session: s, logger: s.frameworkLogger(s.Framework(btlFramework), 0)}
 	s.Matcher = match.New(match.Config{
 		Engine: s.Engine, Logger: s.Logger,
 		Rank: s.Job.Rank, Size: s.Job.Size, Crowded: s.Job.Crowded,

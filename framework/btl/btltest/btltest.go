@@ -13,7 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/mica-mpi/mica/framework/btl"
-	"github.com/mica-mpi/mica/internal/mca/catalog"
+	"github.com/mica-mpi/mica/internal/mca"
 	"github.com/mica-mpi/mica/internal/opaque"
 	"github.com/mica-mpi/mica/internal/session"
 	"github.com/mica-mpi/mica/mpi"
@@ -70,20 +70,21 @@ func newSubject(name string, opts []mpi.Option, patience time.Duration) (*subjec
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range registered.Btl.Components {
+	for _, c := range registered.Components {
 		if c.Name != name {
 			s.rivals = append(s.rivals, c.Name)
 		}
 	}
-	if len(s.rivals) == len(registered.Btl.Components) {
+	if len(s.rivals) == len(registered.Components) {
 		return nil, fmt.Errorf("no btl is registered as %q, only %s; import the package that calls btl.Register, or pass mpi.WithComponents", name, strings.Join(s.rivals, ", "))
 	}
 	return s, nil
 }
 
 // load makes new instances of all the components, as a rank would.
-func (s *subject) load() (*catalog.Catalog, error) {
-	return catalog.Load(s.session.Sources, s.session.Components)
+func (s *subject) load() (*mca.Framework, error) {
+	c, err := session.Load(s.session)
+	return c.Framework("btl"), err
 }
 
 // instance returns a new instance of the btl, with its parameters set.
@@ -92,8 +93,8 @@ func (s *subject) instance() (btl.Component, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := registered.Btl.Components
-	return all[slices.IndexFunc(all, func(c *catalog.Component) bool { return c.Name == s.name })].Instance.(btl.Component), nil
+	all := registered.Components
+	return all[slices.IndexFunc(all, func(c *mca.Component) bool { return c.Name == s.name })].Instance.(btl.Component), nil
 }
 
 // check gives each case to try, which reports whether it passed.

@@ -1,183 +1,80 @@
 package dispatch
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/mca"
 )
 
-// Choice is the components that a new communicator may draw on.
+// Choice is how a new communicator's table is assembled.
 type Choice struct {
-	// Candidates are sorted by name.
-	Candidates []Candidate
-	// Setting quotes the coll parameter and its source.
-	Setting string
+	// Framework has the coll components.
+	Framework *mca.Framework
 	// Logger, if not nil, replaces the session's for this communicator.
 	Logger *slog.Logger
-	// Facts are settings outside the coll framework's digest on which the ranks
-	// must agree, by parameter name.
-	Facts map[string]string
+	// Settings are values outside the framework's parameters on which the ranks must agree.
+	Settings []mca.Setting
 	// Wrap, if not nil, is laid over the finished table.
 	Wrap func(*Comm, coll.Table) coll.Table
 }
 
-// Candidate is one component.
-type Candidate struct {
-	Name      string
-	Component coll.Component
-	// Unavailable, if not empty, is why it is not even queried.
-	Unavailable string
-}
-
 // Verdict is what became of a component on a communicator.
-type Verdict struct {
-	Name     string
-	Priority int
-	// Declined, if not empty, is why it was not enabled.
-	Declined string
+type Verdict = mca.Verdict[Module]
+
+// Module is a component's module on one communicator.
+type Module struct {
 	// Slots is what it filled, whether or not others then overwrote them.
 	Slots coll.Slots
 
-	module *coll.Module
+	offered *coll.Module
 }
 
-const maxPriority = 100
-
-func (c *Comm) assemble(choice Choice) error {
-	failed := map[string]string{}
-	for {
-		c.Verdicts = c.query(choice.Candidates, failed)
-		if err := c.agreeOnOffers(choice.Facts); err != nil {
-			return err
-		}
-		slices.SortStableFunc(c.Verdicts, func(a, b Verdict) int { return cmp.Compare(a.Priority, b.Priority) })
-
-		table, failures, err := c.enable()
-		if err == nil {
-			failures, err = c.unite(failures)
-		}
-		if err != nil {
-			return err
-		}
-		if len(failures) == 0 {
-			c.install(table, choice.Wrap)
-			c.logVerdicts()
-			return nil
-		}
-		c.disable()
-		for name, why := range failures {
-			failed[name] = why
-			if c.Rank == 0 {
-				c.Logger.Warn("a collective component is skipped", "component", name, "comm", c.Name(), "reason", why)
+// assemble lays the modules that all ranks accept over one another.
+func (c *Comm) assemble(choice Choice) (err error) {
+	table := coll.Table{}
+	selection := mca.Selection[coll.Component, Module]{
+		Framework: choice.Framework, Params: c.Params, Settings: choice.Settings,
+		Group:  mca.Group{Rank: c.Rank, WorldRank: int(c.Local[c.Rank]), Combine: c.Combine},
+		Logger: c.Logger, Subject: slog.String("comm", c.Name()),
+		Query: c.query,
+		Enable: func(v *Verdict) error {
+			slots, err := v.Module.offered.Enable(table)
+			if err != nil {
+				return err
 			}
-		}
+			if disable := v.Module.offered.Disable; disable != nil {
+				c.disables = append(c.disables, disable)
+			}
+			v.Module.Slots, table = slots, overlay(table, slots)
+			return nil
+		},
+		Disable: func() {
+			c.disable()
+			table = coll.Table{}
+		},
 	}
-}
-
-func (c *Comm) query(candidates []Candidate, failed map[string]string) []Verdict {
-	verdicts := make([]Verdict, len(candidates))
-	for i, candidate := range candidates {
-		v := &verdicts[i]
-		v.Name, v.Declined = candidate.Name, cmp.Or(candidate.Unavailable, failed[candidate.Name])
-		if v.Declined != "" {
-			continue
-		}
-		switch module, err := candidate.Component.Query(c.view); {
-		case err != nil:
-			v.Declined = "its query failed: " + err.Error()
-			c.Logger.Warn("a collective component is skipped", "component", v.Name, "comm", c.Name(), "reason", v.Declined)
-		case module != nil && module.Declined != "":
-			v.Declined = module.Declined
-		case module == nil || module.Enable == nil:
-			v.Declined = "it offers no module"
-		case module.Priority < 0:
-			v.Declined = "its priority is negative"
-		default:
-			v.Priority, v.module = min(module.Priority, maxPriority), module
-		}
-	}
-	return verdicts
-}
-
-// agreeOnOffers makes a decline on one rank hold for all, and fails if the ranks
-// were configured differently.
-func (c *Comm) agreeOnOffers(settings map[string]string) error {
-	const offer, declined = "offer ", "declined: "
-	facts := maps.Clone(settings)
-	for _, v := range c.Verdicts {
-		if v.module == nil {
-			facts[offer+v.Name] = declined + v.Declined
-			continue
-		}
-		facts[offer+v.Name] = strconv.Itoa(v.Priority)
-		for name, digest := range v.module.Digests {
-			facts["what "+name+" refers to"] = fmt.Sprintf("contents %x", digest)
-		}
-	}
-	conflicts, err := c.compare(facts)
-	if err != nil {
+	if c.Verdicts, err = selection.Run(); err != nil {
 		return err
 	}
-	// A differing parameter explains any differing offer, so it is looked for first.
-	keys := slices.Sorted(maps.Keys(conflicts))
-	for _, key := range keys {
-		if k := conflicts[key]; !strings.HasPrefix(key, offer) && k[0].Value != absent && k[1].Value != absent {
-			return k.mismatch(key)
-		}
-	}
-	for i := range c.Verdicts {
-		v := &c.Verdicts[i]
-		k, differs := conflicts[offer+v.Name]
-		if !differs {
-			continue
-		}
-		side := slices.IndexFunc(k[:], func(w witness) bool { return w.Value == absent || strings.HasPrefix(w.Value, declined) })
-		if side < 0 {
-			return k.mismatch("the priority of coll component " + v.Name)
-		}
-		if v.module != nil {
-			v.Priority, v.module = 0, nil
-			v.Declined = fmt.Sprintf("on world rank %d: %s", k[side].Rank, strings.TrimPrefix(k[side].Value, declined))
-		}
-	}
+	c.install(table, choice.Wrap)
+	c.logVerdicts()
 	return nil
 }
 
-// enable lays the modules over one another. It goes on after a failure, since
-// the other ranks do, and later modules may communicate.
-func (c *Comm) enable() (table coll.Table, failures map[string]string, err error) {
-	table = coll.Table{}
-	for i := range c.Verdicts {
-		v := &c.Verdicts[i]
-		if v.module == nil {
-			continue
-		}
-		v.Slots, err = v.module.Enable(table)
-		if errors.Is(err, errs.ErrProcFailed) {
-			return nil, nil, err
-		}
-		if err != nil {
-			if failures == nil {
-				failures = map[string]string{}
-			}
-			failures[v.Name] = fmt.Sprintf("enabling it failed on world rank %d: %v", c.Local[c.Rank], err)
-			continue
-		}
-		if v.module.Disable != nil {
-			c.disables = append(c.disables, v.module.Disable)
-		}
-		table = overlay(table, v.Slots)
+func (c *Comm) query(component coll.Component) (offer mca.Offer[Module], err error) {
+	switch m, err := component.Query(c.view); {
+	case err != nil:
+		return offer, err
+	case m == nil || m.Enable == nil && m.Declined == "":
+		return mca.Offer[Module]{Declined: mca.NoModule}, nil
+	default:
+		return mca.Offer[Module]{Declined: m.Declined, Priority: m.Priority, Digests: m.Digests, Module: Module{offered: m}}, nil
 	}
-	return table, failures, nil
 }
 
 func overlay(below coll.Table, slots coll.Slots) coll.Table {
@@ -208,8 +105,8 @@ func (c *Comm) install(table coll.Table, wrap func(*Comm, coll.Table) coll.Table
 		e := entry{blocking: table.Blocking(op), nonblocking: table.Nonblocking(op), persistent: table.Persistent(op)}
 		for _, v := range c.Verdicts {
 			for _, form := range Forms {
-				if coll.Table(v.Slots).Fills(op, form) && (len(c.Remote) == 0 || op.WorksOnInter()) {
-					e.providers[form] = provider{v.Name, v.Slots[op].Algorithm}
+				if coll.Table(v.Module.Slots).Fills(op, form) && (len(c.Remote) == 0 || op.WorksOnInter()) {
+					e.providers[form] = provider{v.Name, v.Module.Slots[op].Algorithm}
 				}
 			}
 		}

@@ -72,13 +72,12 @@ type provider struct {
 func New(config *Config, layout comm.Layout, name string, choice Choice) (*Comm, error) {
 	box := new(opaque.Box[comm.Comm])
 	c := &Comm{Comm: box.Open(), view: (*coll.Comm)(box), config: config}
-	c.Services, c.Layout, c.Selection = config.Services, layout, choice.Setting
+	c.Services, c.Layout, c.Selection = config.Services, layout, choice.Framework.Setting(layout.Params)
 	c.Logger = cmp.Or(choice.Logger, c.Logger)
 	c.SetName(name)
 	c.blocking.init(c)
 	c.holds.Store(1)
 	if err := c.assemble(choice); err != nil {
-		c.disable()
 		return nil, err
 	}
 	return c, nil

@@ -1,6 +1,4 @@
-// Package registry holds the factories of the components linked into the
-// program. It is Mica's only process-wide state.
-package registry
+package mca
 
 import (
 	"cmp"
@@ -21,14 +19,15 @@ type Entry struct {
 	New             func() Instance
 }
 
+// linked is the registry, and the only state that the ranks of a process share.
 var linked struct {
 	sync.Mutex
 	entries []Entry
 }
 
-// Add registers a component for every session. Faults are reported by List,
+// Register adds a component for every session. Faults are reported by Registered,
 // since init functions have nobody to return an error to.
-func Add(e Entry) {
+func Register(e Entry) {
 	linked.Lock()
 	defer linked.Unlock()
 	linked.entries = append(linked.entries, e)
@@ -36,9 +35,9 @@ func Add(e Entry) {
 
 var legalName = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
 
-// List returns the registered components and the extra ones, sorted by
+// Registered returns the registered components and the extra ones, sorted by
 // framework and name.
-func List(extra []Entry) ([]Entry, error) {
+func Registered(extra []Entry) ([]Entry, error) {
 	linked.Lock()
 	entries := slices.Concat(linked.entries, extra)
 	linked.Unlock()

@@ -1,4 +1,4 @@
-package catalog
+package mca
 
 import (
 	"errors"
@@ -35,16 +35,18 @@ func (l List) mentions(names []string) bool {
 }
 
 // AsksFor reports whether l is an include list that names c.
-func (l List) AsksFor(c *Component) bool { return l.includes() && l.mentions(c.names) }
+func (l List) AsksFor(c *Component) bool {
+	return l.includes() && slices.ContainsFunc(l.names, c.isCalled)
+}
 
 // Admits reports whether l lets c be used.
 func (l List) Admits(c *Component) bool {
 	switch {
-	case c.naming.Always:
+	case c.Naming.Always:
 		return true
 	case l.includes():
-		return l.mentions(c.names) || l.mentions(c.naming.IncludedWith)
+		return slices.ContainsFunc(l.names, c.isCalled) || l.mentions(c.Naming.IncludedWith)
 	default:
-		return !l.mentions(c.names)
+		return !slices.ContainsFunc(l.names, c.isCalled)
 	}
 }

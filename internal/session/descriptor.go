@@ -1,0 +1,36 @@
+package session
+
+import (
+	"slices"
+
+	"github.com/mica-mpi/mica/framework"
+	"github.com/mica-mpi/mica/internal/mca"
+	"github.com/mica-mpi/mica/internal/mca/catalog"
+)
+
+// Descriptor is all that a session and ompi_info know of a framework. Any of its
+// functions may be nil.
+type Descriptor struct {
+	mca.Descriptor
+	// FillsBuffers means that the components' pollers write to the application's
+	// memory, so they are stopped before pending calls are made to fail.
+	FillsBuffers bool
+
+	// Open follows a component's own Open, and its error counts as that one's.
+	Open func(*Session, *mca.Component, *framework.Env) error
+	// Ready is called for each open component once its peers' published values can
+	// be looked up. A reason other than "" takes it out of every selection.
+	Ready func(*mca.Component) (declined string)
+}
+
+func (o *Options) descriptors() []Descriptor { return slices.Concat(frameworks(), o.Frameworks) }
+
+// Load makes the components and reads the parameters as a session with these
+// options would, and opens nothing. Even with an error it returns a catalog.
+func Load(options Options) (*catalog.Catalog, error) {
+	var all []mca.Descriptor
+	for _, d := range options.descriptors() {
+		all = append(all, d.Descriptor)
+	}
+	return catalog.Load(options.Sources, all, options.Components)
+}

@@ -1,0 +1,40 @@
+package session
+
+import (
+	"github.com/mica-mpi/mica/framework"
+	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/mca"
+)
+
+// Names by which the code that makes a framework's choices finds it.
+const (
+	btlFramework  = "btl"
+	collFramework = "coll"
+)
+
+// frameworks lists Mica's frameworks, in the order in which they start. The API
+// versions are those of the Open MPI 5 interfaces that the contracts stand for.
+func frameworks() []Descriptor {
+	return []Descriptor{{
+		Descriptor:   mca.Descriptor{Name: btlFramework, Noun: "transport", ChosenFor: "peer", APIVersion: "3.3.0"},
+		FillsBuffers: true,
+		Open: func(s *Session, c *mca.Component, env *framework.Env) error {
+			if transport, ok := c.Instance.(btl.Component); ok {
+				return s.router.add(c.Name, transport, env)
+			}
+			return nil
+		},
+	}, {
+		Descriptor: mca.Descriptor{
+			Name: collFramework, Noun: "collective component", ChosenFor: "communicator", APIVersion: "2.4.0",
+			TakesInfo: true, Agreed: true, Layered: true,
+		},
+		Ready: func(c *mca.Component) string {
+			if querier, ok := c.Instance.(coll.InitQuerier); ok {
+				return querier.InitQuery()
+			}
+			return ""
+		},
+	}}
+}
