@@ -1,9 +1,6 @@
 package mpi
 
 import (
-	"context"
-	"time"
-
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/progress"
 )
@@ -19,13 +16,14 @@ func WaitAll(rs ...*Request) error {
 		return rest.reportDone(nil)
 	}
 	// Successes shorten the list, and only a failure somewhere causes a search.
+	list, failed := rest, false
 	var failures uint64
 	over := func() bool {
-		if rest = rest.reportSuccesses(); len(rest) == 0 {
+		if rest = rest.reportSuccesses(); len(rest) == 0 || failed {
 			return true
 		}
 		now := pending.comm.core.Matcher.Failures.Load()
-		if now == failures && !mixed && !rest[0].isDone() {
+		if now == failures && !rest[0].isDone() {
 			return false
 		}
 		failures = now
@@ -38,7 +36,10 @@ func WaitAll(rs ...*Request) error {
 			rest.markAwaited()
 		}
 	}
-	await(pending, mixed, progress.Wait{Ready: over, Sleeping: sleeping})
+	pending.engine().AwaitWith(nil, &progress.Wait{
+		Ready: over, Count: len(list), Event: list.event, Mixed: mixed, Sleeping: sleeping,
+		Completed: func(i int) { failed = failed || list[i:i+1].anyFailed() },
+	})
 	return rest.reportDone(nil)
 }
 
@@ -65,7 +66,7 @@ func WaitSome(rs ...*Request) (indices []int, err error) {
 		// A call costs a pass over the list, so it first gathers what is arriving
 		// for about as long: many calls on a long list then stay linear.
 		if pending := all.pending(); pending != nil {
-			pending.engine().Linger(len(all) / 8)
+			pending.engine().PollBatch(len(all) / 8)
 		}
 		if err = all.reportDone(&indices); len(indices) > 0 || !all.awaitOne() {
 			return indices, err
@@ -247,14 +248,16 @@ func (rs requests) awaitOne() bool {
 	}
 	// Another goroutine may report the very request that ends the wait.
 	if pending, mixed, _ := rs.survey(); pending != nil {
-		await(pending, mixed, progress.Wait{Ready: over, Sleeping: func() { rs.markAwaitedIfAlone() }})
+		pending.engine().AwaitWith(nil, &progress.Wait{
+			Ready: over, Count: len(rs), Event: rs.event, Any: true, Mixed: mixed, Sleeping: rs.markAwaitedIfAlone,
+		})
 		return true
 	}
 	over()
 	return anyActive
 }
 
-// markAwaitedIfAlone marks the last active request, which nothing else can relieve.
+// markAwaitedIfAlone marks the last active request, since no other can end the wait.
 func (rs requests) markAwaitedIfAlone() {
 	var alone *Request
 	for _, r := range rs {
@@ -268,17 +271,14 @@ func (rs requests) markAwaitedIfAlone() {
 	requests{alone}.markAwaited()
 }
 
-// await drives pending's engine until wait is over. No engine hears of another's
-// completions, so a list that spans sessions is looked at periodically.
-func await(pending *Request, mixed bool, wait progress.Wait) {
-	if !mixed {
-		pending.engine().AwaitWith(nil, &wait)
-		return
+// event returns the completion of request i, or nil if it is inactive.
+func (rs requests) event(i int) (*progress.Engine, *progress.Event) {
+	r := rs[i]
+	switch {
+	case !r.isActive():
+		return nil, nil
+	case r.comm == nil: // refused, and so done
+		return nil, &r.receipt.Event
 	}
-	for over := false; !over; {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Millisecond)
-		wait.Cancel = ctx.Done()
-		over = pending.engine().AwaitWith(nil, &wait)
-		cancel()
-	}
+	return r.engine(), &r.receipt.Event
 }

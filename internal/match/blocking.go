@@ -41,10 +41,13 @@ func (m *Matcher) Exchange(send, recv *Post) (Result, error) {
 	m.Start(s, send)
 	m.Start(r, recv)
 	// With one peer dead, the other may be waiting for it too, and never answer.
-	m.engine.AwaitWith(nil, &progress.Wait{Ready: func() bool {
-		return s.Event.Done() && r.Event.Done() || s.lostPeer() || r.lostPeer()
-	}})
-	for _, half := range [...]*Receipt{s, r} {
+	halves := [...]*Receipt{r, s}
+	m.engine.AwaitWith(nil, &progress.Wait{
+		Ready: func() bool { return s.Event.Done() && r.Event.Done() || s.lostPeer() || r.lostPeer() },
+		Count: len(halves),
+		Event: func(i int) (*progress.Engine, *progress.Event) { return m.engine, &halves[i].Event },
+	})
+	for _, half := range halves {
 		if !half.Event.Done() {
 			m.Cancel(half)
 		}

@@ -1,8 +1,11 @@
 package progress
 
-import "time"
+import (
+	"runtime"
+	"time"
+)
 
-// While the application keeps calling, the background goroutine only looks in
+// While the application keeps calling, the background goroutine only polls
 // once a tick, so that starting an operation need not wake it. The tick grows
 // for as long as it finds a caller inside the engine.
 const (
@@ -10,45 +13,49 @@ const (
 	longestTick  = 8 * time.Millisecond
 )
 
-// backgroundSpins is how many fruitless polls follow useful work before the
+// backgroundSpins is how many idle polls follow useful work before the
 // background goroutine sleeps. It is small, since the application may want the core.
 const backgroundSpins = 128
 
 func (e *Engine) background() {
 	defer close(e.stopped)
-	defer e.alarm.close()
+	defer e.waker.close()
 	timer := time.NewTimer(shortestTick)
 	defer timer.Stop()
-	watch := e.alarm.watch
+	watch := e.waker.watch
 
 	for tick, spins := shortestTick, 0; !e.stopping.Load(); {
 		e.RunOutside()
 		if !e.locked.CompareAndSwap(false, true) {
-			e.alarm.nap(timer, tick)
+			e.waker.sleepFor(timer, tick)
 			tick = min(2*tick, longestTick)
 			continue
 		}
 		e.disarm()
-		worked, attended := e.poll(), e.attended
-		e.attended = false
+		asleep := e.sleepers.count.Load()
+		worked, callerPolled := e.poll(), e.callerPolled
+		e.callerPolled = false
 		needed := e.sleepers.count.Load() > 0
 		switch {
-		case attended && (!needed || e.sleepers.handovers.Load() <= 0):
+		case callerPolled && (!needed || e.sleepers.handovers.Load() <= 0):
 			e.unlock()
 			tick = max(tick/2, shortestTick)
 			if needed {
 				tick = shortestTick
 			}
-			e.alarm.nap(timer, tick)
-		case worked || attended:
+			e.waker.sleepFor(timer, tick)
+		case worked || callerPolled:
 			spins = backgroundSpins
 			e.unlock()
+			if e.sleepers.count.Load() < asleep {
+				runtime.Gosched() // to the waiter that was woken
+			}
 		case spins > 0 && !e.config.Crowded:
 			spins--
 			e.unlock()
 		default:
 			e.arm(watch)
-			// What arrived before the sources were armed rings no bell.
+			// What arrived before the sources were armed wakes nobody.
 			if e.poll() {
 				e.disarm()
 				e.unlock()
@@ -56,14 +63,14 @@ func (e *Engine) background() {
 			}
 			e.sleepers.handovers.Store(handoverLimit)
 			e.unlock()
-			e.alarm.sleep()
+			e.waker.sleep()
 			tick = shortestTick
 		}
 	}
 }
 
 func (e *Engine) arm(watch func(fd int, writable bool)) {
-	e.alarm.fds = e.alarm.fds[:0]
+	e.waker.fds = e.waker.fds[:0]
 	e.armed = true
 	for _, s := range e.sources {
 		if s.Arm != nil {

@@ -22,8 +22,8 @@ type Config struct {
 	Goroutines bool
 	// Waiting, if not nil, times the waits.
 	Waiting *Stopwatch
-	// Stuck, if StuckAfter is positive, is called by a waiter that has slept
-	// that long.
+	// Stuck, if StuckAfter is positive, is called on a goroutine of its own when a
+	// waiter has slept that long, unless it has been called during that sleep.
 	Stuck      func()
 	StuckAfter time.Duration
 }
@@ -45,26 +45,34 @@ type Engine struct {
 	// Guarded by locked.
 	deferred                   taskList
 	sources                    []*Source
-	completions, polls, visits uint64
-	attended                   bool // a caller has polled since the background goroutine last looked
+	completions, polls, leaves uint64
+	callerPolled               bool // a caller has polled since the background goroutine last did
 	armed                      bool // the sources will wake the background goroutine
 
-	outside  outsideTasks
-	config   Config
-	patience patience
-	sleepers sleepers
-	alarm    alarm
-	stopping atomic.Bool
-	stopped  chan struct{}
+	outside      outsideTasks
+	config       Config
+	budget       pollBudget
+	pollers      atomic.Int32 // waiters that yield and poll by turns
+	sleepers     sleepers
+	stacks       stackRequests
+	stuckReports atomic.Uint32
+	waker        waker
+	stopping     atomic.Bool
+	stopped      chan struct{}
 }
 
 // Start returns a running engine. Stop it when the rank ends.
 func Start(config Config) *Engine {
-	e := &Engine{config: config, stopped: make(chan struct{})}
-	e.patience.configure(config)
-	e.alarm.rung = make(chan struct{}, 1)
-	e.sleepers.byEvent = make(map[*Event]*sleeper)
+	e := newEngine(config)
 	go e.background()
+	return e
+}
+
+func newEngine(config Config) *Engine {
+	e := &Engine{config: config, stopped: make(chan struct{})}
+	e.budget.configure(config)
+	e.waker.signal = make(chan struct{}, 1)
+	e.sleepers.init()
 	return e
 }
 
@@ -77,7 +85,7 @@ func (e *Engine) Stop() {
 }
 
 // Wake makes the engine poll soon. Any goroutine may call it.
-func (e *Engine) Wake() { e.alarm.ring() }
+func (e *Engine) Wake() { e.waker.wake() }
 
 // Add starts polling s, and returns the function that stops it. Both may be
 // called from anywhere, and take effect in order.
@@ -98,31 +106,31 @@ func (e *Engine) TryEnter() bool {
 		return false
 	}
 	if e.armed || e.queue.Load() != nil {
-		e.catchUp()
+		e.afterEnter()
 	}
 	return true
 }
 
-func (e *Engine) catchUp() {
+func (e *Engine) afterEnter() {
 	if e.armed {
 		// The caller may change what there is to wait for, so the background
-		// goroutine has to look again.
+		// goroutine has to arm the sources again.
 		e.disarm()
-		e.attended = true
+		e.callerPolled = true
 		e.Wake()
 	}
 	e.runQueued()
 }
 
-// Leave releases the lock, leaving no task stranded.
+// Leave releases the lock, after running every task that is due.
 func (e *Engine) Leave() {
-	e.visits++
-	visits := e.visits
+	e.leaves++
+	leaves := e.leaves
 	e.unlock()
 	if e.sleepers.count.Load() > 0 && e.sleepers.takeHandover() {
 		e.Wake()
 	}
-	if visits%visitsPerYield == 0 {
+	if leaves%leavesPerYield == 0 {
 		letCollectorRun()
 	}
 }
@@ -131,7 +139,7 @@ func (e *Engine) unlock() {
 	for {
 		e.runDeferred()
 		e.locked.Store(false)
-		// Whoever queued a task after our last look may have found the lock taken.
+		// Whoever queued a task after our last check may have found the lock taken.
 		if e.queue.Load() == nil || !e.TryEnter() {
 			return
 		}
@@ -152,7 +160,7 @@ func (e *Engine) Poll() (worked bool) {
 // PollInside is Poll for a caller that has entered the engine itself. Tasks
 // and sources must not call it.
 func (e *Engine) PollInside() (worked bool) {
-	e.attended = true
+	e.callerPolled = true
 	return e.poll()
 }
 

@@ -8,7 +8,7 @@ type Event struct{ state uint32 } // atomic, except in Set
 
 const (
 	pending uint32 = iota
-	watched        // pending, and listed in sleepers.byEvent
+	watched        // pending, and perhaps listed in sleepers
 	done
 )
 
@@ -21,6 +21,12 @@ func (ev *Event) Set() { ev.state = done }
 // Reset makes a completed event pending again.
 func (ev *Event) Reset() { atomic.StoreUint32(&ev.state, pending) }
 
+// markWatched sends the completion through the sleepers' lists, and reports false
+// if it has happened.
+func (ev *Event) markWatched() bool {
+	return atomic.CompareAndSwapUint32(&ev.state, pending, watched) || atomic.LoadUint32(&ev.state) == watched
+}
+
 // Complete makes ev happen. Call it inside the engine. The event's owner may
 // reuse it as soon as it is done.
 func (e *Engine) Complete(ev *Event) {
@@ -28,28 +34,23 @@ func (e *Engine) Complete(ev *Event) {
 	e.Settle(ev)
 }
 
-// Settle is Complete from outside the engine. A waiter that is polling notices
-// only when it tires, so it is for events that are rarely awaited yet.
+// Settle is Complete from outside the engine. A waiter that is polling checks the
+// event only after it stops, so this is for events that are rarely awaited yet.
 func (e *Engine) Settle(ev *Event) {
 	if !atomic.CompareAndSwapUint32(&ev.state, pending, done) {
-		e.sleepers.wake(ev)
+		e.sleepers.complete(ev)
 	}
 	if e.sleepers.onAny.Load() > 0 {
-		e.sleepers.wake(nil)
+		e.sleepers.complete(nil)
 	}
 }
 
 // Notify returns a channel that is closed when ev happens, with no further
 // call from the application.
 func (e *Engine) Notify(ev *Event) <-chan struct{} {
-	if channel := e.sleepers.channel(ev); channel != nil {
-		return channel
-	}
-	s := &sleeper{wake: make(chan struct{}), closes: true}
-	if e.sleepers.add(ev, s) {
+	channel, added := e.sleepers.channel(ev)
+	if added {
 		e.Wake()
-	} else {
-		close(s.wake)
 	}
-	return s.wake
+	return channel
 }

@@ -36,13 +36,18 @@ func (e *Engine) Submit(t *Task) {
 		e.Leave()
 		return
 	}
+	e.enqueue(t)
+}
+
+// enqueue leaves t to the holder of the lock.
+func (e *Engine) enqueue(t *Task) {
 	for {
 		t.next = e.queue.Load()
 		if e.queue.CompareAndSwap(t.next, t) {
 			break
 		}
 	}
-	// The holder may have left between our attempt and the push.
+	// The holder may have left before the push.
 	if e.TryEnter() {
 		e.Leave()
 	}

@@ -1,24 +1,40 @@
 package progress
 
-import (
-	"runtime"
-	"sync/atomic"
-	"time"
-)
+import "runtime"
 
 // lockTries is how often a waiter finds the lock taken before it sleeps and
 // leaves the polling to the holder.
 const lockTries = 32
 
-// Wait is the terms of a wait.
+// maxChecks is how many events a wait for any may check, as other completions make
+// it pass over its list, before it sleeps until one of its own.
+const maxChecks = 4096
+
+// Wait holds the options of a wait. Its functions run on the waiting goroutine,
+// inside the engine or outside.
 type Wait struct {
-	// Ready ends a wait for no particular event. It is asked again after any event
-	// has completed.
-	Ready func() bool
 	// Cancel, when closed, ends the wait early.
 	Cancel <-chan struct{}
 	// Sleeping, if not nil, is called before each sleep.
 	Sleeping func()
+
+	// The other fields are for a wait on a list of events.
+
+	// Ready ends the wait. It must be true once every event of the list is done.
+	// A waiter asks it after any completion while it polls, and after a completion
+	// in the list while it sleeps.
+	Ready func() bool
+	// Event returns member i of the list, from 0 to Count, or nil to skip it.
+	Event func(i int) (*Engine, *Event)
+	Count int
+	// Completed, if not nil, is told before Ready is asked of each member that is
+	// found done at a sleep or wakes the waiter.
+	Completed func(i int)
+	// Any means that one event ends the wait, and that Ready passes over the list.
+	Any bool
+	// Mixed means that the events belong to several engines. The waiter then leaves
+	// the polling to their background goroutines.
+	Mixed bool
 }
 
 func (w *Wait) over(ev *Event) bool {
@@ -26,6 +42,25 @@ func (w *Wait) over(ev *Event) bool {
 		return ev.Done()
 	}
 	return w.Ready()
+}
+
+// waiter is what a wait acquires if spinning does not end it.
+type waiter struct {
+	polling  bool // counted in Engine.pollers
+	sleeper  *sleeper
+	answered *stackRequest
+	answer   *Blocked
+}
+
+func (e *Engine) release(t *waiter) {
+	e.stopPolling(t)
+	if t.sleeper != nil {
+		t.sleeper.reset(0)
+		e.sleepers.pool.Put(t.sleeper)
+	}
+	if t.answered != nil {
+		t.withdrawAnswer()
+	}
 }
 
 // Await drives progress until ev happens.
@@ -48,41 +83,51 @@ func (e *Engine) AwaitInside(ev *Event) {
 // It reports false if w was cancelled first.
 func (e *Engine) AwaitWith(ev *Event, w *Wait) bool { return w.over(ev) || e.await(ev, w, false) }
 
-func (e *Engine) await(ev *Event, w *Wait, inside bool) bool {
+func (e *Engine) await(ev *Event, w *Wait, inside bool) (over bool) {
 	if watch := e.config.Waiting; watch != nil {
 		watch.start()
 		defer watch.stop()
 	}
-	for !e.drive(ev, w, inside) {
-		if !e.sleep(ev, w) {
-			return false
+	var t waiter
+	for !over {
+		// A waiter that is woken early polls again only if nobody else is asleep.
+		// Otherwise every completion could cost a whole budget of polls.
+		if !w.Mixed && (t.sleeper == nil || e.sleepers.count.Load() == 0) {
+			if over = e.drive(ev, w, &t, inside); over {
+				break
+			}
 		}
-		if w.over(ev) {
+		if over = e.sleep(ev, w, &t); cancelled(w.Cancel) {
 			break
 		}
 		inside = false
 	}
-	return true
+	if t.polling || t.sleeper != nil {
+		e.release(&t)
+	}
+	return over
 }
 
-// drive polls until w is over or patience runs out.
-func (e *Engine) drive(ev *Event, w *Wait, inside bool) (over bool) {
-	seen, fullSpin := ^uint64(0), e.patience.nextSpins()
-	for idle, refused := 0, 0; idle <= e.patience.yields && refused < lockTries; inside = false {
+// drive polls until w is over, and reports false if it is time to sleep first.
+func (e *Engine) drive(ev *Event, w *Wait, t *waiter, inside bool) (over bool) {
+	seen, checks, fullSpin := ^uint64(0), 0, e.budget.nextSpins()
+	for idle, refused := 0, 0; ; inside = false {
 		if !inside && !e.TryEnter() {
-			if w.over(ev) {
+			if !w.Any && w.over(ev) {
 				return true
 			}
-			refused++
+			if refused++; refused == lockTries || !e.startPolling(t) {
+				return false
+			}
 			runtime.Gosched()
 			continue
 		}
 		// The lock is kept while spinning: whoever wants it queues a task,
 		// which the next poll runs.
+		var worked bool
 		for spins := fullSpin; ; spins-- {
-			worked := e.PollInside()
-			if worked {
-				e.patience.noteEnd(fullSpin, idle)
+			if worked = e.PollInside(); worked {
+				e.budget.noteEnd(fullSpin, idle)
 			}
 			if seen != e.completions {
 				seen = e.completions
@@ -90,27 +135,40 @@ func (e *Engine) drive(ev *Event, w *Wait, inside bool) (over bool) {
 					e.Leave()
 					return true
 				}
-			}
-			if worked {
-				if idle, spins = 0, fullSpin+1; e.outside.due.Load() {
-					break
+				if checks += w.Count; w.Any && checks > maxChecks {
+					e.unlock()
+					return false
 				}
 			}
-			if spins <= 0 || idle > 0 || w.Cancel != nil || e.sleepers.count.Load() > 0 {
+			if e.sleepers.count.Load() > 0 {
+				break
+			}
+			// Work restarts the budget of a waiter that is alone. Among others, it
+			// is likely to be theirs.
+			if worked && e.pollers.Load() <= 1 {
+				idle, spins = 0, fullSpin+1
+			}
+			if spins <= 0 || idle > 0 || w.Cancel != nil || worked && e.outside.due.Load() {
 				break
 			}
 		}
 		e.unlock()
 		if cancelled(w.Cancel) {
-			break
+			return false
 		}
 		if e.outside.due.Load() && e.outside.run() {
 			continue
 		}
-		idle++
-		e.yield(idle)
+		if idle++; idle > e.maxYields() || !e.startPolling(t) {
+			return false
+		}
+		e.answerStackRequest(ev, w, t)
+		if !worked {
+			e.yield(idle)
+		} else if e.hasOtherWaiters() {
+			runtime.Gosched() // to those that the work has woken
+		}
 	}
-	return w.over(ev)
 }
 
 func cancelled(c <-chan struct{}) bool {
@@ -119,90 +177,5 @@ func cancelled(c <-chan struct{}) bool {
 		return true
 	default:
 		return false
-	}
-}
-
-// Spin drives progress until word is at least want, and reports false if
-// patience runs out first. It never sleeps, since nobody would wake it.
-func (e *Engine) Spin(word *atomic.Uint64, want uint64) bool {
-	if watch := e.config.Waiting; watch != nil {
-		watch.start()
-		defer watch.stop()
-	}
-	// Most waits end before the first poll, which would only delay noticing that.
-	const looksPerPoll = 512
-	fullSpin := e.patience.nextSpins()
-	for range fullSpin / 32 {
-		for range looksPerPoll {
-			if word.Load() >= want {
-				return true
-			}
-		}
-		e.Poll()
-	}
-	for round := 1; round <= e.patience.yields; round++ {
-		if word.Load() >= want {
-			e.patience.noteEnd(fullSpin, round-1)
-			return true
-		}
-		if !e.Poll() {
-			e.yield(round)
-		}
-	}
-	return false
-}
-
-// sleep blocks until w may be over, and reports false if it was cancelled.
-func (e *Engine) sleep(ev *Event, w *Wait) bool {
-	if w.Sleeping != nil {
-		w.Sleeping()
-	}
-	s := sleeperPool.Get().(*sleeper)
-	defer sleeperPool.Put(s)
-	if !e.sleepers.add(ev, s) {
-		return true
-	}
-	defer func() {
-		e.sleepers.remove(ev, s)
-		select {
-		case <-s.wake:
-		default:
-		}
-	}()
-	if w.over(ev) {
-		return true
-	}
-	e.Wake()
-
-	var stuck <-chan time.Time
-	if e.config.StuckAfter > 0 {
-		stuck = time.After(e.config.StuckAfter)
-	}
-	for {
-		select {
-		case <-s.wake:
-			return true
-		case <-w.Cancel:
-			return w.over(ev)
-		case <-stuck:
-			e.config.Stuck()
-		}
-	}
-}
-
-// PollOrYield is Poll for a caller that will ask again and again. With more ranks
-// than cores, it lets a peer run if there was nothing to do.
-func (e *Engine) PollOrYield() {
-	if !e.Poll() && e.config.Crowded {
-		e.yield(1)
-	}
-}
-
-// Linger polls once, and then for that many more rounds.
-func (e *Engine) Linger(rounds int) {
-	for round := 1; round <= rounds+1; round++ {
-		if !e.Poll() && e.config.Crowded && round%8 == 0 {
-			e.yield(1)
-		}
 	}
 }

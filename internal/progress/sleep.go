@@ -1,0 +1,97 @@
+package progress
+
+import (
+	"sync"
+	"time"
+)
+
+// longList is the length from which a list is not watched event by event until
+// the waiter has been woken once for nothing. The next completion of any event is
+// usually one of its own, and watching them all costs far more than a check.
+const longList = 64
+
+// sleep blocks until an event of w completes or w is cancelled, and reports
+// whether w is over.
+func (e *Engine) sleep(ev *Event, w *Wait, t *waiter) (over bool) {
+	if w.Sleeping != nil {
+		w.Sleeping()
+	}
+	first := t.sleeper == nil
+	if first {
+		t.sleeper = e.sleepers.pool.Get().(*sleeper)
+	}
+	s := t.sleeper
+	s.takeCompleted(w.Completed)
+	switch {
+	case s.pending > 0 && !w.Any:
+	case ev != nil:
+		s.reset(1)
+		s.watch(e, ev, anyIndex)
+	case first && !w.Mixed && w.Count >= longList, w.Count == 0:
+		s.reset(1)
+		s.watch(e, nil, anyIndex)
+	default:
+		// If a member has woken a wait for any and not ended it, another goroutine
+		// shares the list, and may start that member again.
+		shared := w.Any && len(s.watches) > 1
+		e.watchList(w, s)
+		if shared {
+			s.watch(e, nil, anyIndex)
+		}
+	}
+	// What completed before it was watched has woken nobody.
+	if w.over(ev) {
+		return true
+	}
+	if s.pending > 0 {
+		e.block(ev, w, t)
+		s.takeCompleted(w.Completed)
+	}
+	return w.over(ev)
+}
+
+func (e *Engine) watchList(w *Wait, s *sleeper) {
+	s.reset(w.Count + 1)
+	for i := range w.Count {
+		switch owner, member := w.Event(i); {
+		case member == nil:
+		case member.Done() || !s.watch(owner, member, i):
+			if w.Completed != nil {
+				w.Completed(i)
+			}
+		case owner != e:
+			owner.Wake()
+		}
+	}
+}
+
+// block waits for the completion of a watched event, or for w.Cancel.
+func (e *Engine) block(ev *Event, w *Wait, t *waiter) {
+	var reporting *sync.WaitGroup
+	var stuck <-chan time.Time
+	reports := e.stuckReports.Load()
+	if e.config.StuckAfter > 0 {
+		stuck = time.After(e.config.StuckAfter)
+	}
+	s := t.sleeper
+	e.sleepers.block(s)
+	e.stopPolling(t)
+	e.Wake()
+	for !s.hasCompleted() && !cancelled(w.Cancel) {
+		e.answerStackRequest(ev, w, t)
+		select {
+		case <-s.wake:
+		case <-w.Cancel:
+		case <-stuck:
+			// A report that was made during this sleep has covered it.
+			if e.stuckReports.CompareAndSwap(reports, reports+1) {
+				reporting = new(sync.WaitGroup)
+				reporting.Go(e.config.Stuck)
+			}
+		}
+	}
+	e.sleepers.unblock(s)
+	if reporting != nil {
+		reporting.Wait()
+	}
+}
