@@ -7,7 +7,8 @@ import (
 
 // ReduceScatterBlock reduces every rank's send, splits the result evenly, and puts
 // block i in rank i's recv. With [InPlace] as send, or the same buffer twice, recv
-// holds the whole input, and the rank's block replaces its start.
+// holds the whole input, and the rank's block replaces its start; the rest is
+// left as it was.
 //
 // On an intercommunicator each group shares out the reduction of the other's data,
 // and send has Size times the elements of recv.

@@ -62,7 +62,7 @@ func iallreduce(count int) func(*mpi.Comm) error {
 }
 
 func TestDefaultsConform(t *testing.T) {
-	colltest.Suite{Ranks: defaultRanks}.Check(t, "libnbc", mpi.WithParam("coll", "libnbc"))
+	colltest.Suite{Ranks: defaultRanks, KeepsInput: true}.Check(t, "libnbc", mpi.WithParam("coll", "libnbc"))
 }
 
 func TestForcedAlgorithmsRunAndConform(t *testing.T) {
@@ -81,7 +81,7 @@ func TestForcedAlgorithmsRunAndConform(t *testing.T) {
 				}
 				t.Run(op.String()+"/"+value, func(t *testing.T) {
 					var log strings.Builder
-					colltest.Suite{Operations: []coll.Operation{op}, Ranks: ranks, SegmentBytes: []int{256}}.
+					colltest.Suite{Operations: []coll.Operation{op}, Ranks: ranks, SegmentBytes: []int{256}, KeepsInput: true}.
 						Check(t, "libnbc", alone(&log, mpi.Info{"i" + op.String() + "_algorithm": value})...)
 					if !strings.Contains(log.String(), "algorithm="+name+" origin=forced") {
 						t.Errorf("%s never ran:\n%.3000s", name, log.String())

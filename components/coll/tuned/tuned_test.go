@@ -90,7 +90,7 @@ var numbered = map[coll.Operation]string{
 }
 
 func TestDefaultsConform(t *testing.T) {
-	colltest.Suite{Ranks: defaultRanks}.Check(t, "tuned", mpi.WithParam("coll", "tuned,libnbc"))
+	colltest.Suite{Ranks: defaultRanks, KeepsInput: true}.Check(t, "tuned", mpi.WithParam("coll", "tuned,libnbc"))
 }
 
 func TestForcedAlgorithmsRunAndConform(t *testing.T) {
@@ -99,7 +99,7 @@ func TestForcedAlgorithmsRunAndConform(t *testing.T) {
 			t.Run(op.String()+"/"+name, func(t *testing.T) {
 				param := op.String() + "_algorithm"
 				ran := "msg=chose .*operation=" + op.String() + " .*algorithm=" + name + " origin=forced"
-				suite := colltest.Suite{Operations: []coll.Operation{op}, Ranks: forcedRanks, SegmentBytes: []int{256}}
+				suite := colltest.Suite{Operations: []coll.Operation{op}, Ranks: forcedRanks, SegmentBytes: []int{256}, KeepsInput: true}
 				byName := newJob(param+"="+name, param+"_segmentsize=256", param+"_tree_fanout=2", param+"_chain_fanout=2", param+"_max_requests=2")
 				suite.Check(t, "tuned", byName.options...)
 				byName.expect(t, ran)

@@ -19,7 +19,8 @@
 // An algorithm needs an intracommunicator unless its name starts with Inter.
 // A reduction combines its operands in an order that the shape and tuning fix,
 // gives all ranks the same bits, and keeps rank order unless it is said to
-// need a commutative operator.
+// need a commutative operator. Of the caller's memory, an algorithm writes only
+// what the result replaces.
 //
 // # Names
 //

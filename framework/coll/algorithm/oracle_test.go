@@ -52,8 +52,13 @@ func (op operator) apply(left, right []byte) []byte {
 type rank struct {
 	shape         algorithm.Shape
 	input, output [][]byte
-	want          [][]byte // may be shorter than output, whose rest is then free
-	readOnly      bool     // the output must never be written
+	want          [][]byte // may be shorter than output, whose rest is never written
+}
+
+// inResult reports whether ref lies in the only memory of the caller's that an
+// algorithm may write.
+func (r rank) inResult(ref schedule.Ref) bool {
+	return ref.Area == schedule.Output && ref.Block < len(r.want) && ref.Offset+ref.Bytes <= len(r.want[ref.Block])
 }
 
 // scenario is a call on all ranks. On an intercommunicator the second group follows
@@ -218,8 +223,7 @@ var (
 		for _, r := range j.partners(j.root) {
 			j.expect(r, data)
 		}
-		root := &j.ranks[j.root]
-		root.output, root.readOnly = [][]byte{data}, true
+		j.ranks[j.root].output = [][]byte{data}
 	}}
 
 	reduce = &operation{rooted: true, setUp: func(j *scenario) {
@@ -249,7 +253,6 @@ var (
 	exscan = &operation{setUp: func(j *scenario) {
 		operands := j.operands(j.blockBytes)
 		j.reduction(0, operands[0], nil)
-		j.ranks[0].readOnly = true
 		for r := 1; r < len(j.ranks); r++ {
 			j.reduction(r, operands[r], j.fold(operands, j.partners(r)[:r]))
 		}

@@ -8,7 +8,7 @@ import "github.com/mica-mpi/mica/framework/coll/tree"
 //
 //	Cost: at most (⌈logₖ p⌉ + 1)α + (k+1)nβ + knγ for one segment and k > 1; more
 //	      segments follow in a pipeline. Scratch is a few segments, and n more
-//	      on rank 0 unless in place.
+//	      on rank 0.
 var ReduceScatterNonoverlapping = &Algorithm{
 	name:  "ReduceScatterNonoverlapping",
 	uses:  SegmentBytes | TreeFanout,
@@ -23,8 +23,8 @@ func reduceScatterNonoverlapping(p *plan) {
 		p.Receive(0, result)
 		return
 	}
-	whole := operand
-	if !p.InPlace {
+	whole := result
+	if result.Bytes < operand.Bytes {
 		whole = p.Scratch(operand.Bytes)
 	}
 	p.reduceUp(node, operand, whole.Slice)

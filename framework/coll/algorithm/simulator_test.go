@@ -118,8 +118,8 @@ func (sim *simulator) write(r int, ref schedule.Ref, data []byte) {
 	if len(data) != ref.Bytes {
 		panic(fmt.Sprintf("rank %d gets %d bytes for %+v", r, len(data), ref))
 	}
-	if ref.Bytes > 0 && ref.Area == schedule.Output && sim.ranks[r].readOnly {
-		panic(fmt.Sprintf("rank %d writes to its read-only %+v", r, ref))
+	if ref.Bytes > 0 && ref.Area != schedule.Scratch && !sim.ranks[r].inResult(ref) {
+		panic(fmt.Sprintf("rank %d writes to %+v, outside its result", r, ref))
 	}
 	copy(sim.read(r, ref), data)
 }

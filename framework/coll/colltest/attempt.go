@@ -1,7 +1,9 @@
 package colltest
 
 import (
+	"bytes"
 	"cmp"
+	"fmt"
 
 	"github.com/mica-mpi/mica/framework/coll"
 )
@@ -101,9 +103,21 @@ func (a *attempt) verify() error {
 	return cmp.Or(sendErr, recvErr)
 }
 
+// compareRest checks the input that follows the result of a reduce-scatter in place.
+func (a *attempt) compareRest() error {
+	if a.shares == nil || a.send != nil {
+		return nil
+	}
+	first, count := a.results[0].count, a.sendCounts[0]
+	if bytes.Equal(a.recv.load(0, count)[first*a.data.bytes:], a.data.input(a.seed, a.me, 0, first, count-first)) {
+		return nil
+	}
+	return fmt.Errorf("the receive buffer was changed past the %d elements of the result; use scratch memory instead", first)
+}
+
 func (a *attempt) expect() {
 	if a.shares != nil && a.send == nil {
-		// In place, what follows a rank's share of the result is left open.
+		// What follows the result is compareRest's to check.
 		a.recv.store(0, a.recv.load(0, a.sendCounts[0]))
 	}
 	for block, r := range a.results {

@@ -2,6 +2,7 @@ package colltest_test
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -32,7 +33,11 @@ func (s specimen) Query(c *coll.Comm) (*coll.Module, error) {
 
 func (s specimen) run(suite colltest.Suite) error {
 	suite.Operations = []coll.Operation{s.op}
-	return suite.Run("specimen", mpi.WithComponents(coll.New("specimen", func() coll.Component { return s })))
+	return suite.Run("specimen", s.option())
+}
+
+func (s specimen) option() mpi.Option {
+	return mpi.WithComponents(coll.New("specimen", func() coll.Component { return s }))
 }
 
 // blocking makes a specimen of a blocking function, which may hand the call down.
@@ -51,6 +56,14 @@ func spoil(op coll.Operation, damage func(c *coll.Comm, a *coll.Args)) specimen 
 }
 
 func scribble(b datatype.Buffer) { b.UnpackAt([]byte{1, 2, 3, 4}, 0) }
+
+// scribblePastResult changes the end of a reduce-scatter's input in place, on a rank
+// whose result is shorter.
+func scribblePastResult(c *coll.Comm, a *coll.Args) {
+	if a.InPlace && c.Size() > 1 && (len(a.BlockBytes) == 0 || a.BlockBytes[c.Rank()] < a.Recv.Len()) {
+		a.Recv.UnpackAt([]byte{1, 2, 3, 4}, a.Recv.Len()-4)
+	}
+}
 
 // poke changes the byte at an offset from the start of a buffer's first element.
 func poke(b datatype.Buffer, offset int) {
@@ -186,6 +199,45 @@ func TestBrokenComponentsFail(t *testing.T) {
 				t.Errorf("got %v, want an error that says %q", err, tc.want)
 			}
 		})
+	}
+}
+
+// logRecorder keeps what a test logs.
+type logRecorder struct {
+	testing.TB
+	text string
+}
+
+func (r *logRecorder) Logf(format string, args ...any) { r.text += fmt.Sprintf(format, args...) }
+
+func TestAWritePastTheResultFailsOnlyWithKeepsInput(t *testing.T) {
+	for _, op := range []coll.Operation{coll.ReduceScatterBlock, coll.ReduceScatter} {
+		s, log := spoil(op, scribblePastResult), &logRecorder{TB: t}
+		suite := colltest.Suite{Operations: []coll.Operation{op}, Ranks: []int{3}, SegmentBytes: []int{8}}
+		if suite.Check(log, "specimen", s.option()); !strings.Contains(log.text, "changed past the") {
+			t.Errorf("%v: the log has %q, want a warning", op, log.text)
+		}
+		suite.KeepsInput = true
+		if err := s.run(suite); err == nil || !strings.Contains(err.Error(), "changed past the") {
+			t.Errorf("%v: got %v, want an error about the input past the result", op, err)
+		}
+	}
+}
+
+func TestAWriteToTheSendSideFailsEveryOperation(t *testing.T) {
+	for op := range coll.Operations() {
+		if op == coll.Barrier || op == coll.Bcast {
+			continue
+		}
+		err := spoil(op, func(_ *coll.Comm, a *coll.Args) {
+			scribble(a.Send)
+			for _, block := range a.SendBlocks {
+				scribble(block)
+			}
+		}).run(colltest.Suite{Ranks: []int{2}, SegmentBytes: []int{8}})
+		if err == nil || !strings.Contains(err.Error(), "send buffer") {
+			t.Errorf("%v: got %v, want an error about the send buffer", op, err)
+		}
 	}
 }
 

@@ -18,6 +18,8 @@ type checker struct {
 
 	served []coll.Operation
 	faults []fault
+	// warning is the first fault that only KeepsInput would have counted.
+	warning error
 	// doing is what the rank is busy with, or nil once it has finished. Each step
 	// stores a new pointer, which is how the watchdog sees it advance.
 	doing atomic.Pointer[fmt.Stringer]

@@ -12,9 +12,9 @@
 // times at once. Persistent requests restart on fresh data.
 //
 // Results must match the oracle's. Send buffers, the gaps within buffers and the
-// guard cells around them must not change. A floating-point reduction must give
-// the same bits every time, and from Allreduce the same on every rank. No rank
-// may leave a barrier before the last has entered.
+// guard cells around them must not change; see also [Suite.KeepsInput]. A
+// floating-point reduction must give the same bits every time, and from Allreduce
+// the same on every rank. No rank may leave a barrier before the last has entered.
 package colltest
 
 import (
@@ -54,12 +54,20 @@ type Suite struct {
 	// Timeout is how long no rank may advance before that counts as a hang; by
 	// default 30 seconds.
 	Timeout time.Duration
+	// KeepsInput makes it a fault if a reduce-scatter in place changes the input that
+	// follows its result. The standard allows that, but programs rely on its absence,
+	// and no built-in component does it. If KeepsInput is false, Check only logs it.
+	KeepsInput bool
 }
 
 // Check is [Suite.Run] for a test, which it fails on an error.
 func (s Suite) Check(t testing.TB, component string, opts ...mpi.Option) {
 	t.Helper()
-	if err := s.Run(component, opts...); err != nil {
+	checkers, err := s.run(component, opts)
+	if i := slices.IndexFunc(checkers, func(k *checker) bool { return k.warning != nil }); i >= 0 {
+		t.Logf("colltest: warning: component %q: %v", component, checkers[i].warning)
+	}
+	if err != nil {
 		t.Error(err)
 	}
 }
@@ -70,9 +78,14 @@ func (s Suite) Check(t testing.TB, component string, opts ...mpi.Option) {
 // the details of a hang go to that logger. It is also an error if the component
 // serves no slot.
 func (s Suite) Run(component string, opts ...mpi.Option) error {
+	_, err := s.run(component, opts)
+	return err
+}
+
+func (s Suite) run(component string, opts []mpi.Option) ([]*checker, error) {
 	s, err := s.withDefaults()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	checkers := make([]*checker, slices.Max(s.Ranks))
 	for rank := range checkers {
@@ -82,7 +95,7 @@ func (s Suite) Run(component string, opts ...mpi.Option) error {
 	if hung {
 		checkers = nil // they may still be running
 	}
-	return verdict(component, checkers, err)
+	return checkers, verdict(component, checkers, err)
 }
 
 // CheckComm checks a component on c and, if c is an intracommunicator, on those

@@ -16,7 +16,7 @@ func TestEverySlot(t *testing.T) {
 	if testing.Short() {
 		ranks = []int{2}
 	}
-	colltest.Suite{Ranks: ranks, SegmentBytes: []int{64}}.Check(t, "libnbc", mpi.WithParam("coll", "libnbc"))
+	colltest.Suite{Ranks: ranks, SegmentBytes: []int{64}, KeepsInput: true}.Check(t, "libnbc", mpi.WithParam("coll", "libnbc"))
 }
 
 func TestCheckCommTakesAnIntercommunicator(t *testing.T) {

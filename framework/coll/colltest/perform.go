@@ -76,6 +76,11 @@ func (k *checker) runOnce(attempts []*attempt, seed uint64) error {
 	}
 	for _, a := range attempts {
 		k.record(a.trial, a.verify())
+		if err := a.compareRest(); k.KeepsInput {
+			k.record(a.trial, err)
+		} else if err != nil && k.warning == nil {
+			k.warning = a.blame(err)
+		}
 	}
 	return nil
 }
