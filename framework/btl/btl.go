@@ -117,7 +117,8 @@ type Receiver interface {
 	// Deliver. Calling Place is optional.
 	Place(peer int, header *Header, length int) []byte
 	// Fail reports that peer is dead or out of reach for good. Deliver first the
-	// frames that did arrive, and stop using memory that Place returned.
+	// frames that did arrive, and stop using memory that Place returned. A cause that
+	// matches errs.ErrArg blames a limit or a setting, so peer is not taken for dead.
 	Fail(peer int, cause error)
 }
 

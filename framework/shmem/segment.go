@@ -1,10 +1,6 @@
 package shmem
 
-import (
-	"os"
-
-	"golang.org/x/sys/unix"
-)
+import "os"
 
 // Segment is memory that processes of one user share. It has no name in any file
 // system, so it vanishes with the last of them, and /dev/shm is no limit.
@@ -19,5 +15,5 @@ type Segment struct {
 // Close unmaps the segment from this process, and closes File.
 func (s *Segment) Close() error {
 	_ = s.File.Close() // it may be closed already
-	return unix.Munmap(s.Bytes)
+	return unmap(s.Bytes)
 }

@@ -2,6 +2,7 @@ package shmem
 
 import (
 	"errors"
+	"fmt"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -10,9 +11,13 @@ import (
 // sizeSeals fix a segment's size, so that no process can make another's access fault.
 const sizeSeals = unix.F_SEAL_SHRINK | unix.F_SEAL_GROW
 
-// Create returns a new segment of zeros. Its pages take memory once touched.
+// Create returns a new segment of zeros. Its pages take memory once touched. It fails
+// with ENOMEM rather than take the last mappings, which the Go runtime needs.
 func Create(bytes int) (*Segment, error) {
-	fd, err := unix.MemfdCreate("mica", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
+	if err := mappings.check(reserveOfCreate); err != nil {
+		return nil, err
+	}
+	fd, err := repeat(func() (int, error) { return unix.MemfdCreate("mica", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING) })
 	if err != nil {
 		return nil, os.NewSyscallError("memfd_create", err)
 	}
@@ -28,7 +33,7 @@ func Create(bytes int) (*Segment, error) {
 }
 
 // Map maps the segment that another process created. It takes over file, and
-// closes it on an error.
+// closes it on an error. Like [Create], it leaves the Go runtime some mappings.
 func Map(file *os.File) (s *Segment, err error) {
 	defer func() {
 		if err != nil {
@@ -42,9 +47,38 @@ func Map(file *os.File) (s *Segment, err error) {
 	if err != nil {
 		return nil, err
 	}
-	bytes, err := unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	if err != nil {
+	if err := mappings.check(reserveOfMap); err != nil {
+		return nil, err
+	}
+	bytes, err := repeat(func() ([]byte, error) {
+		return unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	})
+	switch {
+	case errors.Is(err, unix.ENOMEM):
+		return nil, fmt.Errorf("mmap, which vm.max_map_count and ulimit -v limit: %w", err)
+	case err != nil:
 		return nil, os.NewSyscallError("mmap", err)
 	}
+	mappings.add(1)
 	return &Segment{Bytes: bytes, File: file}, nil
+}
+
+func unmap(bytes []byte) error {
+	err := unix.Munmap(bytes)
+	if err == nil {
+		mappings.add(-1)
+	}
+	return err
+}
+
+// repeat makes a system call again while it says to. It may be inside the engine,
+// so it does not pause, and soon gives up.
+func repeat[T any](call func() (T, error)) (result T, err error) {
+	const tries = 16
+	for range tries {
+		if result, err = call(); !errors.Is(err, unix.EINTR) && !errors.Is(err, unix.EAGAIN) {
+			break
+		}
+	}
+	return result, err
 }

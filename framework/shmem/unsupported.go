@@ -15,6 +15,11 @@ func Map(file *os.File) (*Segment, error) {
 	return nil, errors.Join(errors.ErrUnsupported, file.Close())
 }
 
+// CheckHeadroom needs Linux.
+func CheckHeadroom() error { return errors.ErrUnsupported }
+
+func unmap([]byte) error { return errors.ErrUnsupported }
+
 // Address needs Linux.
 func Address([]byte) uint64 { return 0 }
 

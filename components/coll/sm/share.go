@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/framework/btl/sockets"
 	"github.com/mica-mpi/mica/framework/coll/tree"
 	"github.com/mica-mpi/mica/framework/shmem"
 )
@@ -34,7 +35,7 @@ func (t *team) share() error {
 		mapErr = t.attach(where)
 	}
 	if mapErr != nil {
-		t.comm.Logger().Info("sm hands every call down, since its segment cannot be shared", "comm", t.comm.Name(), "error", mapErr)
+		t.logUnshared(mapErr)
 	}
 
 	if where.PidNamespace == pidNamespace() {
@@ -54,6 +55,14 @@ func (t *team) share() error {
 	return err
 }
 
+// logUnshared warns, once for the rank, if the user could have avoided err.
+func (t *team) logUnshared(err error) {
+	if shortage := sockets.Shortage(t.comm.WorldRank(t.rank), err); shortage != nil && !t.warned.Swap(true) {
+		t.comm.Logger().Warn("new communicators do without coll sm; free those that are no longer used", "reason", shortage)
+	}
+	t.comm.Logger().Info("sm hands every call down, since its segment cannot be shared", "comm", t.comm.Name(), "error", err)
+}
+
 // pidNamespace identifies the set of processes that agree on what a pid means.
 func pidNamespace() [16]byte {
 	name, _ := os.Readlink("/proc/self/ns/pid") // if it is missing, so are namespaces
@@ -62,6 +71,9 @@ func pidNamespace() [16]byte {
 }
 
 func (t *team) create() (address, error) {
+	if err := shmem.CheckHeadroom(); err != nil {
+		return address{}, err
+	}
 	segment, err := shmem.Create(segmentBytes(t.size))
 	if err != nil {
 		return address{}, err
@@ -72,6 +84,9 @@ func (t *team) create() (address, error) {
 }
 
 func (t *team) attach(where address) error {
+	if err := shmem.CheckHeadroom(); err != nil {
+		return err
+	}
 	// Across pid namespaces the path names some other file, which must not be opened.
 	path := fmt.Sprintf("/proc/%d/fd/%d", where.Pid, where.FD)
 	errWrongFile := errors.New(path + " is not rank 0's segment")

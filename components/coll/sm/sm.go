@@ -9,6 +9,7 @@ package sm
 import (
 	"fmt"
 	"math"
+	"sync/atomic"
 
 	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/framework/coll"
@@ -22,6 +23,7 @@ func init() {
 type component struct {
 	priority *params.Param[int]
 	env      *framework.Env
+	warned   atomic.Bool // of a shortage of mappings or descriptors
 }
 
 func (s *component) RegisterParams(r *params.Registrar) {
@@ -40,7 +42,7 @@ func (s *component) Query(c *coll.Comm) (*coll.Module, error) {
 	if why := s.unfit(c); why != "" {
 		return &coll.Module{Declined: why}, nil
 	}
-	t := &team{comm: c, rank: c.Rank(), size: c.Size()}
+	t := &team{comm: c, rank: c.Rank(), size: c.Size(), warned: &s.warned}
 	return &coll.Module{Priority: s.priority.In(c.Params()), Enable: t.enable, Disable: t.unmap}, nil
 }
 

@@ -1,6 +1,8 @@
 package sm
 
 import (
+	"sync/atomic"
+
 	"github.com/mica-mpi/mica/framework/coll"
 )
 
@@ -8,6 +10,7 @@ import (
 type team struct {
 	comm       *coll.Comm
 	rank, size int
+	warned     *atomic.Bool // the component's
 
 	// setUp and bell carry the only messages: those that share the segment, and
 	// those that wake a rank that has gone to sleep.
