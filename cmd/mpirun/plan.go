@@ -46,7 +46,7 @@ func refusalStatus(err error) int {
 // the metrics targets. Whatever can be refused is refused here, once, before
 // any rank starts.
 func planJob(cmd *commandLine, environ []string) (launch.Job, error) {
-	job := launch.Job{TagOutput: cmd.tagOutput, Timeout: cmd.timeout}
+	job := launch.Job{Streams: launch.Streams{Tag: cmd.tagOutput}, Timeout: cmd.timeout}
 	tune, err := tuneSetting(cmd.tuneFiles)
 	if err != nil {
 		return job, err

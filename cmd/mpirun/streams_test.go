@@ -1,6 +1,9 @@
 package main
 
 import (
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -33,5 +36,30 @@ func TestClosedStdoutEndsTheJob(t *testing.T) {
 	output.Close()
 	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 141 {
 		t.Errorf("got %v, want status 141", err)
+	}
+}
+
+func TestAWrapperMayUseTheDescriptorsOfShells(t *testing.T) {
+	if _, err := exec.LookPath("bash"); err != nil {
+		t.Skip("no bash")
+	}
+	const script = `for fd in $(seq 3 255); do eval "exec $fd>&1"; done; "$@"`
+	if got := mpirun(t, "-n", "2", "bash", "-c", script, "bash", self, "rank", "exchange", "finalize"); got != (result{}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestRanksInheritTheCallersDescriptorsUnderAnyLimit(t *testing.T) {
+	for _, limit := range []string{"64", "256", "1024"} {
+		cmd := command(t, append(shell(2, `echo seven >&7; exec 3>&1 4>&1; "$@"`), "sh", self, "rank", "exchange", "finalize")...)
+		link := filepath.Join(t.TempDir(), "mpirun")
+		if err := os.Symlink(self, link); err != nil {
+			t.Fatal(err)
+		}
+		cmd.Path = "/bin/sh"
+		cmd.Args = append([]string{"sh", "-c", `ulimit -n $0; PATH=$1:$PATH; shift; exec mpirun "$@" 7>&1`, limit, filepath.Dir(link)}, cmd.Args[1:]...)
+		if got := finish(t, cmd); got != (result{0, "seven\nseven\n", ""}) {
+			t.Errorf("ulimit -n %s: got %+v", limit, got)
+		}
 	}
 }

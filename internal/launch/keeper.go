@@ -42,6 +42,7 @@ type ending struct {
 // keeper supervises a job. Its fields belong to one goroutine.
 type keeper struct {
 	job     Job
+	fds     descriptors
 	server  *pmi.Server
 	console *console
 	ranks   []*process
@@ -59,10 +60,11 @@ type keeper struct {
 func keep(job Job, signals <-chan os.Signal) int {
 	// Ranks inherit this thread's CPU affinity, and are killed when it exits.
 	runtime.LockOSThread()
-	size := len(job.Ranks)
+	size, fds := len(job.Ranks), chooseDescriptors()
 	k := &keeper{
 		job:          job,
-		server:       pmi.NewServer(size, reportFD),
+		fds:          fds,
+		server:       pmi.NewServer(size, fds.report),
 		console:      newConsole(os.Stdout, os.Stderr),
 		ledger:       newLedger(size),
 		signals:      signals,
@@ -96,7 +98,7 @@ func (k *keeper) startRanks() (end ending, ended bool) {
 			}
 			k.relay(sig)
 		}
-		p, err := startProcess(spec, rank, len(k.job.Ranks))
+		p, err := startProcess(k.job, rank, k.fds)
 		if err != nil {
 			message := fmt.Sprintf("cannot start %q as rank %d: %v", spec.Args[0], rank, err)
 			return ending{status: statusCannotExecute, message: message}, true
@@ -114,12 +116,8 @@ func (k *keeper) startRanks() (end ending, ended bool) {
 }
 
 func (k *keeper) forward(rank int, from *inlet, to *outlet) {
-	tag := ""
-	if k.job.TagOutput {
-		tag = fmt.Sprintf("[1,%d]<%s>: ", rank, to.name)
-	}
 	k.forwarding.Go(func() {
-		if err := forwardLines(to, from, tag); err != nil {
+		if err := k.job.Streams.copy(to, from, rank, len(k.job.Ranks)); err != nil {
 			k.outputFailed <- err
 		}
 	})
@@ -246,7 +244,7 @@ func (k *keeper) flush(end ending) int {
 			end = outputEnding(<-k.outputFailed)
 		}
 		if end.message != "" {
-			_ = forwardLines(k.console.stderr, strings.NewReader("mpirun: "+end.message+"\n"), "") // nowhere else to say it
+			_ = forwardLines(k.console.stderr, strings.NewReader("mpirun: "+end.message+"\n"), nil) // nowhere else to say it
 		}
 		flushed <- end.status
 	}(end)

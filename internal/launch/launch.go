@@ -26,9 +26,9 @@ const keeperName = "mica-keeper"
 
 // Job is what to launch.
 type Job struct {
-	Ranks     []Rank
-	TagOutput bool
-	Timeout   time.Duration // 0 means none
+	Ranks   []Rank
+	Streams Streams
+	Timeout time.Duration // 0 means none
 }
 
 // Rank is one process of a job.
@@ -36,6 +36,7 @@ type Rank struct {
 	Path string   // the executable
 	Args []string // its arguments, from argv[0]
 	Env  []string // NAME=value, added to the inherited environment; the last duplicate wins
+	Dir  string   // where it starts; empty means where mpirun did
 	CPUs []int    // where it may run; nil means anywhere
 }
 
@@ -53,7 +54,7 @@ const (
 // Run runs job on this process's standard streams and returns the exit status.
 // A program that calls it must start its main with KeepIfAsked.
 func Run(job Job) (status int, err error) {
-	if err := reserveDescriptors(len(job.Ranks)); err != nil {
+	if err := reserveDescriptors(job); err != nil {
 		return 0, err
 	}
 	signals := notifySignals(syscall.SIGTSTP, syscall.SIGCONT)
@@ -154,8 +155,12 @@ func notifySignals(extra ...os.Signal) chan os.Signal {
 
 // reserveDescriptors makes sure that the keeper can hold its ends of every
 // rank's streams. Go has already raised the soft limit as far as it may go.
-func reserveDescriptors(ranks int) error {
-	const perRank, spare = 4, 32
+func reserveDescriptors(job Job) error {
+	const spare = 32
+	ranks, perRank := len(job.Ranks), 4
+	if job.Streams.hasFiles() {
+		perRank += 2
+	}
 	need := uint64(perRank*ranks + spare)
 	var limit syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil || limit.Cur >= need {

@@ -52,9 +52,9 @@ func newConsole(stdout, stderr *os.File) *console {
 	return c
 }
 
-// forwardLines copies from to its end, starting each line with tag and never
-// letting it share a line with another source.
-func forwardLines(to *outlet, from io.Reader, tag string) error {
+// forwardLines copies from to its end, starting each line with tag, if any, and
+// never letting it share a line with another source.
+func forwardLines(to *outlet, from io.Reader, tag func() string) error {
 	w := &lineWriter{to: to, tag: tag}
 	_, err := io.Copy(w, from)
 	return cmp.Or(err, w.flush())
@@ -63,7 +63,7 @@ func forwardLines(to *outlet, from io.Reader, tag string) error {
 // lineWriter holds back one source's unfinished line.
 type lineWriter struct {
 	to  *outlet
-	tag string
+	tag func() string
 
 	mu     sync.Mutex
 	spill  *os.File // the start of the unfinished line, if it is long
@@ -130,11 +130,15 @@ func (w *lineWriter) release() error {
 	cursor.Lock()
 	defer cursor.Unlock()
 	var out bytes.Buffer
+	tag := ""
+	if w.tag != nil {
+		tag = w.tag()
+	}
 	if cursor.unfinished != w {
 		if cursor.unfinished != nil {
 			out.WriteByte('\n')
 		}
-		out.WriteString(w.tag)
+		out.WriteString(tag)
 	}
 	cursor.unfinished = w
 	if bytes.HasSuffix(text, []byte("\n")) {
@@ -145,8 +149,8 @@ func (w *lineWriter) release() error {
 			return err
 		}
 	}
-	if last := len(text) - 1; w.tag != "" && last > 0 { // a final newline starts no line
-		out.Write(bytes.ReplaceAll(text[:last], []byte("\n"), []byte("\n"+w.tag)))
+	if last := len(text) - 1; tag != "" && last > 0 { // a final newline starts no line
+		out.Write(bytes.ReplaceAll(text[:last], []byte("\n"), []byte("\n"+tag)))
 		text = text[last:]
 	}
 	out.Write(text)

@@ -11,7 +11,7 @@ import (
 func TestInterleavedSourcesKeepTheirLines(t *testing.T) {
 	var file strings.Builder
 	to := &outlet{w: &file, cursor: &cursor{}}
-	a, b := &lineWriter{to: to, tag: "a: "}, &lineWriter{to: to, tag: "b: "}
+	a, b := &lineWriter{to: to, tag: func() string { return "a: " }}, &lineWriter{to: to, tag: func() string { return "b: " }}
 	long := strings.Repeat("x", 3*maxHeldBytes)
 	for _, step := range []struct {
 		w    *lineWriter
@@ -36,7 +36,7 @@ func TestInterleavedSourcesKeepTheirLines(t *testing.T) {
 func TestOneSourcePassesThroughUnchanged(t *testing.T) {
 	const want = "\x00\xff\r\n\nno newline"
 	var file strings.Builder
-	err := forwardLines(&outlet{w: &file, cursor: &cursor{}}, iotest.OneByteReader(strings.NewReader(want)), "")
+	err := forwardLines(&outlet{w: &file, cursor: &cursor{}}, iotest.OneByteReader(strings.NewReader(want)), nil)
 	if err != nil || file.String() != want {
 		t.Errorf("got %q, %v", file.String(), err)
 	}

@@ -11,12 +11,6 @@ import (
 	"syscall"
 )
 
-// The descriptors that a rank inherits after the standard three.
-const (
-	pmiFD    = 3
-	reportFD = 4
-)
-
 // process is a started rank, with the keeper's ends of its streams.
 type process struct {
 	pid                 int
@@ -26,7 +20,8 @@ type process struct {
 
 // startProcess starts one rank. On failure the keeper exits, which closes
 // whatever was opened.
-func startProcess(spec Rank, rank, size int) (*process, error) {
+func startProcess(job Job, rank int, fds descriptors) (*process, error) {
+	spec := job.Ranks[rank]
 	var ours, theirs [4]*os.File
 	for i, open := range []func() (ours, theirs *os.File, err error){os.Pipe, os.Pipe, socketPair, socketPair} {
 		var err error
@@ -36,12 +31,15 @@ func startProcess(spec Rank, rank, size int) (*process, error) {
 		defer theirs[i].Close()
 	}
 	cmd := &exec.Cmd{
-		Path: spec.Path, Args: spec.Args,
-		Env:    slices.Concat(os.Environ(), spec.Env, placeVariables(rank, size)),
-		Stdout: theirs[0], Stderr: theirs[1], ExtraFiles: theirs[2:],
+		Path: spec.Path, Args: spec.Args, Dir: spec.Dir,
+		Env:    slices.Concat(os.Environ(), spec.Env, placeVariables(rank, len(job.Ranks), fds.pmi)),
+		Stdout: theirs[0], Stderr: theirs[1], ExtraFiles: fds.extraFiles(theirs[2], theirs[3]),
 		SysProcAttr: rankAttributes(),
 	}
-	if rank == 0 {
+	if job.Streams.MergeStderr {
+		cmd.Stderr = cmd.Stdout
+	}
+	if rank == job.Streams.InputRank {
 		cmd.Stdin = os.Stdin
 	}
 	if err := onCPUs(spec.CPUs, cmd.Start); err != nil {
@@ -80,7 +78,7 @@ func confineGoBuilds(job Job) (cleanUp func()) {
 }
 
 // placeVariables tell a rank, and the scripts around it, where it stands.
-func placeVariables(rank, size int) []string {
+func placeVariables(rank, size, pmiFD int) []string {
 	variables := []string{fmt.Sprintf("PMI_FD=%d", pmiFD)}
 	for _, name := range []string{"PMI_RANK", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK"} {
 		variables = append(variables, fmt.Sprintf("%s=%d", name, rank))
