@@ -40,7 +40,7 @@ func (j *Job) takeCensus() (census, error) {
 	c := census{Secret: make([]byte, 32)}
 	_, _ = rand.Read(c.Secret) // never fails
 	nodes := map[string]int{}
-	var cores []coreSet
+	var cores []nodeCores
 	for rank := range j.Size {
 		var p place
 		if err := get(j.launcher, placeKey(rank), &p); err != nil {
@@ -50,9 +50,9 @@ func (j *Job) takeCensus() (census, error) {
 		if !known {
 			node = len(nodes)
 			nodes[p.Node] = node
-			cores = append(cores, nil)
+			cores = append(cores, nodeCores{})
 		}
-		cores[node] = cores[node].union(p.Cores)
+		cores[node].add(p)
 		if rank == 0 || c.Runs[len(c.Runs)-1].Node != node {
 			c.Runs = append(c.Runs, run{Node: node})
 		}

@@ -7,12 +7,15 @@ import (
 	"math/bits"
 	"os"
 	"runtime"
+
+	"github.com/mica-mpi/mica/internal/job/quota"
 )
 
 // place is where a rank runs.
 type place struct {
-	Node  string
-	Cores coreSet
+	Node   string
+	Cores  coreSet
+	Quotas []quota.Limit `json:",omitempty"`
 }
 
 func here() place {
@@ -22,7 +25,7 @@ func here() place {
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	network, _ := os.Readlink("/proc/self/ns/net")
 	node := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", name, boot, network))
-	return place{Node: base64.RawURLEncoding.EncodeToString(node[:12]), Cores: allowedCores()}
+	return place{Node: base64.RawURLEncoding.EncodeToString(node[:12]), Cores: allowedCores(), Quotas: quota.Limits()}
 }
 
 // coreSet has a bit for each core.

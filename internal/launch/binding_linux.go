@@ -10,6 +10,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mica-mpi/mica/internal/job/quota"
 )
 
 // Domains returns the CPUs of each core, NUMA node or other piece of hardware
@@ -28,10 +30,11 @@ func Domains(level Level) ([][]int, error) {
 	return groupCPUs(os.DirFS("/sys/devices/system/cpu"), cpus, level)
 }
 
-// Cores returns the number of cores that this process may use.
+// Cores returns the number of cores that this process may use, under its
+// CPU affinity and its quota.
 func Cores() int {
 	cores, _ := Domains(Core) // some containers hide the topology
-	return cmp.Or(len(cores), runtime.NumCPU())
+	return quota.Cap(cmp.Or(len(cores), runtime.NumCPU()))
 }
 
 func groupCPUs(topology fs.FS, cpus []int, level Level) ([][]int, error) {
