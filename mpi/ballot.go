@@ -2,7 +2,6 @@ package mpi
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -23,9 +22,6 @@ type ballot struct {
 	// rows is the encoded row of each rank that has one.
 	rows []byte
 }
-
-// refusalClasses are the classes that travel; the first stands for all others.
-var refusalClasses = []error{ErrArg, ErrComm, ErrCount, ErrRank, ErrTag, ErrTopology, ErrType, ErrMismatch, ErrProcFailed, ErrFinalized}
 
 func appendInts(to []byte, ints ...int) []byte {
 	to = binary.AppendUvarint(to, uint64(len(ints)))
@@ -49,7 +45,7 @@ func cutInts(encoded []byte) (ints []int, rest []byte) {
 func (b ballot) encode() []byte {
 	class, text := -1, b.terms
 	if b.refusal != nil {
-		class = max(0, slices.IndexFunc(refusalClasses, func(class error) bool { return errors.Is(b.refusal, class) }))
+		class = int(errs.RefusalCode(b.refusal))
 		text = b.refusal.Error()
 	}
 	return append(append(appendInts(nil, class, int(b.worldRank), int(b.context), len(text)), text...), b.rows...)
@@ -59,7 +55,7 @@ func decodeBallot(encoded []byte) ballot {
 	header, rest := cutInts(encoded)
 	b := ballot{worldRank: int32(header[1]), context: uint64(header[2]), terms: string(rest[:header[3]]), rows: rest[header[3]:]}
 	if class := header[0]; class >= 0 {
-		b.refusal = errs.New(refusalClasses[class], "%s", b.terms)
+		b.refusal = errs.New(errs.Code(class).Class(), "%s", b.terms)
 	}
 	return b
 }

@@ -1,94 +1,49 @@
 package mpi
 
 import (
-	"slices"
-
-	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/match"
-	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/request"
 )
 
-// ledger returns nil unless r's session checks buffers.
-func (r *Request) ledger() *ledger {
-	if r.isNil() || r.comm.isNil() {
+// This file puts operations under mpi_check_buffers. Without it, each function
+// changes nothing.
+
+// checkReceive refuses a blocking receive into memory that a request owns.
+func (c *Comm) checkReceive(recv *match.Post) error {
+	if c.session.buffers == nil || recv.Peer == ProcNull {
 		return nil
 	}
-	return r.comm.session.ledger
+	return c.session.buffers.CheckReceive(recv.Data.Buffer)
 }
 
-// giveBack ends r's ownership of its buffers, now or when it completes.
-func (r *Request) giveBack() {
-	if l := r.ledger(); l != nil {
-		l.watch(r)
-	}
-}
-
-// checkVacant refuses a blocking receive into memory that a request owns.
-func (c *Comm) checkVacant(recv *match.Post) error {
-	if c.session.ledger == nil || recv.Peer == ProcNull {
+// checkCollective is checkReceive for a blocking collective.
+func (c *Comm) checkCollective(a *coll.Args) error {
+	if c.session.buffers == nil {
 		return nil
 	}
-	return c.session.ledger.checkVacant(recv.Data.Buffer)
+	return c.session.buffers.CheckCollective(a, c.isRootOf(a))
 }
 
-// postChecked starts a send or receive under mpi_check_buffers. A receive goes into
-// a copy of its buffer, so that any change before its end is the application's.
-func (r *Request) postChecked(l *ledger, p match.Post) {
-	b := p.Data.Buffer
-	n := &loan{send: []Buffer{b}}
-	if r.role == receiving {
-		n = &loan{recv: []Buffer{b}, recvSealed: true}
-	}
-	if err := l.lend(r, n); err != nil {
-		r.settle(err)
-		return
-	}
-	var deliver func()
-	if r.role == receiving {
-		p.Data = standIn(b).Span()
-		deliver = func() { datatype.Copy(b.Span(), p.Data.Slice(0, r.receipt.Bytes)) }
-	}
-	core := r.comm.core
-	p.Then = &progress.Task{Run: func() {
-		l.complete(r, deliver)
-		failed := l.fault(r, r.receipt.Err) != nil
-		core.Engine.Complete(&r.receipt.Event)
-		if failed {
-			core.Matcher.NoteFailure()
-		}
-	}}
-	core.Matcher.Start(&r.receipt, &p)
+func (c *Comm) isRootOf(a *coll.Args) bool {
+	return a.Root == Root || a.Root == c.Rank() && !c.IsInter()
 }
 
-// standIn returns a copy of b, with its type, in fresh memory.
-func standIn(b Buffer) Buffer {
-	if b.Len() == 0 {
-		return b
+// auditedMessage returns the operation p under audit, or nil if it needs none.
+func (c *Comm) auditedMessage(call calls.ID, p *match.Post) request.Startable {
+	if c.session.buffers == nil || p.Peer == ProcNull || p.Kind == match.BufferedSend {
+		return nil
 	}
-	// Data may lie beyond its type's extent, by an amount that only View knows.
-	for room := max(b.Len(), (b.Count()-1)*b.Type().Extent()); ; room *= 2 {
-		if twin := View(make([]byte, room), b.Count(), b.Type()); twin.Err() == nil {
-			datatype.Copy(twin.Span(), b.Span())
-			return twin
-		}
-	}
+	return c.session.buffers.Message(call, c.rank.Matcher, p)
 }
 
-// loanOf returns the buffers that a collective only reads, and those that it writes.
-func (c *Comm) loanOf(a *coll.Args) *loan {
-	n := &loan{send: append(slices.Clone(a.SendBlocks), a.Send), recv: append(slices.Clone(a.RecvBlocks), a.Recv)}
-	if a.Operation == coll.Bcast && (a.Root == Root || a.Root == c.Rank() && !c.IsInter()) {
-		n.send, n.recv = n.recv, nil
+// audited returns op, the operation of k, under audit. refused is called for each
+// Start that the audit stops.
+func (k collectiveCall) audited(op request.Startable, refused func()) request.Startable {
+	c, a := k.comm, &k.args.Args
+	if c.session.buffers == nil {
+		return op
 	}
-	return n
-}
-
-// lendCollective gives r the buffers of the call or run that it is about to start.
-func (r *Request) lendCollective(l *ledger, a *coll.Args) error {
-	err := l.lend(r, r.comm.loanOf(a))
-	if err == nil {
-		a.OnFinish(func(error) { l.complete(r, nil) })
-	}
-	return err
+	return c.session.buffers.Collective(k.args.ID(), a, c.isRootOf(a), op, refused)
 }

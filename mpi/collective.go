@@ -33,8 +33,8 @@ func (k collectiveCall) discard() error {
 
 func (k collectiveCall) run() error {
 	id := k.args.ID()
-	if k.err == nil && k.comm.session.ledger != nil {
-		k.err = k.comm.session.ledger.checkVacant(k.comm.loanOf(&k.args.Args).recv...)
+	if k.err == nil {
+		k.err = k.comm.checkCollective(&k.args.Args)
 	}
 	if k.err != nil {
 		return k.comm.wrap(id, k.discard())
@@ -43,21 +43,16 @@ func (k collectiveCall) run() error {
 }
 
 func (k collectiveCall) start() *Request {
-	if k.err == nil && k.comm.shortcut.open {
-		r := k.comm.shortcut.collectiveRequest(k.args.Operation)
+	if k.err == nil && k.comm.isFast() {
+		r := k.comm.fast.collectiveRequest(k.args.Operation)
 		k.args.Start(&r.receipt)
 		return r
 	}
-	r := newRequest(k.comm, k.args.ID(), collective)
-	if k.err == nil && k.comm.session.ledger != nil {
-		k.err = r.lendCollective(k.comm.session.ledger, &k.args.Args)
-	}
+	id := k.args.ID()
 	if k.err != nil {
-		r.settle(k.discard())
-	} else {
-		k.args.Start(&r.receipt)
+		return newRequest(k.comm, id, collectiveOperation{}).fail(k.discard())
 	}
-	return r
+	return startRequest(k.comm, id, k.audited(&nonblockingCollective{call: k.args}, k.args.Discard))
 }
 
 func (k collectiveCall) persist(info []Info) (*Request, error) {
@@ -71,7 +66,7 @@ func (k collectiveCall) persist(info []Info) (*Request, error) {
 	if err := k.args.Prepare(); err != nil {
 		return nil, k.comm.wrap(id, err)
 	}
-	return newPersistent(k.comm, id, collective, &persistent{collective: k.args}), nil
+	return newPersistent(k.comm, id, k.audited(&persistentCollective{call: k.args}, func() {})), nil
 }
 
 // mergeInfo returns all the settings. Of two for one name, the later wins.

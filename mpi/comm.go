@@ -10,6 +10,7 @@ import (
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/match"
 	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/request"
 	"github.com/mica-mpi/mica/internal/session"
 )
 
@@ -25,7 +26,7 @@ const (
 	// Root is what the root of a collective passes on an intercommunicator.
 	Root = coll.Root
 	// Undefined stands for a count, index, rank or color that has no value.
-	Undefined = match.Undefined
+	Undefined = request.Undefined
 )
 
 // Info sets coll parameters, by name, for one communicator or one persistent
@@ -47,9 +48,9 @@ type Comm struct {
 	freed atomic.Bool
 
 	// rank and engine are the session's, a pointer nearer.
-	rank     *session.Session
-	engine   *progress.Engine
-	shortcut shortcut
+	rank   *session.Session
+	engine *progress.Engine
+	fast   fastPath
 
 	topology *topology // nil if there is none
 }
@@ -59,7 +60,7 @@ func (s *Session) newComm(core *dispatch.Comm) *Comm {
 	if len(core.Remote) > 0 {
 		c.peers = core.Remote
 	}
-	c.shortcut.init(c)
+	c.fast.init(c)
 	return c
 }
 

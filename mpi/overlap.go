@@ -5,32 +5,16 @@ import (
 	"math"
 	"slices"
 	"sync"
-	"unsafe"
 
 	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/diagnose/bufcheck"
 )
 
 const overlapAdvice = "use separate memory, or InPlace where the operation has it"
 
-// extent is the addresses [low, high) of a buffer. They are only ever compared,
-// and stay valid because a buffer given to a call lives on the heap.
-type extent struct{ low, high uintptr }
-
-// extentOf returns the extent of b, which is empty unless b is contiguous.
-func extentOf(b Buffer) extent {
-	memory, _ := b.Contiguous()
-	low := uintptr(unsafe.Pointer(unsafe.SliceData(memory)))
-	return extent{low, low + uintptr(len(memory))}
-}
-
-func (e extent) isEmpty() bool           { return e.low == e.high }
-func (e extent) meets(other extent) bool { return max(e.low, other.low) < min(e.high, other.high) }
-
-func collide(a, b Buffer) bool { return extentOf(a).meets(extentOf(b)) || a.Same(b) }
-
 // apart refuses a send and a receive buffer that are known to share memory.
 func (c *Comm) apart(send, recv Buffer) error {
-	if c.session.paramCheck && collide(send, recv) {
+	if c.session.paramCheck && bufcheck.Collide(send, recv) {
 		return errs.New(errs.ErrBuffer, "the send and receive buffers overlap; "+overlapAdvice)
 	}
 	return nil
@@ -42,7 +26,7 @@ func (c *Comm) apartFromBlocks(b Buffer, blocks []Buffer, blockSide side) error 
 		return nil
 	}
 	for i, block := range blocks {
-		if collide(b, block) {
+		if bufcheck.Collide(b, block) {
 			return errs.New(errs.ErrBuffer, "%s block %d overlaps the buffer of the other side; "+overlapAdvice, blockSide, i)
 		}
 	}
@@ -61,11 +45,11 @@ func (c *Comm) blocksApart(send, recv []Buffer) error {
 }
 
 // hull returns the least extent that covers the contiguous blocks.
-func hull(blocks []Buffer) extent {
-	all := extent{low: math.MaxUint}
+func hull(blocks []Buffer) bufcheck.Extent {
+	all := bufcheck.Extent{Low: math.MaxUint}
 	for _, b := range blocks {
-		if e := extentOf(b); !e.isEmpty() {
-			all = extent{min(all.low, e.low), max(all.high, e.high)}
+		if e := bufcheck.ExtentOf(b); !e.IsEmpty() {
+			all = bufcheck.Extent{Low: min(all.Low, e.Low), High: max(all.High, e.High)}
 		}
 	}
 	return all
@@ -73,7 +57,7 @@ func hull(blocks []Buffer) extent {
 
 // placedBlock is the index-th block of the send (0) or receive (1) side.
 type placedBlock struct {
-	extent
+	bufcheck.Extent
 	side, index int
 }
 
@@ -87,7 +71,7 @@ func findOverlap(send, recv []Buffer) (sendIndex, recvIndex int, found bool) {
 			return i, i, true
 		}
 	}
-	if !hull(send).meets(hull(recv)) {
+	if !hull(send).Meets(hull(recv)) {
 		return 0, 0, false
 	}
 	scratch := placedBlocks.Get().(*[]placedBlock)
@@ -95,21 +79,21 @@ func findOverlap(send, recv []Buffer) (sendIndex, recvIndex int, found bool) {
 	blocks := (*scratch)[:0]
 	for side, buffers := range [2][]Buffer{send, recv} {
 		for index, b := range buffers {
-			if e := extentOf(b); !e.isEmpty() {
+			if e := bufcheck.ExtentOf(b); !e.IsEmpty() {
 				blocks = append(blocks, placedBlock{e, side, index})
 			}
 		}
 	}
 	*scratch = blocks
-	slices.SortFunc(blocks, func(a, b placedBlock) int { return cmp.Compare(a.low, b.low) })
+	slices.SortFunc(blocks, func(a, b placedBlock) int { return cmp.Compare(a.Low, b.Low) })
 
 	var furthest [2]placedBlock // of each side, the block so far that ends last
 	for _, b := range blocks {
-		if b.low < furthest[1-b.side].high {
+		if b.Low < furthest[1-b.side].High {
 			furthest[b.side] = b
 			return furthest[0].index, furthest[1].index, true
 		}
-		if b.high > furthest[b.side].high {
+		if b.High > furthest[b.side].High {
 			furthest[b.side] = b
 		}
 	}

@@ -3,27 +3,24 @@ package mpi
 import (
 	"sync/atomic"
 
-	"github.com/mica-mpi/mica/internal/comm/dispatch"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
-	"github.com/mica-mpi/mica/internal/match"
+	"github.com/mica-mpi/mica/internal/request"
 	"github.com/mica-mpi/mica/internal/session"
 )
 
-// persistent is what each Start of a request repeats: a post or a collective.
+// persistent is the state of a request that can be started again.
 type persistent struct {
-	post       *match.Post
-	collective *dispatch.Invocation
+	operation request.Startable
 	// claimed keeps two goroutines from starting the request at once.
 	claimed atomic.Bool
 	freed   atomic.Bool
 }
 
-func newPersistent(c *Comm, call calls.ID, role role, p *persistent) *Request {
-	r := newRequest(c, call, role)
-	r.persistent = p
+func newPersistent(c *Comm, call calls.ID, operation request.Startable) *Request {
+	r := newRequest(c, call, operation)
+	r.persistent = &persistent{operation: operation}
 	r.report()
-	r.receipt.Result = match.Nothing
-	r.settle(nil)
+	r.receipt.Event.Set()
 	return r
 }
 
@@ -81,22 +78,7 @@ func (r *Request) claim(call calls.ID) error {
 func (r *Request) restart(call calls.ID) error {
 	p := r.persistent
 	r.receipt.Renew()
-	var err error
-	switch l := r.comm.session.ledger; {
-	case p.collective != nil && l != nil:
-		if refusal := r.lendCollective(l, &p.collective.Args); refusal != nil {
-			r.settle(refusal)
-		} else {
-			p.collective.Restart(&r.receipt)
-		}
-	case p.collective != nil:
-		p.collective.Restart(&r.receipt)
-	case p.post.Kind == match.BufferedSend:
-		r.post(p.post)
-		err = r.comm.wrap(call, r.receipt.Err)
-	default:
-		r.post(p.post)
-	}
+	err := p.operation.Start(&r.receipt)
 	p.claimed.Store(false)
-	return err
+	return r.comm.wrap(call, err)
 }

@@ -6,13 +6,14 @@ import (
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/match"
+	"github.com/mica-mpi/mica/internal/request"
 	"github.com/mica-mpi/mica/internal/typesig"
 )
 
 // describe checks the arguments of a point-to-point call and fills in p. For
 // ProcNull it sets p.Peer to ProcNull.
 func (c *Comm) describe(p *match.Post, kind match.Kind, b Buffer, peer, tag int) error {
-	// Finding nothing unusual is quicker than finding nothing wrong.
+	// Fast path: skip the full check for a plain buffer, a valid rank and a valid tag.
 	if uint(peer) >= uint(len(c.peers)) || uint(tag) > math.MaxInt32 || b.Err() != nil || b.IsInPlace() {
 		if err := c.check(kind, b, peer, tag); err != nil {
 			return err
@@ -60,45 +61,57 @@ func (c *Comm) prepare(p *match.Post, call calls.ID, kind match.Kind, b Buffer, 
 	return c.describe(p, kind, b, peer, tag)
 }
 
-// start makes the request of a nonblocking send or receive.
-func (c *Comm) start(call calls.ID, kind match.Kind, b Buffer, peer, tag int) *Request {
-	r := newRequest(c, call, roleOf(kind))
+// startChecked makes the request of a nonblocking send or receive, without the fast path.
+func (c *Comm) startChecked(call calls.ID, kind match.Kind, b Buffer, peer, tag int) *Request {
 	var p match.Post
 	if err := c.prepare(&p, call, kind, b, peer, tag); err != nil {
-		r.settle(err)
-	} else {
-		r.post(&p)
+		return newRequest(c, call, nil).fail(err)
 	}
+	return c.startPost(call, &p)
+}
+
+func (c *Comm) startPost(call calls.ID, p *match.Post) *Request {
+	if audited := c.auditedMessage(call, p); audited != nil {
+		return startRequest(c, call, audited)
+	}
+	r := newRequest(c, call, c.rank.Matcher)
+	_ = c.post(&r.receipt, p) // the request has the error too
 	return r
 }
 
 // persist makes a persistent send or receive.
 func (c *Comm) persist(call calls.ID, kind match.Kind, b Buffer, peer, tag int) (*Request, error) {
-	p := new(match.Post)
-	if err := c.prepare(p, call, kind, b, peer, tag); err != nil {
+	m := &persistentMessage{comm: c}
+	if err := c.prepare(&m.post, call, kind, b, peer, tag); err != nil {
 		return nil, c.wrap(call, err)
 	}
-	return newPersistent(c, call, roleOf(kind), &persistent{post: p}), nil
-}
-
-func roleOf(kind match.Kind) role {
-	if kind == match.Recv {
-		return receiving
+	if audited := c.auditedMessage(call, &m.post); audited != nil {
+		return newPersistent(c, call, audited), nil
 	}
-	return sending
+	m.Operation = c.rank.Matcher
+	return newPersistent(c, call, m), nil
 }
 
-// post starts the operation p as r.
-func (r *Request) post(p *match.Post) {
+// post starts the operation p, which reports to r. It returns the error of a buffered
+// send that does not fit.
+func (c *Comm) post(r *request.Receipt, p *match.Post) (err error) {
 	switch {
 	case p.Peer == ProcNull:
-		r.receipt.Result = procNullResult
-		r.settle(nil)
+		c.skipProcNull(r, p.Kind)
 	case p.Kind == match.BufferedSend:
-		r.settle(r.comm.sendBuffered(p))
-	case r.comm.session.ledger != nil:
-		r.postChecked(r.comm.session.ledger, *p)
+		err = c.sendBuffered(p)
+		c.rank.Requests.Settle(r, request.Nothing, err)
 	default:
-		r.comm.core.Matcher.Start(&r.receipt, p)
+		c.rank.Matcher.Start(r, p)
 	}
+	return err
+}
+
+// skipProcNull completes an operation whose peer is ProcNull.
+func (c *Comm) skipProcNull(r *request.Receipt, kind match.Kind) {
+	result := procNullResult
+	if kind.IsSend() {
+		result = request.Nothing
+	}
+	c.rank.Requests.Settle(r, result, nil)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/match"
+	"github.com/mica-mpi/mica/internal/request"
 )
 
 // Probe waits for a message that a Recv with source and tag would get, and
@@ -54,9 +55,9 @@ func (c *Comm) probe(call calls.ID, kind match.Kind, source, tag int) (*Message,
 	if p.Immediate {
 		c.core.Engine.PollOrYield()
 	}
-	result, err := c.core.Matcher.Perform(&p)
+	result, err := c.rank.Matcher.Perform(&p)
 	switch {
-	case errors.Is(err, match.ErrNoMessage):
+	case errors.Is(err, request.ErrNoMessage):
 		return nil, emptyStatus, nil
 	case err != nil:
 		return nil, emptyStatus, c.wrap(call, err)
@@ -82,12 +83,9 @@ func (m *Message) Recv(b Buffer) (status Status, err error) {
 func (m *Message) Irecv(b Buffer) *Request { return m.start(calls.Imrecv, b) }
 
 func (m *Message) start(call calls.ID, b Buffer) *Request {
-	r := newRequest(nil, call, receiving)
 	if m == nil || m.comm == nil {
-		r.settle(errs.New(errs.ErrRequest, "the message is nil"))
-		return r
+		return newRequest(nil, call, nil).fail(errs.New(errs.ErrRequest, "the message is nil"))
 	}
-	r.comm = m.comm
 	m.comm.count(call)
 	source := ProcNull
 	if m.found.Message != nil {
@@ -96,15 +94,13 @@ func (m *Message) start(call calls.ID, b Buffer) *Request {
 	p := match.Post{Found: &m.found}
 	err := m.comm.describe(&p, match.MatchedRecv, b, source, AnyTag)
 	if err == nil {
-		err = m.comm.checkVacant(&p)
+		err = m.comm.checkReceive(&p)
 	}
 	if err == nil && m.received.Swap(true) {
 		err = errs.New(errs.ErrRequest, "the message has already been received")
 	}
 	if err != nil {
-		r.settle(err)
-	} else {
-		r.post(&p)
+		return newRequest(m.comm, call, nil).fail(err)
 	}
-	return r
+	return m.comm.startPost(call, &p)
 }

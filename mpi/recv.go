@@ -3,6 +3,7 @@ package mpi
 import (
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/diagnose/bufcheck"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/match"
 )
@@ -19,10 +20,10 @@ func (c *Comm) Recv(b Buffer, source, tag int) (status Status, err error) {
 	if p.Peer == ProcNull {
 		return procNullStatus, nil
 	}
-	if err := c.checkVacant(&p); err != nil {
+	if err := c.checkReceive(&p); err != nil {
 		return emptyStatus, c.wrap(calls.Recv, err)
 	}
-	result, err := c.core.Matcher.Perform(&p)
+	result, err := c.rank.Matcher.Perform(&p)
 	status.set(result)
 	err = c.wrap(calls.Recv, err)
 	return status, err
@@ -30,7 +31,7 @@ func (c *Comm) Recv(b Buffer, source, tag int) (status Status, err error) {
 
 // Irecv starts a [Comm.Recv]. The request owns b until it completes.
 func (c *Comm) Irecv(b Buffer, source, tag int) *Request {
-	return c.irecv(b, source, tag)
+	return c.start(calls.Irecv, match.Recv, b, source, tag)
 }
 
 // RecvInit returns an inactive request whose every Start is an [Comm.Irecv] into
@@ -47,7 +48,7 @@ func (c *Comm) Sendrecv(send Buffer, dest, sendTag int, recv Buffer, source, rec
 	if err == nil {
 		err = c.describe(&r, match.Recv, recv, source, recvTag)
 	}
-	if err == nil && c.session.paramCheck && dest != ProcNull && source != ProcNull && extentOf(send).meets(extentOf(recv)) {
+	if err == nil && c.session.paramCheck && dest != ProcNull && source != ProcNull && bufcheck.ExtentOf(send).Meets(bufcheck.ExtentOf(recv)) {
 		err = errs.New(errs.ErrBuffer, "the send and receive buffers overlap; use SendrecvReplace")
 	}
 	if err != nil {
@@ -74,11 +75,11 @@ func (c *Comm) SendrecvReplace(b Buffer, dest, sendTag, source, recvTag int) (St
 }
 
 func (c *Comm) exchange(call calls.ID, send, recv *match.Post) (status Status, err error) {
-	if err := c.checkVacant(recv); err != nil {
+	if err := c.checkReceive(recv); err != nil {
 		return emptyStatus, c.wrap(call, err)
 	}
 	result := procNullResult
-	switch matcher := c.core.Matcher; {
+	switch matcher := c.rank.Matcher; {
 	case send.Peer != ProcNull && recv.Peer != ProcNull:
 		result, err = matcher.Exchange(send, recv)
 	case send.Peer != ProcNull:

@@ -1,6 +1,9 @@
 package mpi
 
-import "github.com/mica-mpi/mica/framework/coll"
+import (
+	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/diagnose/bufcheck"
+)
 
 // Reduce combines every rank's send, element by element, into the root's recv. An
 // operator that does not commute is applied in rank order. Only the root's recv is
@@ -78,7 +81,7 @@ func (c *Comm) fillAllreduce(a *coll.Args, send, recv Buffer, op *Op) (err error
 	// The usual case, two separate slices of one type and length, needs no more
 	// checks: only a valid buffer has an extent.
 	if t := send.Type(); t == recv.Type() && send.Count() == recv.Count() {
-		if from, to := extentOf(send), extentOf(recv); !from.isEmpty() && !from.meets(to) {
+		if from, to := bufcheck.ExtentOf(send), bufcheck.ExtentOf(recv); !from.IsEmpty() && !from.Meets(to) {
 			a.Send, a.Recv, a.Bytes, a.Op = send, recv, send.Len(), op
 			a.Kernel, err = op.Bind(t)
 			return err

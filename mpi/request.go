@@ -6,8 +6,8 @@ import (
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
-	"github.com/mica-mpi/mica/internal/match"
 	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/request"
 )
 
 // Request is a nonblocking or persistent operation. It is active from its start
@@ -15,50 +15,47 @@ import (
 // completion. A nil request is inactive. A Request is never reused for another
 // operation, and any goroutine may use it.
 type Request struct {
-	receipt match.Receipt
+	receipt request.Receipt
 	*origin // nil in the zero Request
 }
 
 // origin is the call that made a request. Many requests may share one.
 type origin struct {
 	comm       *Comm
-	persistent *persistent // nil unless it is
+	operation  request.Operation // nil if a send or receive was refused
+	persistent *persistent       // nil unless it is
 	call       calls.ID
-	role       role
+	audited    bool // operation is a request.Audited
 }
 
 // newRequest returns an active request, in one allocation. c may be nil.
-func newRequest(c *Comm, call calls.ID, role role) *Request {
+func newRequest(c *Comm, call calls.ID, operation request.Operation) *Request {
 	parts := new(struct {
 		request Request
 		origin  origin
-		outcome match.Outcome
+		outcome request.Outcome
 	})
 	r := &parts.request
 	r.origin, r.receipt.Outcome = &parts.origin, &parts.outcome
-	r.comm, r.call, r.role = c, call, role
+	r.comm, r.call, r.operation, r.receipt.Result = c, call, operation, request.Nothing
+	if c != nil && !c.fast.open.Load() {
+		_, r.audited = operation.(request.Audited)
+	}
 	return r
 }
 
-type role uint8
+// startRequest returns the request of an operation that it starts.
+func startRequest(c *Comm, call calls.ID, operation request.Startable) *Request {
+	r := newRequest(c, call, operation)
+	_ = operation.Start(&r.receipt) // the request has the error too
+	return r
+}
 
-const (
-	sending role = iota
-	receiving
-	collective
-)
-
-// settle completes a request whose operation never reaches the engine.
-func (r *Request) settle(err error) {
+// fail completes a request that no other goroutine has seen, and returns it.
+func (r *Request) fail(err error) *Request {
 	r.receipt.Err = err
-	if err != nil {
-		r.receipt.Result = match.Nothing
-	}
-	if r.persistent == nil {
-		r.receipt.Event.Set()
-	} else {
-		r.engine().Settle(&r.receipt.Event)
-	}
+	r.receipt.Event.Set()
+	return r
 }
 
 func (r *Request) isNil() bool    { return r == nil || r.origin == nil }
@@ -77,26 +74,27 @@ func (r *Request) count(call calls.ID) {
 // engine is for a request that is not done, which therefore has a communicator.
 func (r *Request) engine() *progress.Engine { return r.comm.engine }
 
-func (r *Request) result() match.Result {
-	if r.role == receiving {
-		return r.receipt.Result
+// endAudit tells an audited operation that its buffers are the application's again,
+// now or when it completes.
+func (r *Request) endAudit() {
+	if !r.isNil() && r.audited {
+		r.operation.(request.Audited).EndAudit()
 	}
-	return match.Nothing
 }
 
 // outcome gives the answer of a request that is done.
 func (r *Request) outcome(status *Status) error {
-	status.set(match.Nothing)
+	status.set(request.Nothing)
 	if r.isNil() {
 		return nil
 	}
 	err := r.receipt.Err
-	if status.Cancelled = err != nil && errors.Is(err, match.ErrCancelled); status.Cancelled {
+	if status.Cancelled = err != nil && errors.Is(err, request.ErrCancelled); status.Cancelled {
 		return nil
 	}
-	status.set(r.result())
-	if l := r.ledger(); l != nil {
-		err = l.fault(r, err)
+	status.set(r.receipt.Result)
+	if err == nil && r.audited {
+		err = r.operation.(request.Audited).Fault()
 	}
 	return r.comm.wrap(r.call, err)
 }
@@ -118,12 +116,12 @@ func (r *Request) finish(status *Status) error {
 	if r.isNil() {
 		return r.outcome(status)
 	}
-	if r.receipt.Err == nil && r.comm.session.ledger == nil {
-		status.set(r.result())
+	if r.receipt.Err == nil && !r.audited {
+		status.set(r.receipt.Result)
 		r.report()
 		return nil
 	}
-	r.giveBack()
+	r.endAudit()
 	err := r.outcome(status)
 	r.report()
 	return err
@@ -175,7 +173,7 @@ var closedChannel = func() chan struct{} {
 // further call needed. Ask again after each Start. It does not report the
 // completion: the request stays active.
 func (r *Request) Done() <-chan struct{} {
-	r.giveBack()
+	r.endAudit()
 	if r.isDone() {
 		return closedChannel
 	}
@@ -197,12 +195,11 @@ func (r *Request) Err() error {
 // while the peer makes no call. A collective cannot: that is [ErrRequest].
 func (r *Request) Cancel() error {
 	r.count(calls.Cancel)
-	switch {
-	case r.isNil():
-	case r.role == collective:
-		return r.refuse(calls.Cancel, "a collective cannot be cancelled")
-	case !r.isDone():
-		r.comm.core.Matcher.Cancel(&r.receipt)
+	if r.isNil() || r.operation == nil {
+		return nil
+	}
+	if err := r.operation.Cancel(&r.receipt); err != nil {
+		return r.refuse(calls.Cancel, err.Error())
 	}
 	return nil
 }
@@ -212,18 +209,16 @@ func (r *Request) Cancel() error {
 // collective holds anything that needs freeing.
 func (r *Request) Free() error {
 	r.count(calls.RequestFree)
-	switch {
-	case r.isNil():
-	case r.role == collective && !r.isDone():
-		return r.refuse(calls.RequestFree, "a collective cannot be freed while it runs; wait for it first")
-	default:
-		r.report()
-		if l := r.ledger(); l != nil {
-			l.forget(r)
+	if r.isNil() {
+		return nil
+	}
+	if r.operation != nil {
+		if err := r.operation.Free(&r.receipt); err != nil {
+			return r.refuse(calls.RequestFree, err.Error())
 		}
-		if p := r.persistent; p != nil && !p.freed.Swap(true) && p.collective != nil {
-			p.collective.Free()
-		}
+	}
+	if r.report(); r.persistent != nil {
+		r.persistent.freed.Store(true)
 	}
 	return nil
 }

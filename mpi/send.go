@@ -6,6 +6,7 @@ import (
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/match"
 	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/request"
 )
 
 // Send sends b to dest, and returns when b may be changed again. That may be
@@ -35,7 +36,7 @@ func (c *Comm) Bsend(b Buffer, dest, tag int) error {
 
 // Isend starts a [Comm.Send]. The request owns b until it completes.
 func (c *Comm) Isend(b Buffer, dest, tag int) *Request {
-	return c.isend(b, dest, tag)
+	return c.start(calls.Isend, match.Send, b, dest, tag)
 }
 
 // Issend starts a [Comm.Ssend].
@@ -50,7 +51,7 @@ func (c *Comm) Irsend(b Buffer, dest, tag int) *Request {
 
 // Ibsend is [Comm.Bsend] with a request, which is complete at once.
 func (c *Comm) Ibsend(b Buffer, dest, tag int) *Request {
-	return c.start(calls.Ibsend, match.BufferedSend, b, dest, tag)
+	return c.startChecked(calls.Ibsend, match.BufferedSend, b, dest, tag)
 }
 
 // SendInit returns an inactive request whose every Start is an [Comm.Isend] of
@@ -82,7 +83,7 @@ func (c *Comm) send(call calls.ID, kind match.Kind, b Buffer, dest, tag int) err
 	case kind == match.BufferedSend:
 		err = c.sendBuffered(&p)
 	default:
-		_, err = c.core.Matcher.Perform(&p)
+		_, err = c.rank.Matcher.Perform(&p)
 	}
 	return c.wrap(call, err)
 }
@@ -104,13 +105,13 @@ func (c *Comm) sendBuffered(p *match.Post) error {
 	copied.Kind, copied.Data = match.Send, datatype.Bytes(make([]byte, bytes)).Span()
 	datatype.Copy(copied.Data, p.Data)
 
-	receipt := &match.Receipt{Outcome: new(match.Outcome)}
+	receipt := &request.Receipt{Outcome: new(request.Outcome)}
 	copied.Then = &progress.Task{Run: func() {
 		s.bufferedBytes.Add(-bytes - overheadBytes)
 		if receipt.Err != nil && s.rank.Interrupted() == nil {
 			s.rank.Logger.Warn("a buffered send was not delivered", "tag", copied.Tag, "error", receipt.Err)
 		}
 	}}
-	c.core.Matcher.Start(receipt, &copied)
+	c.rank.Matcher.Start(receipt, &copied)
 	return nil
 }

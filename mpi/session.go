@@ -9,6 +9,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/diagnose/bufcheck"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/session"
 	"github.com/mica-mpi/mica/params"
@@ -22,14 +23,14 @@ type Session struct {
 	world, self *Comm
 
 	paramCheck, syncSends bool
-	bufferedBytes         atomic.Int64 // held by buffered sends
-	ledger                *ledger      // nil unless mpi_check_buffers is set
+	bufferedBytes         atomic.Int64      // held by buffered sends
+	buffers               *bufcheck.Checker // nil unless mpi_check_buffers is set
 }
 
 func newSession(rank *session.Session) *Session {
 	s := &Session{rank: rank, paramCheck: rank.Core.ParamCheck.Get(), syncSends: rank.Core.SyncSends.Get()}
 	if rank.Core.CheckBuffers.Get() {
-		s.ledger = newLedger()
+		s.buffers = bufcheck.New(rank.Requests)
 	}
 	s.world, s.self = s.newComm(rank.World), s.newComm(rank.Self)
 	return s

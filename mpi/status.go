@@ -1,6 +1,6 @@
 package mpi
 
-import "github.com/mica-mpi/mica/internal/match"
+import "github.com/mica-mpi/mica/internal/request"
 
 // Status describes a received or probed message. After anything else, such as a
 // send, it is empty: its Source is AnySource and its Tag is AnyTag.
@@ -20,9 +20,9 @@ var (
 	procNullStatus = Status{Source: ProcNull, Tag: AnyTag}
 )
 
-var procNullResult = match.Result{Source: ProcNull, Tag: AnyTag}
+var procNullResult = request.Result{Source: ProcNull, Tag: AnyTag}
 
-// set fills in s a field at a time, for the reason given at match.Result.
-func (s *Status) set(r match.Result) {
+// set fills in s a field at a time, for the reason given at request.Result.
+func (s *Status) set(r request.Result) {
 	s.Source, s.Tag, s.Count, s.Bytes = int(r.Source), int(r.Tag), r.Count, r.Bytes
 }

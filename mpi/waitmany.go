@@ -22,7 +22,7 @@ func WaitAll(rs ...*Request) error {
 		if rest = rest.reportSuccesses(); len(rest) == 0 || failed {
 			return true
 		}
-		now := pending.comm.core.Matcher.Failures.Load()
+		now := pending.comm.rank.Requests.Failures()
 		if now == failures && !rest[0].isDone() {
 			return false
 		}
@@ -153,8 +153,8 @@ func (rs requests) reportSuccesses() requests {
 		if !r.receipt.Event.Done() {
 			return rs[i:]
 		}
-		if r.receipt.Err != nil || r.comm.session.ledger != nil {
-			if r.giveBack(); r.Err() != nil {
+		if r.receipt.Err != nil || r.audited {
+			if r.endAudit(); r.Err() != nil {
 				return rs[i:]
 			}
 		}
@@ -194,8 +194,8 @@ func (rs requests) reportDone(indices *[]int) (first error) {
 			continue
 		}
 		var err error
-		if r.receipt.Err != nil || r.ledger() != nil {
-			r.giveBack()
+		if r.receipt.Err != nil || r.audited {
+			r.endAudit()
 			err = r.Err()
 		}
 		// Of goroutines that wait for some, only one may have each index.
@@ -223,7 +223,7 @@ func (rs requests) takeOne() (index int, s Status, over bool, err error) {
 			over = false
 			continue
 		}
-		r.giveBack()
+		r.endAudit()
 		if err = r.outcome(&s); r.report() {
 			return i, s, true, err
 		}

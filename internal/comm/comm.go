@@ -10,14 +10,16 @@ import (
 	"github.com/mica-mpi/mica/internal/match"
 	"github.com/mica-mpi/mica/internal/opaque"
 	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/request"
 	"github.com/mica-mpi/mica/params"
 )
 
 // Services is what all the communicators of a rank share.
 type Services struct {
-	Engine  *progress.Engine
-	Matcher *match.Matcher
-	Logger  *slog.Logger
+	Engine   *progress.Engine
+	Matcher  *match.Matcher
+	Requests *request.Reporter
+	Logger   *slog.Logger
 	// Transport names the btl that reaches a world rank, or returns "".
 	Transport func(worldRank int) string
 	// TransportTraits returns what that btl declares.

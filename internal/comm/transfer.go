@@ -7,6 +7,7 @@ import (
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/match"
 	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/request"
 )
 
 // ProcNull is the peer that is no rank.
@@ -14,8 +15,8 @@ const ProcNull = -32762
 
 // Transfer is the state behind a coll.Transfer.
 type Transfer struct {
-	receipt match.Receipt
-	outcome match.Outcome
+	receipt request.Receipt
+	outcome request.Outcome
 	task    progress.Task
 	call    *Call
 	done    func(error)

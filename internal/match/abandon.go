@@ -3,7 +3,6 @@ package match
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/btl"
@@ -27,9 +26,6 @@ type hearsay struct {
 
 func (h *hearsay) Error() string { return h.text }
 func (h *hearsay) Unwrap() error { return h.class }
-
-// hearsayClasses are the classes that survive the trip; the first stands for all others.
-var hearsayClasses = []error{errs.ErrMismatch, errs.ErrProcFailed, errs.ErrOp}
 
 // Abandon gives up a collective call. Its unmatched operations end with cause,
 // what arrives for it later is dropped, and peers stop waiting for this rank.
@@ -69,7 +65,7 @@ func (m *Matcher) tellAbandoned(p *peer, call callID, cause error) {
 	if _, secondHand := errors.AsType[*hearsay](cause); !secondHand {
 		text = fmt.Sprintf("the call failed on world rank %d: %s", m.config.Rank, text)
 	}
-	class := max(0, slices.IndexFunc(hearsayClasses, func(class error) bool { return errors.Is(cause, class) }))
+	class := errs.FailureCode(cause)
 	f := m.queueFrame(p)
 	f.header = control(abandonFrame, call.context, call.sequence, uint64(class))
 	f.text = []byte(text[:min(len(text), btl.MinPayload)])
@@ -78,10 +74,10 @@ func (m *Matcher) tellAbandoned(p *peer, call callID, cause error) {
 
 func (m *Matcher) onAbandon(p *peer, h *btl.Header, text []byte) (valid bool) {
 	call := callID{h[0], h[1]}
-	if call.sequence == 0 || h[2] >= uint64(len(hearsayClasses)) {
+	if call.sequence == 0 || errs.Code(h[2]).Class() == nil {
 		return false
 	}
-	cause := &hearsay{hearsayClasses[h[2]], string(text)}
+	cause := &hearsay{errs.Code(h[2]).Class(), string(text)}
 	if m.deserted == nil {
 		m.deserted = make(map[desertion]error)
 	}

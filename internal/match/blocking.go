@@ -6,64 +6,65 @@ import (
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/request"
 )
 
-var receiptPool = sync.Pool{New: func() any { return &Receipt{Outcome: new(Outcome)} }}
+var receiptPool = sync.Pool{New: func() any { return &request.Receipt{Outcome: new(request.Outcome)} }}
 
 // Perform does a whole operation. It enters the engine.
-func (m *Matcher) Perform(p *Post) (Result, error) {
+func (m *Matcher) Perform(p *Post) (request.Result, error) {
 	if m.engine.TryEnter() {
 		return m.PerformInside(p)
 	}
 	p.Blocking = true
-	r := receiptPool.Get().(*Receipt)
+	r := receiptPool.Get().(*request.Receipt)
 	m.enqueue(r, p)
 	return m.collect(r)
 }
 
 // PerformInside is Perform for a caller that has entered the engine. It leaves.
-func (m *Matcher) PerformInside(p *Post) (Result, error) {
+func (m *Matcher) PerformInside(p *Post) (request.Result, error) {
 	p.Blocking = true
 	if p.Kind.IsSend() && m.SendAtOnce(p) {
 		m.engine.Leave()
-		return Result{}, nil
+		return request.Result{}, nil
 	}
-	r := receiptPool.Get().(*Receipt)
+	r := receiptPool.Get().(*request.Receipt)
 	m.StartInside(r, p)
 	m.engine.AwaitInside(&r.Event)
 	return m.collect(r)
 }
 
 // Exchange does a send and a receive at once. It enters the engine.
-func (m *Matcher) Exchange(send, recv *Post) (Result, error) {
+func (m *Matcher) Exchange(send, recv *Post) (request.Result, error) {
 	send.Blocking, recv.Blocking = true, true
-	s, r := receiptPool.Get().(*Receipt), receiptPool.Get().(*Receipt)
+	s, r := receiptPool.Get().(*request.Receipt), receiptPool.Get().(*request.Receipt)
 	m.Start(s, send)
 	m.Start(r, recv)
 	// With one peer dead, the other may be waiting for it too, and never answer.
-	halves := [...]*Receipt{r, s}
+	halves := [...]*request.Receipt{r, s}
 	m.engine.AwaitWith(nil, &progress.Wait{
-		Ready: func() bool { return s.Event.Done() && r.Event.Done() || s.lostPeer() || r.lostPeer() },
+		Ready: func() bool { return s.Event.Done() && r.Event.Done() || lostPeer(s) || lostPeer(r) },
 		Count: len(halves),
 		Event: func(i int) (*progress.Engine, *progress.Event) { return m.engine, &halves[i].Event },
 	})
 	for _, half := range halves {
 		if !half.Event.Done() {
-			m.Cancel(half)
+			_ = m.Cancel(half) // never fails
 		}
 	}
 	received, recvErr := m.collect(r)
-	if _, err := m.collect(s); err != nil && !errors.Is(err, ErrCancelled) {
+	if _, err := m.collect(s); err != nil && !errors.Is(err, request.ErrCancelled) {
 		return received, err
 	}
 	return received, recvErr
 }
 
-func (r *Receipt) lostPeer() bool {
+func lostPeer(r *request.Receipt) bool {
 	return r.Event.Done() && r.Err != nil && errors.Is(r.Err, errs.ErrProcFailed)
 }
 
-func (m *Matcher) collect(r *Receipt) (Result, error) {
+func (m *Matcher) collect(r *request.Receipt) (request.Result, error) {
 	m.engine.Await(&r.Event)
 	result, err := r.Result, r.Err
 	r.Event, r.Err = progress.Event{}, nil

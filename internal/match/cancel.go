@@ -1,16 +1,27 @@
 package match
 
-import "github.com/mica-mpi/mica/framework/btl"
+import (
+	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/internal/request"
+)
 
 // Cancel tries to take back an operation; its receipt tells whether it did. It
-// enters the engine.
-func (m *Matcher) Cancel(r *Receipt) {
+// enters the engine. With Free, it makes the matcher a request.Operation.
+func (m *Matcher) Cancel(r *request.Receipt) error {
+	if r.Event.Done() {
+		return nil
+	}
 	m.engine.Do(func() {
-		if m.dissolveLines(); r.op != nil {
-			m.withdraw(r.op, ErrCancelled)
+		m.dissolveLines()
+		if o, pending := r.Pending.(*op); pending {
+			m.withdraw(o, request.ErrCancelled)
 		}
 	})
+	return nil
 }
+
+// Free lets an operation run on to its end.
+func (*Matcher) Free(*request.Receipt) error { return nil }
 
 // withdraw ends an operation with cause unless it is matched, and reports whether
 // it did or asked anything. An eager send is as good as delivered. An offer is

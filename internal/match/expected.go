@@ -6,6 +6,7 @@ import (
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/request"
 )
 
 // Most receives name their source and tag, are filled exactly, and are matched in
@@ -22,12 +23,12 @@ type expectation struct {
 	header        btl.Header
 	buffer        datatype.Buffer
 	offset, bytes int
-	receipt       *Receipt
+	receipt       *request.Receipt
 	then          *progress.Task
 	blocking      bool
 	// forecast is shared, unchanged, by the receipts that a Port has put in this place
 	// for the same Result.
-	forecast *Outcome
+	forecast *request.Outcome
 }
 
 func (e *expectation) isMetBy(h *btl.Header, bytes int) bool {
@@ -36,7 +37,7 @@ func (e *expectation) isMetBy(h *btl.Header, bytes int) bool {
 
 // refer sets e's pointers. Writing one is costly while the collector runs, and a
 // program tends to post the same receives again and again.
-func (e *expectation) refer(r *Receipt, b datatype.Buffer, then *progress.Task) {
+func (e *expectation) refer(r *request.Receipt, b datatype.Buffer, then *progress.Task) {
 	e.receipt = r
 	if e.buffer != b || e.then != then {
 		e.buffer, e.then = b, then
@@ -78,7 +79,7 @@ func (l *line) pop() {
 
 // expect puts a receive in its peer's line, if it is of the kind that may wait there.
 // No unexpected message may match it.
-func (m *Matcher) expect(r *Receipt, post *Post) bool {
+func (m *Matcher) expect(r *request.Receipt, post *Post) bool {
 	if post.Kind != Recv || post.Peer < 0 || post.Tag < 0 {
 		return false
 	}
@@ -131,9 +132,9 @@ func (m *Matcher) dissolveLine(p *peer) {
 		post.Data.Buffer, post.Data.Offset, post.Data.Bytes = e.buffer, e.offset, e.bytes
 		post.Peer, post.Kind, post.Blocking, post.Then = int32(p.rank), Recv, e.blocking, e.then
 		if e.receipt.Outcome == e.forecast {
-			e.receipt.Outcome = m.NewOutcome()
+			e.receipt.Outcome = m.requests.NewOutcome()
 		}
-		e.receipt.Result = Nothing
+		e.receipt.Result = request.Nothing
 		m.posted.push(m.newOp(e.receipt, &post))
 		l.pop()
 	}

@@ -3,7 +3,6 @@ package match
 import (
 	"errors"
 	"runtime"
-	"sync/atomic"
 	"time"
 
 	"github.com/mica-mpi/mica/errs"
@@ -15,10 +14,6 @@ const FinalContext = 0
 
 // trouble is the matcher's state for everything that can go wrong.
 type trouble struct {
-	// Failures counts the receipts that have completed with an error, so that a
-	// wait for many knows when to look for one. Any goroutine may read it.
-	Failures atomic.Uint64
-
 	dead      error // why every operation fails
 	closing   bool  // peers may now vanish unremarked
 	departing bool  // we have said goodbye
@@ -129,7 +124,7 @@ func (m *Matcher) failHopeless() (worked bool) {
 	hopeless := m.opsWhere(func(o *op) bool {
 		s := &o.item
 		return s.Peer != AnySource && m.peers[s.Peer].departed && s.Context != FinalContext &&
-			(s.Blocking || s.Call != 0 || s.receipt.isAwaited())
+			(s.Blocking || s.Call != 0 || s.receipt.IsAwaited())
 	})
 	for _, o := range hopeless {
 		if o.item.receipt != nil { // a cancel frame's flush may have finished it

@@ -13,6 +13,7 @@ import (
 	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/framework/shmem"
 	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/request"
 )
 
 // scriptedFrame is one step of a fuzz input, where it is a run of varints.
@@ -57,7 +58,7 @@ func decodeScript(script []byte) (frames []scriptedFrame) {
 
 // fencedPost is an operation whose buffer lies amid bytes that nobody may write.
 type fencedPost struct {
-	receipt  Receipt
+	receipt  request.Receipt
 	memory   []byte
 	writable func(i int) bool
 	final    []byte // memory as it was at completion
@@ -82,7 +83,7 @@ func newFuzzedRank(engine *progress.Engine) *fuzzedRank {
 	r := new(fuzzedRank)
 	transport := &Transport{Name: "fuzz", Module: btl.Module{MaxPayload: btl.MinPayload, EagerLimit: 64, Memory: new(shmem.Heap)}}
 	r.matcher = New(Config{
-		Engine: engine, Logger: slog.New(slog.DiscardHandler), Size: 3,
+		Engine: engine, Requests: request.NewReporter(engine), Logger: slog.New(slog.DiscardHandler), Size: 3,
 		Connect: func(int) (*Transport, btl.Endpoint, error) { return transport, r, nil },
 		Lost:    func(int) {},
 	})
@@ -98,7 +99,7 @@ func (r *fuzzedRank) post(kind Kind, key Envelope, peer int32, count, stride int
 		return kind == Recv && i >= 0 && i < count*stride && i%stride == 0
 	}
 	buffer := datatype.View(p.memory[fenceBytes:], 1, datatype.Vector(count, 1, stride, datatype.For[byte]()))
-	p.receipt.Outcome = new(Outcome)
+	p.receipt.Outcome = new(request.Outcome)
 	r.matcher.StartInside(&p.receipt, &Post{Envelope: key, Kind: kind, Peer: peer, Data: buffer.Span(), Found: new(Found)})
 	r.posts = append(r.posts, p)
 	return p
@@ -138,7 +139,7 @@ func (r *fuzzedRank) postAll() {
 	r.post(MatchedProbe, keyOf(matchedProbe), 1, 0, 1)
 	r.post(Send, keyOf(contiguousSend), 2, 1000, 1)
 	r.post(Send, keyOf(stridedSend), 2, 1000, 2)
-	r.matcher.withdraw(r.post(SynchronousSend, keyOf(cancellingSend), 2, 8, 1).receipt.op, ErrCancelled)
+	r.matcher.withdraw(r.post(SynchronousSend, keyOf(cancellingSend), 2, 8, 1).receipt.Pending.(*op), request.ErrCancelled)
 }
 
 func (r *fuzzedRank) deliver(f *scriptedFrame) {

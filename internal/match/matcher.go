@@ -16,13 +16,14 @@ import (
 
 	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/internal/progress"
-	"github.com/mica-mpi/mica/internal/supply"
+	"github.com/mica-mpi/mica/internal/request"
 )
 
 // Config is a matcher's surroundings.
 type Config struct {
-	Engine *progress.Engine
-	Logger *slog.Logger
+	Engine   *progress.Engine
+	Requests *request.Reporter
+	Logger   *slog.Logger
 	// Rank and Size are the world's.
 	Rank, Size int
 	// Crowded means that a peer is unlikely to be running when this rank is.
@@ -35,8 +36,9 @@ type Config struct {
 
 // Matcher is one rank's matching layer.
 type Matcher struct {
-	engine *progress.Engine
-	config Config
+	engine   *progress.Engine
+	requests *request.Reporter
+	config   Config
 
 	posted       table[opState]
 	wildPosted   int
@@ -56,7 +58,6 @@ type Matcher struct {
 	trouble
 	stats Stats
 
-	outcomes   supply.Supply[Outcome]
 	freeOps    freeList[opState]
 	freeFrames *queuedFrame
 	// Arguments of Send escape, so they live here.
@@ -69,6 +70,7 @@ type Matcher struct {
 func New(config Config) *Matcher {
 	m := &Matcher{
 		engine:       config.Engine,
+		requests:     config.Requests,
 		config:       config,
 		window:       max(eagerBudget/max(config.Size-1, 1), leastCredit),
 		transferring: make(map[uint64]*op),
@@ -100,7 +102,7 @@ func (m *Matcher) poll() (worked bool) {
 }
 
 // Start begins an operation, entering the engine or leaving it on its queue.
-func (m *Matcher) Start(r *Receipt, p *Post) {
+func (m *Matcher) Start(r *request.Receipt, p *Post) {
 	if m.engine.TryEnter() {
 		m.StartInside(r, p)
 		m.engine.Leave()
@@ -110,7 +112,7 @@ func (m *Matcher) Start(r *Receipt, p *Post) {
 }
 
 // StartInside begins an operation.
-func (m *Matcher) StartInside(r *Receipt, p *Post) {
+func (m *Matcher) StartInside(r *request.Receipt, p *Post) {
 	switch {
 	case !p.Kind.IsSend():
 		if m.unexpected.exact.size > 0 || !m.expect(r, p) {

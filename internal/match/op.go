@@ -3,6 +3,8 @@ package match
 import (
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/request"
 )
 
 // op is an operation that could not complete as it started. While it is a
@@ -12,7 +14,7 @@ type op = node[opState]
 
 type opState struct {
 	Post
-	receipt *Receipt
+	receipt *request.Receipt
 	id      uint64
 	rendezvous
 }
@@ -28,7 +30,7 @@ type rendezvous struct {
 	cancelling bool
 }
 
-func (m *Matcher) newOp(r *Receipt, p *Post) *op {
+func (m *Matcher) newOp(r *request.Receipt, p *Post) *op {
 	o := m.freeOps.get()
 	m.lastID++
 	o.key = Envelope{p.Context, p.Call, p.Source, p.Tag}
@@ -36,7 +38,7 @@ func (m *Matcher) newOp(r *Receipt, p *Post) *op {
 	s.Envelope, s.Data.Buffer, s.Data.Offset, s.Data.Bytes = o.key, p.Data.Buffer, p.Data.Offset, p.Data.Bytes
 	s.Peer, s.Signature, s.Kind, s.Blocking, s.Then, s.Found = p.Peer, p.Signature, p.Kind, p.Blocking, p.Then, p.Found
 	s.receipt, s.id = r, m.lastID
-	r.op = o
+	r.Pending = o
 	if p.Call == 0 {
 		m.stats.UserPending++
 	}
@@ -46,7 +48,7 @@ func (m *Matcher) newOp(r *Receipt, p *Post) *op {
 // finish completes and recycles an op that is in no table.
 func (m *Matcher) finish(o *op, err error) {
 	r, then := o.item.receipt, o.item.Then
-	r.op = nil
+	r.Pending = nil
 	m.report(r, then, err)
 	if o.item.Call == 0 {
 		m.stats.UserPending--
@@ -55,4 +57,14 @@ func (m *Matcher) finish(o *op, err error) {
 	s.Data.Buffer, s.Then, s.Found, s.receipt = datatype.Buffer{}, nil, nil, nil
 	s.rendezvous = rendezvous{}
 	m.freeOps.put(o, 1024)
+}
+
+// report completes r, or has then run in its place.
+func (m *Matcher) report(r *request.Receipt, then *progress.Task, err error) {
+	if then == nil {
+		m.requests.Complete(r, err)
+		return
+	}
+	r.Err = err
+	m.engine.Defer(then)
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/internal/request"
 	"github.com/mica-mpi/mica/internal/typesig"
 )
 
@@ -47,7 +48,7 @@ func (t *Port) Send(b datatype.Buffer, dest, tag int) bool {
 
 // Receive is expect for a whole buffer, and a receipt that has no outcome yet.
 // It gives the receipt a shared one.
-func (t *Port) Receive(r *Receipt, b datatype.Buffer, source, tag int) bool {
+func (t *Port) Receive(r *request.Receipt, b datatype.Buffer, source, tag int) bool {
 	if uint(source) >= uint(len(t.peers)) || uint(tag) > math.MaxInt32 || b.Count() == 0 {
 		return false
 	}
@@ -59,8 +60,8 @@ func (t *Port) Receive(r *Receipt, b datatype.Buffer, source, tag int) bool {
 	e := p.expected.push()
 	key := Envelope{Context: t.context, Source: int32(source), Tag: int32(tag)}
 	key.encode(&e.header, eagerFrame, 0, typesig.Signature(kind))
-	if likely := (Result{key.Source, key.Tag, bytes, min(b.Count(), bytes)}); e.forecast == nil || e.forecast.Result != likely {
-		e.forecast = m.NewOutcome()
+	if likely := (request.Result{Source: key.Source, Tag: key.Tag, Bytes: bytes, Count: min(b.Count(), bytes)}); e.forecast == nil || e.forecast.Result != likely {
+		e.forecast = m.requests.NewOutcome()
 		e.forecast.Result = likely
 	}
 	r.Outcome = e.forecast

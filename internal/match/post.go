@@ -3,13 +3,14 @@ package match
 import (
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/request"
 	"github.com/mica-mpi/mica/internal/typesig"
 )
 
 // The wildcards of a receive or probe. AnySource also stands for any peer.
 const (
-	AnySource = -32760
-	AnyTag    = -32761
+	AnySource = request.AnySource
+	AnyTag    = request.AnyTag
 )
 
 // Envelope is what messages are matched by.

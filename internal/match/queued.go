@@ -4,19 +4,20 @@ import (
 	"sync"
 
 	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/request"
 )
 
 // queuedPost is an operation that found the engine's lock taken.
 type queuedPost struct {
 	task    progress.Task
 	matcher *Matcher
-	receipt *Receipt
+	receipt *request.Receipt
 	post    Post
 }
 
 var queuedPostPool sync.Pool
 
-func (m *Matcher) enqueue(r *Receipt, p *Post) {
+func (m *Matcher) enqueue(r *request.Receipt, p *Post) {
 	q, _ := queuedPostPool.Get().(*queuedPost)
 	if q == nil {
 		q = new(queuedPost)

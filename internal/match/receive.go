@@ -2,12 +2,13 @@ package match
 
 import (
 	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/request"
 	"github.com/mica-mpi/mica/internal/typesig"
 )
 
 // startReceive begins a receive or probe.
-func (m *Matcher) startReceive(r *Receipt, post *Post) {
-	r.Result = Nothing
+func (m *Matcher) startReceive(r *request.Receipt, post *Post) {
+	r.Result = request.Nothing
 	if m.dead != nil {
 		m.report(r, post.Then, m.dead)
 		return
@@ -39,7 +40,7 @@ func (m *Matcher) startReceive(r *Receipt, post *Post) {
 	}
 	switch {
 	case post.Immediate:
-		m.report(r, post.Then, ErrNoMessage)
+		m.report(r, post.Then, request.ErrNoMessage)
 		return
 	case p == nil:
 		m.dissolveLines()
@@ -54,12 +55,12 @@ func (m *Matcher) startReceive(r *Receipt, post *Post) {
 	}
 }
 
-func probed(post *Post, msg *Message) Result {
+func probed(post *Post, msg *Message) request.Result {
 	post.Found.Signature = msg.item.signature
 	if post.Kind == MatchedProbe {
 		post.Found.Message = msg
 	}
-	return Result{Source: msg.key.Source, Tag: msg.key.Tag, Bytes: msg.item.bytes}
+	return request.Result{Source: msg.key.Source, Tag: msg.key.Tag, Bytes: msg.item.bytes}
 }
 
 func (m *Matcher) finishProbe(o *op, msg *Message) {
@@ -68,7 +69,7 @@ func (m *Matcher) finishProbe(o *op, msg *Message) {
 }
 
 // consume gives a receive a message that was here first.
-func (m *Matcher) consume(r *Receipt, post *Post, msg *Message) {
+func (m *Matcher) consume(r *request.Receipt, post *Post, msg *Message) {
 	a := &msg.item
 	if p := m.peers[a.peer]; a.sendID == 0 {
 		m.report(r, post.Then, m.unpack(p, r, post, &msg.key, a, a.payload()))
@@ -154,7 +155,7 @@ func (m *Matcher) discard(p *peer, a *arrival) {
 }
 
 // unpack puts an eager message into its receive buffer.
-func (m *Matcher) unpack(p *peer, r *Receipt, post *Post, key *Envelope, a *arrival, payload []byte) (err error) {
+func (m *Matcher) unpack(p *peer, r *request.Receipt, post *Post, key *Envelope, a *arrival, payload []byte) (err error) {
 	r.Result, err = judge(post, key, a)
 	post.store(0, payload[:r.Bytes])
 	m.countReceived(p, key.Call, r.Bytes)
@@ -172,8 +173,8 @@ func (p *Post) store(offset int, bytes []byte) {
 
 // judge works out what a receive will report of a message, and so how many of its
 // bytes to take.
-func judge(post *Post, key *Envelope, a *arrival) (result Result, err error) {
-	result = Result{Source: key.Source, Tag: key.Tag, Bytes: a.bytes}
+func judge(post *Post, key *Envelope, a *arrival) (result request.Result, err error) {
+	result = request.Result{Source: key.Source, Tag: key.Tag, Bytes: a.bytes}
 	room := post.Data.Bytes
 	if key.Call != 0 {
 		if a.bytes != room || a.signature != post.Signature {
@@ -196,7 +197,7 @@ func judge(post *Post, key *Envelope, a *arrival) (result Result, err error) {
 	if room > 0 && result.Bytes == room { // spares a division
 		result.Count = buffer.Count()
 	} else if result.Count, whole = typesig.WholeElements(result.Bytes, buffer.Type().Size()); !whole {
-		result.Count = Undefined
+		result.Count = request.Undefined
 	}
 	return result, err
 }

@@ -1,5 +1,7 @@
 package match
 
+import "github.com/mica-mpi/mica/internal/request"
+
 // On a btl that batches, a run of small nonblocking sends is held back until the
 // next poll. The first few go at once, so that a halo exchange is not delayed.
 const (
@@ -50,7 +52,7 @@ func (p *peer) countBurst(polls uint64) {
 	p.burst++
 }
 
-func (m *Matcher) startSend(r *Receipt, post *Post) {
+func (m *Matcher) startSend(r *request.Receipt, post *Post) {
 	if m.dead != nil {
 		m.report(r, post.Then, m.dead)
 		return

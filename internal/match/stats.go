@@ -69,7 +69,7 @@ func (m *Matcher) Pending() []Entry {
 	entries := make([]Entry, len(ops))
 	for i, o := range ops {
 		s := &o.item
-		entries[i] = Entry{s.Envelope, s.Kind, int(s.Peer), s.Data.Bytes, s.Blocking, s.receipt.isAwaited()}
+		entries[i] = Entry{s.Envelope, s.Kind, int(s.Peer), s.Data.Bytes, s.Blocking, s.receipt.IsAwaited()}
 	}
 	return entries
 }

@@ -80,7 +80,7 @@ func (s *Session) liveComms() []*dispatch.Comm {
 
 func (s *Session) createWorld() (err error) {
 	s.dispatch.Services = comm.Services{
-		Engine: s.Engine, Matcher: s.Matcher, Logger: s.Logger, Transport: s.Transport, TransportTraits: s.transportTraits,
+		Engine: s.Engine, Matcher: s.Matcher, Requests: s.Requests, Logger: s.Logger, Transport: s.Transport, TransportTraits: s.transportTraits,
 	}
 	s.dispatch.Released = s.forget
 

@@ -21,6 +21,7 @@ import (
 	"github.com/mica-mpi/mica/internal/mca"
 	"github.com/mica-mpi/mica/internal/mca/catalog"
 	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/request"
 	"github.com/mica-mpi/mica/params"
 )
 
@@ -39,10 +40,11 @@ type Options struct {
 // Session is one rank.
 type Session struct {
 	*catalog.Catalog
-	Job     *job.Job
-	Engine  *progress.Engine
-	Matcher *match.Matcher
-	Logger  *slog.Logger
+	Job      *job.Job
+	Engine   *progress.Engine
+	Requests *request.Reporter
+	Matcher  *match.Matcher
+	Logger   *slog.Logger
 	// Calls is nil unless somebody reads the counts.
 	Calls       *calls.Counts
 	World, Self *dispatch.Comm
@@ -102,8 +104,9 @@ func (s *Session) startEngine() {
 		StuckAfter: s.Core.HangTimeout.Get(),
 	})
 	s.router = router{session: s, logger: s.frameworkLogger(s.Framework(btlFramework), 0)}
+	s.Requests = request.NewReporter(s.Engine)
 	s.Matcher = match.New(match.Config{
-		Engine: s.Engine, Logger: s.Logger,
+		Engine: s.Engine, Requests: s.Requests, Logger: s.Logger,
 		Rank: s.Job.Rank, Size: s.Job.Size, Crowded: s.Job.Crowded,
 		Connect: s.router.connect,
 		Lost: func(peer int) {

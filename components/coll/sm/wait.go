@@ -1,8 +1,6 @@
 package sm
 
 import (
-	"errors"
-	"slices"
 	"sync/atomic"
 
 	"github.com/mica-mpi/mica/datatype"
@@ -55,21 +53,19 @@ func (t *team) ringBells() {
 	}
 }
 
-// failureClasses are those that other ranks are told of; the first stands for the rest.
-var failureClasses = []error{errs.ErrMismatch, errs.ErrProcFailed, errs.ErrOp}
-
 func (t *team) recordFailure(err error) {
 	f := &t.of[t.rank].failure
 	f.sequence = t.stamp >> partBits
-	f.class = uint32(max(0, slices.IndexFunc(failureClasses, func(class error) bool { return errors.Is(err, class) })))
+	f.class = uint32(errs.FailureCode(err))
 	f.length = uint32(copy(f.text[:], err.Error()))
 }
 
 // whyLeft explains a post that rank will never make.
 func (t *team) whyLeft(rank int) error {
 	f := t.of[rank].failure
-	if f.sequence != t.stamp>>partBits || int(f.class) >= len(failureClasses) || int(f.length) > len(f.text) {
+	class := errs.Code(f.class).Class()
+	if f.sequence != t.stamp>>partBits || class == nil || int(f.length) > len(f.text) {
 		return errs.New(errs.ErrMismatch, "rank %d made a different call; set mpi_check_collectives=true to see what each rank passed", rank)
 	}
-	return errs.New(failureClasses[f.class], "the call failed on rank %d: %s", rank, f.text[:f.length])
+	return errs.New(class, "the call failed on rank %d: %s", rank, f.text[:f.length])
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/mica-mpi/mica/framework/coll"
 	"github.com/mica-mpi/mica/internal/comm"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
-	"github.com/mica-mpi/mica/internal/match"
 	"github.com/mica-mpi/mica/internal/opaque"
 	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/request"
 	"github.com/mica-mpi/mica/internal/typesig"
 	"github.com/mica-mpi/mica/reduce"
 )
@@ -24,7 +24,7 @@ type Invocation struct {
 	call    opaque.Box[comm.Call]
 	comm    *Comm
 	form    coll.Form
-	receipt *match.Receipt
+	receipt *request.Receipt
 	plan    coll.Plan
 	began   time.Duration
 }
@@ -144,7 +144,7 @@ func (v *Invocation) Run() error {
 }
 
 // Start starts a nonblocking call, which reports to r.
-func (v *Invocation) Start(r *match.Receipt) {
+func (v *Invocation) Start(r *request.Receipt) {
 	v.accept()
 	v.comm.holds.Add(1)
 	v.receipt = r
@@ -167,7 +167,7 @@ func (v *Invocation) Prepare() (err error) {
 }
 
 // Restart starts one run of a persistent call, which reports to r.
-func (v *Invocation) Restart(r *match.Receipt) {
+func (v *Invocation) Restart(r *request.Receipt) {
 	v.receipt = r
 	v.startClock()
 	if err := v.plan.Start(); err != nil {
@@ -195,5 +195,5 @@ func (v *Invocation) finished(err error) {
 		v.Discard()
 		c.Release()
 	}
-	c.Matcher.Report(r, err)
+	c.Requests.Report(r, err)
 }
