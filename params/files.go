@@ -1,8 +1,8 @@
 package params
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,12 +12,20 @@ import (
 	"github.com/mica-mpi/mica/params/internal/paramfile"
 )
 
-// tuneParam is how --tune reaches a rank, from mpirun too.
-const tuneParam = "mca_base_envar_file_prefix"
+const (
+	// tuneParam is how --tune reaches a rank, from mpirun too.
+	tuneParam = "mca_base_envar_file_prefix"
+	// launcherPrefixVariable is how mpirun tells a rank where it is installed.
+	launcherPrefixVariable = "MICA_LAUNCHER_PREFIX"
 
-// readFiles registers the parameters that choose the files, reads those files,
-// and returns their settings, weakest first.
-func (s *Set) readFiles(environ []string) ([]setting, error) {
+	siteFile     = "openmpi-mca-params.conf"
+	overrideFile = "openmpi-mca-params-override.conf"
+)
+
+// readFiles registers the parameters that choose the files, and reads those files.
+// It returns the settings that go beneath the direct ones and those that go above,
+// each weakest first.
+func (s *Set) readFiles(environ []string) (beneath, above []setting, err error) {
 	tune := s.For("mca", "base").String(Spec{
 		Name: "envar_file_prefix", Level: 2,
 		Help: "Tune files, as --tune gives them: a comma list, leftmost strongest, that overrides the other parameter files.",
@@ -27,26 +35,24 @@ func (s *Set) readFiles(environ []string) ([]setting, error) {
 		Help: "Parameter files to read instead of ~/.openmpi/mca-params.conf and <prefix>/etc/openmpi-mca-params.conf: " +
 			"a comma list, leftmost strongest, or none.",
 	}, "")
-
-	namedBy := map[*Param[string]]string{site: site.Name(), tune: "--tune, or " + tune.Name()}
-	var entries []paramfile.Entry
-	for _, list := range []*Param[string]{site, tune} {
-		paths := splitPaths(list.Get(), s.home)
-		if list == site && list.Get() == "" {
-			paths = defaultFiles(s.home, getenv(environ, "OPAL_PREFIX"))
-		}
-		for _, path := range slices.Backward(paths) {
-			read, err := paramfile.Read(path)
-			if err != nil && list.IsDefault(nil) {
-				return nil, errs.New(errs.ErrArg, "parameter file %w", err)
-			} else if err != nil {
-				return nil, errs.New(errs.ErrArg, "parameter file %w; it is named by %s (from %s)", err, namedBy[list], list.Source(nil))
-			}
-			entries = append(entries, read...)
-		}
+	namedBy := func(what string, list *Param[string]) string {
+		return fmt.Sprintf("; it is named by %s (from %s)", what, list.Source(nil))
 	}
-	s.exports = exportsOf(entries, environ)
-	return s.settingsOf(entries), nil
+
+	directories := siteDirectories(environ)
+	var usual, tuned []setting
+	if site.Get() == "" {
+		usual, err = s.read(slices.Concat(existing([]string{s.home}, ".openmpi/mca-params.conf"), existing(directories, siteFile)), "")
+	} else {
+		usual, err = s.read(splitPaths(site.Get(), s.home), namedBy(site.Name(), site))
+	}
+	if err == nil {
+		tuned, err = s.read(splitPaths(tune.Get(), s.home), namedBy("--tune, or "+tune.Name(), tune))
+	}
+	if err == nil && fold(site.Get()) != "none" {
+		above, err = s.read(existing(directories, overrideFile), "")
+	}
+	return append(usual, tuned...), above, err
 }
 
 func splitPaths(list, home string) []string {
@@ -62,22 +68,28 @@ func splitPaths(list, home string) []string {
 	return paths
 }
 
-// defaultFiles returns those of the user's and the site's files that exist.
-func defaultFiles(home, prefix string) []string {
-	if prefix == "" {
-		if executable, err := os.Executable(); err == nil {
-			prefix = filepath.Dir(filepath.Dir(executable))
+// siteDirectories returns where the site's files may be, strongest first.
+func siteDirectories(environ []string) []string {
+	var besideProgram string
+	if executable, err := os.Executable(); err == nil {
+		besideProgram = filepath.Dir(filepath.Dir(executable))
+	}
+	directories := []string{getenv(environ, "OPAL_SYSCONFDIR")}
+	for _, prefix := range []string{cmp.Or(getenv(environ, "OPAL_PREFIX"), besideProgram), getenv(environ, launcherPrefixVariable)} {
+		if prefix != "" {
+			directories = append(directories, filepath.Join(prefix, "etc"))
 		}
 	}
-	var paths []string
-	for _, file := range []struct{ root, name string }{
-		{home, ".openmpi/mca-params.conf"},
-		{prefix, "etc/openmpi-mca-params.conf"},
-	} {
-		if file.root == "" {
+	return directories
+}
+
+// existing returns the path of name in each directory that has it, once.
+func existing(directories []string, name string) (paths []string) {
+	for _, directory := range directories {
+		path := filepath.Join(directory, name)
+		if directory == "" || slices.Contains(paths, path) {
 			continue
 		}
-		path := filepath.Join(file.root, file.name)
 		if _, err := os.Stat(path); err == nil {
 			paths = append(paths, path)
 		}
@@ -85,40 +97,54 @@ func defaultFiles(home, prefix string) []string {
 	return paths
 }
 
-func (s *Set) settingsOf(entries []paramfile.Entry) []setting {
-	var settings []setting
-	for _, e := range entries {
-		name, prefixed := e.Name, false
-		if e.Kind == paramfile.Export {
-			name, prefixed = strings.CutPrefix(name, envPrefix)
+// read takes paths strongest first, and returns their settings weakest first.
+func (s *Set) read(paths []string, errorSuffix string) (settings []setting, err error) {
+	for _, path := range slices.Backward(paths) {
+		entries, err := paramfile.Read(path)
+		if err != nil {
+			return nil, errs.New(errs.ErrArg, "parameter file %w%s", err, errorSuffix)
 		}
-		if e.Kind != paramfile.Parameter && !prefixed {
-			continue
+		for _, e := range entries {
+			given := setting{e.Name, e.Value, fmt.Sprintf("file (%s:%d)", e.Path, e.Line)}
+			switch e.Kind {
+			case paramfile.Export:
+				given = variableSetting(e.Name+"="+e.Value, given.source)
+			case paramfile.Forward:
+				given = variableSetting(e.Name, given.source)
+			}
+			if s.byName[given.name] != nil { // so far only those that choose the files
+				s.notef("ignoring parameter %s (from %s): a file cannot choose the files; set it in the environment or with --mca", given.name, given.source)
+				continue
+			}
+			settings = append(settings, given)
 		}
-		source := fmt.Sprintf("file (%s:%d)", e.Path, e.Line)
-		if s.byName[name] != nil { // so far only those that choose the files
-			s.notes = append(s.notes, fmt.Sprintf(
-				"ignoring parameter %s (from %s): a file cannot choose the files; set it in the environment or with --mca", name, source))
-			continue
-		}
-		settings = append(settings, setting{name, e.Value, source})
 	}
-	return settings
+	return settings, nil
 }
 
-func exportsOf(entries []paramfile.Entry, environ []string) []string {
-	byName := make(map[string]string)
-	for _, e := range entries {
-		switch {
-		case strings.HasPrefix(e.Name, envPrefix):
-			// A setting: exporting it would raise it above the other files.
-		case e.Kind == paramfile.Export:
-			byName[e.Name] = e.Name + "=" + e.Value
-		case e.Kind == paramfile.Forward && getenv(environ, e.Name) != "":
-			byName[e.Name] = e.Name + "=" + getenv(environ, e.Name)
+// overridden warns of each parameter on which the site's override file beats a
+// different value that the user gave.
+func (s *Set) overridden() (warnings []string) {
+	if len(s.overrides) == 0 || s.quietOverrides.Get() {
+		return nil
+	}
+	for _, e := range s.entries {
+		names := append(e.synonyms(), e.name)
+		winner, _ := s.given.strongest(e.name, names...)
+		if !slices.Contains(s.overrides, winner) {
+			continue
+		}
+		for _, loser := range slices.Backward(s.given.settings) {
+			if !slices.Contains(names, loser.name) || slices.Contains(s.overrides, loser) {
+				continue
+			}
+			if fold(loser.text) != fold(winner.text) {
+				warnings = append(warnings, fmt.Sprintf("ignoring %v: the site overrides it with %v", loser, winner))
+			}
+			break
 		}
 	}
-	return slices.Sorted(maps.Values(byName))
+	return warnings
 }
 
 // ReadText reads a file that a parameter names, for the parse function of

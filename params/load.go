@@ -1,6 +1,7 @@
 package params
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/knadh/koanf/providers/confmap"
@@ -27,7 +28,8 @@ type Sources struct {
 	// API holds the settings that the program itself makes.
 	API []Setting
 	// Environ is the environment, as from os.Environ; nil is an empty one. It
-	// supplies OMPI_MCA_*, and HOME and OPAL_PREFIX to find the default files.
+	// supplies OMPI_MCA_*, and HOME, OPAL_PREFIX and OPAL_SYSCONFDIR to find
+	// the default files.
 	Environ []string
 }
 
@@ -58,16 +60,31 @@ func Load(src Sources) (*Set, error) {
 	if s.given, err = stack(direct); err != nil {
 		return nil, err
 	}
-	filed, err := s.readFiles(src.Environ)
+	filed, overrides, err := s.readFiles(src.Environ)
 	if err != nil {
 		return nil, err
 	}
-	if len(filed) > 0 {
-		if s.given, err = stack(append(filed, direct...)); err != nil {
-			return nil, err
-		}
+	s.overrides = overrides
+	if err := s.restack(slices.Concat(filed, direct, overrides)); err != nil {
+		return nil, err
 	}
+	if err := s.restack(s.expandEnvList(s.given.settings, src.Environ)); err != nil {
+		return nil, err
+	}
+	s.exports = exportsOf(s.given.settings, src.Environ)
+	s.quietOverrides = s.For("mca", "base").Bool(Spec{
+		Name: "suppress_override_warning", Level: 3,
+		Help: "Do not warn when <prefix>/etc/" + overrideFile + " overrides a setting.",
+	}, false)
 	return s, nil
+}
+
+// restack replaces the settings given with a list that includes them.
+func (s *Set) restack(more []setting) (err error) {
+	if len(more) > len(s.given.settings) {
+		s.given, err = stack(more)
+	}
+	return err
 }
 
 func appendSettings(to []setting, given []Setting, source string) []setting {
@@ -108,7 +125,9 @@ type layers struct {
 func stack(weakestFirst []setting) (layers, error) {
 	positions := make(map[string]any, len(weakestFirst))
 	for i, s := range weakestFirst {
-		positions[s.name] = i
+		if s.name != "" {
+			positions[s.name] = i
+		}
 	}
 	index := koanf.New(".")
 	if err := index.Load(confmap.Provider(positions, ""), nil); err != nil {
@@ -120,11 +139,16 @@ func stack(weakestFirst []setting) (layers, error) {
 // names returns each name given, sorted.
 func (l layers) names() []string { return l.index.Keys() }
 
+func (l layers) position(name string) (int, bool) {
+	position, ok := l.index.Get(name).(int)
+	return position, ok
+}
+
 // strongest returns the setting that decides a parameter with these names.
 func (l layers) strongest(name string, synonyms ...string) (setting, bool) {
 	best := -1
 	for _, name := range append([]string{name}, synonyms...) {
-		if position, ok := l.index.Get(name).(int); ok {
+		if position, ok := l.position(name); ok {
 			best = max(best, position)
 		}
 	}

@@ -1,6 +1,7 @@
 package params
 
 import (
+	"fmt"
 	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
@@ -98,8 +99,11 @@ func (e *entry) synonyms() []string {
 	return names
 }
 
-// setting is a name and a value as somebody wrote them.
+// setting is a name and a value as somebody wrote them. Without a name, it is the
+// VAR[=value] of an -x.
 type setting struct{ name, text, source string }
+
+func (s setting) String() string { return fmt.Sprintf("%s=%.200q (from %s)", s.name, s.text, s.source) }
 
 func (s setting) refuse(cause error) error {
 	return errs.New(errs.ErrArg, "parameter %s cannot be %.200q (from %s): %w", s.name, s.text, s.source, cause)

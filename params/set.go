@@ -19,6 +19,9 @@ type Set struct {
 	exports []string
 	notes   []string // warnings about the files
 
+	overrides      []setting // of the site's override file
+	quietOverrides *Param[bool]
+
 	mu       sync.Mutex
 	entries  []*entry // append only
 	byName   map[string]*entry
@@ -27,23 +30,47 @@ type Set struct {
 }
 
 // Exports returns, as sorted "VAR=value" entries, the environment that the -x
-// words of the files ask for. A bare -x VAR has its value in Sources.Environ,
-// and is left out if it has none.
+// words of the files and mca_base_env_list ask for, less what mpirun has set
+// already. A bare VAR has its value in Sources.Environ, and is left out if it has none.
 func (s *Set) Exports() []string { return slices.Clone(s.exports) }
+
+func (s *Set) notef(format string, args ...any) {
+	s.notes = append(s.notes, fmt.Sprintf(format, args...))
+}
+
+// Unregistered returns the Name, Value and Source of each setting whose name no
+// parameter has so far, such as Open MPI's pml. The strongest comes last.
+func (s *Set) Unregistered() []Description {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var all []Description
+	for i, given := range s.given.settings {
+		if deciding, ok := s.given.position(given.name); given.name != "" && ok && deciding == i && s.byName[given.name] == nil {
+			all = append(all, Description{Name: given.name, Value: given.text, Source: given.source})
+		}
+	}
+	return all
+}
 
 // Check reports what is amiss, once every component has registered. The error
 // joins every bad value and faulty registration. Each warning is one line about
-// a setting that has no effect, usually a misspelt name; names that belong to
+// a setting that has no effect, usually a misspelt name; names that only tune
 // parts of Open MPI that Mica lacks draw none.
 func (s *Set) Check() (warnings []string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	warnings = slices.Clone(s.notes)
+	warnings = slices.Concat(s.notes, s.overridden())
 	for _, name := range s.given.names() {
-		if s.byName[name] != nil || s.openMPIOnly(name) {
+		if s.byName[name] != nil {
 			continue
 		}
 		given, _ := s.given.strongest(name)
+		if s.openMPIOnly(name) {
+			if instead := given.unsupported(); instead != "" {
+				warnings = append(warnings, fmt.Sprintf("ignoring %v, which only Open MPI obeys: %s", given, instead))
+			}
+			continue
+		}
 		// The environment and the files serve other programs too, so a name
 		// there must look meant for this one.
 		deliberate := given.source == fromAPI || given.source == fromCommandLine

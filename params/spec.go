@@ -10,8 +10,8 @@
 // [Set.Check] to learn of bad values and misspelt names. A component's test can
 // do the same without a session.
 //
-// From strongest to weakest, a value comes from Info, the API, the command
-// line, the environment, a file or the default. Every error matches
+// From strongest to weakest, a value comes from Info, the site's override file,
+// the API, the command line, the environment, another file or the default. Every error matches
 // [github.com/mica-mpi/mica/errs.ErrArg].
 package params
 
