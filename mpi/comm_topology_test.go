@@ -1,6 +1,7 @@
 package mpi_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -97,6 +98,9 @@ func TestDimsCreate(t *testing.T) {
 		{6, []int{0, 3, 0}, []int{2, 3, 1}, nil},
 		{4096, []int{0, 0, 0}, []int{16, 16, 16}, nil},
 		{360, []int{0, 0, 0}, []int{9, 8, 5}, nil},
+		{4620, []int{0, 0, 0}, []int{22, 15, 14}, nil},
+		{9240, []int{0, 2, 0, 0}, []int{22, 2, 15, 14}, nil},
+		{12, make([]int, 1000), append([]int{3, 2, 2}, slices.Repeat([]int{1}, 997)...), nil},
 		{math.MaxInt32, []int{0, 0}, []int{math.MaxInt32, 1}, nil},
 		{1, nil, nil, nil},
 		{7, []int{0, 3}, nil, mpi.ErrTopology},
@@ -106,6 +110,38 @@ func TestDimsCreate(t *testing.T) {
 	} {
 		if got, err := mpi.DimsCreate(tc.ranks, tc.dims); !slices.Equal(got, tc.want) || !errors.Is(err, tc.class) {
 			t.Errorf("DimsCreate(%d, %v) = %v, %v; want %v, %v", tc.ranks, tc.dims, got, err, tc.want, tc.class)
+		}
+	}
+}
+
+// factorizations lists every way to write n as count factors of at most limit, largest first.
+func factorizations(n, count, limit int) (all [][]int) {
+	if count == 0 && n == 1 {
+		return [][]int{nil}
+	}
+	for d := 1; d <= min(n, limit) && count > 0; d++ {
+		if n%d == 0 {
+			for _, rest := range factorizations(n/d, count-1, d) {
+				all = append(all, append([]int{d}, rest...))
+			}
+		}
+	}
+	return all
+}
+
+func TestDimsCreateHasTheLeastSpread(t *testing.T) {
+	ranks := []int{4620, 5040, 10080, 13860, 25200, 41472, 55440, 65536, 72072}
+	for n := range effort(1500, 200) {
+		ranks = append(ranks, n+1)
+	}
+	for _, n := range ranks {
+		for count := 1; count <= 7; count++ {
+			want := slices.MinFunc(factorizations(n, count, n), func(a, b []int) int {
+				return cmp.Or(cmp.Compare(a[0]-a[count-1], b[0]-b[count-1]), slices.Compare(a, b))
+			})
+			if got, err := mpi.DimsCreate(n, make([]int, count)); !slices.Equal(got, want) {
+				t.Fatalf("%d ranks in %d dimensions: got %v, %v; want %v", n, count, got, err, want)
+			}
 		}
 	}
 }

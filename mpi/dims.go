@@ -2,14 +2,16 @@ package mpi
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/mica-mpi/mica/errs"
 )
 
 // DimsCreate returns a copy of dims with its zeros replaced, so that the grid has
-// exactly that many ranks. The new sizes are as close to one another as can be,
-// the largest first: 12 ranks and {0, 0} give {4, 3}.
+// exactly that many ranks. The new sizes come largest first, and the largest and
+// smallest differ as little as possible: 12 ranks and {0, 0} give {4, 3}. Of
+// equally good choices it takes the first in lexicographic order.
 func DimsCreate(ranks int, dims []int) ([]int, error) {
 	if ranks < 1 || ranks > math.MaxInt32 {
 		return nil, errs.New(errs.ErrArg, "mpi: DimsCreate: %d ranks is outside [1, %d]", ranks, math.MaxInt32)
@@ -27,11 +29,10 @@ func DimsCreate(ranks int, dims []int) ([]int, error) {
 			left /= length
 		}
 	}
-	factors := make([]int, free)
-	if !factorEvenly(factors, left, divisors(left)) {
+	if free == 0 && left > 1 {
 		return nil, errs.New(errs.ErrTopology, "mpi: DimsCreate: %v has no 0 to fill in, and is not a grid of %d ranks", dims, ranks)
 	}
-	filled := slices.Clone(dims)
+	filled, factors := slices.Clone(dims), factorEvenly(left, free)
 	for dim, length := range filled {
 		if length == 0 {
 			filled[dim], factors = factors[0], factors[1:]
@@ -51,21 +52,54 @@ func divisors(n int) (all []int) {
 	return slices.Compact(all)
 }
 
-// factorEvenly fills factors, from the increasing candidates, with the least
-// non-increasing list whose product is n, and reports whether there is one.
-func factorEvenly(factors []int, n int, candidates []int) bool {
+// factorEvenly returns the count factors of n, largest first, with the least spread.
+func factorEvenly(n, count int) []int {
+	factors := slices.Repeat([]int{1}, count)
 	if n == 1 {
-		for i := range factors {
-			factors[i] = 1
-		}
-		return true
+		return factors
+	}
+	// At most log₂ n factors exceed 1, so further ones do not change the choice.
+	search := factorSearch{current: make([]int, min(count, bits.Len(uint(n)))), best: factors, bestSpread: n}
+	search.extend(0, n, divisors(n))
+	return factors
+}
+
+// factorSearch tries the non-increasing lists of factors in lexicographic order.
+type factorSearch struct {
+	current, best []int
+	bestSpread    int
+}
+
+// extend completes current[:done] in each way that could beat the best, with
+// factors of n from the increasing candidates.
+func (s *factorSearch) extend(done, n int, candidates []int) {
+	left := len(s.current) - done
+	if left == 0 {
+		s.bestSpread = s.current[0] - s.current[done-1]
+		copy(s.best, s.current)
+		return
 	}
 	for i, d := range candidates {
-		// The 0.5 absorbs rounding in this test of whether d is large enough.
-		if n%d == 0 && math.Pow(float64(d), float64(len(factors)))+0.5 >= float64(n) && factorEvenly(factors[1:], n/d, candidates[:i+1]) {
-			factors[0] = d
-			return true
+		if n%d != 0 || power(d, left) < int64(n) {
+			continue
+		}
+		s.current[done] = d
+		// Every factor must reach this for the spread to improve.
+		least := max(1, s.current[0]-s.bestSpread+1)
+		if power(least, left-1) > int64(n/d) {
+			return
+		}
+		if d >= least {
+			s.extend(done+1, n/d, candidates[:i+1])
 		}
 	}
-	return false
+}
+
+// power returns baseⁿ, or some value past math.MaxInt32 if that is.
+func power(base, n int) int64 {
+	result := int64(1)
+	for ; n > 0 && result <= math.MaxInt32; n-- {
+		result *= int64(base)
+	}
+	return result
 }
