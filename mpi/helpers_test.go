@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/big"
 	"net/url"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -56,12 +57,32 @@ func TestObjectHelpers(t *testing.T) {
 			printsAs(mpi.GatherObjects(c, fmt.Sprint("r", r), 1))([]string{"[]", "[r0 r1 r2]", "[]"}[r]),
 			printsAs(mpi.ScatterObjects(c, []string{"x", "", "z"}, 0))([]string{"x", "", "z"}[r]),
 			failsSaying(failureOf(mpi.BcastObject(c, unfit[r], 1)), mpi.ErrType, "cannot encode", "chan int"),
-			hasClass(failureOf(mpi.BcastObject[*int](c, nil, 1)), mpi.ErrType),
 			hasClass(failureOf(mpi.AllgatherObjects(c, unfit[r])), mpi.ErrType),
 			hasClass(failureOf(mpi.GatherObjects(c, unfit[r], 0)), mpi.ErrType),
 			hasClass(failureOf(mpi.ScatterObjects(c, unfit, 0)), mpi.ErrType),
 			hasClass(failureOf(mpi.ScatterObjects(c, []int{1}, 0)), mpi.ErrArg),
 			sumsToSize(c))
+	})
+}
+
+func TestAPointerArrivesNilOnlyIfSentNil(t *testing.T) {
+	type config struct {
+		Seed, Limit *int
+		Names       []*string
+	}
+	overEveryTransport(t, 2, func(c *mpi.Comm) error {
+		sent := []*config{{Seed: new(0), Names: []*string{nil, new("")}}, nil}
+		rank, peer := c.Rank(), 1-c.Rank()
+		sendErr := mpi.SendObject(c, sent[rank], peer, 0)
+		received, _, recvErr := mpi.RecvObject[*config](c, peer, 0)
+		broadcast, bcastErr := mpi.BcastObject(c, sent[rank], 0)
+		scattered, scatterErr := mpi.ScatterObjects(c, sent, 1)
+		all, allgatherErr := mpi.AllgatherObjects(c, sent[rank])
+		gathered, gatherErr := mpi.GatherObjects(c, sent[rank], 0)
+		got := slices.Concat([]*config{received, broadcast, scattered}, all, gathered)
+		want := slices.Concat([]*config{sent[peer], sent[0], sent[rank]}, sent, sent[:2*peer])
+		return errors.Join(sendErr, recvErr, bcastErr, scatterErr, allgatherErr, gatherErr,
+			equal("whether the copies equal the originals", reflect.DeepEqual(got, want), true))
 	})
 }
 

@@ -1,11 +1,14 @@
 package mpi
 
+import "github.com/mica-mpi/mica/internal/object"
+
 // SendObject sends v, which may hold strings, maps and pointers, through
 // [encoding/gob]: only exported fields travel, and a type held in an interface
-// needs [encoding/gob.Register]. A value that gob cannot encode, or that contains
-// itself, is [ErrType] and is not sent.
+// needs [encoding/gob.Register]. Unlike in gob, a pointer arrives nil if and only if
+// it was sent nil. A value that gob cannot encode, or that contains itself, is
+// [ErrType] and is not sent.
 func SendObject[T any](c *Comm, v T, dest, tag int) error {
-	encoded, err := encodeObject(v)
+	encoded, err := object.Encode(v)
 	if err == nil {
 		err = c.Send(Slice(encoded), dest, tag)
 	}
@@ -27,7 +30,7 @@ func BcastObject[T any](c *Comm, v T, root int) (T, error) {
 	var encoded []byte
 	var refusal error
 	if part, _ := partIn[byte](c, root); part.isRoot() {
-		encoded, refusal = encodeObject(v)
+		encoded, refusal = object.Encode(v)
 	}
 	got, err := decodeObject[T](bcastSlice(c, encoded, root, refusal))
 	return got, c.wrapAs("BcastObject", err)
@@ -36,7 +39,7 @@ func BcastObject[T any](c *Comm, v T, root int) (T, error) {
 // AllgatherObjects returns a copy of every rank's v, by rank. On an
 // intercommunicator they are those of the other group.
 func AllgatherObjects[T any](c *Comm, v T) ([]T, error) {
-	encoded, refusal := encodeObject(v)
+	encoded, refusal := object.Encode(v)
 	all, err := decodeObjects[T](allgatherSlices(c, encoded, refusal))
 	return all, c.wrapAs("AllgatherObjects", err)
 }
@@ -46,7 +49,7 @@ func GatherObjects[T any](c *Comm, v T, root int) ([]T, error) {
 	var encoded []byte
 	var refusal error
 	if part, _ := partIn[byte](c, root); part.hasBlock() {
-		encoded, refusal = encodeObject(v)
+		encoded, refusal = object.Encode(v)
 	}
 	all, err := decodeObjects[T](gatherSlices(c, encoded, root, refusal))
 	return all, c.wrapAs("GatherObjects", err)
@@ -60,9 +63,30 @@ func ScatterObjects[T any](c *Comm, values []T, root int) (T, error) {
 	if part, _ := partIn[byte](c, root); part.isRoot() {
 		parts = make([][]byte, len(values))
 		for i := 0; i < len(values) && refusal == nil; i++ {
-			parts[i], refusal = encodeObject(values[i])
+			parts[i], refusal = object.Encode(values[i])
 		}
 	}
 	got, err := decodeObject[T](scatterSlices(c, parts, root, refusal))
 	return got, c.wrapAs("ScatterObjects", err)
+}
+
+// decodeObject decodes the result of a helper: nil, if nothing was for this rank.
+func decodeObject[T any](encoded []byte, err error) (v T, _ error) {
+	if err != nil || encoded == nil {
+		return v, err
+	}
+	return object.Decode[T](encoded)
+}
+
+func decodeObjects[T any](parts [][]byte, err error) ([]T, error) {
+	if parts == nil {
+		return nil, err
+	}
+	values := make([]T, len(parts))
+	for i, part := range parts {
+		if values[i], err = object.Decode[T](part); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
 }
