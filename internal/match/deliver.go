@@ -1,6 +1,7 @@
 package match
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
@@ -132,7 +133,11 @@ func (r *receiver) Fail(rank int, cause error) {
 	if m.peers[rank] == nil {
 		m.peers[rank] = &peer{rank: rank}
 	}
-	if p := m.peers[rank]; p.failure == nil {
+	switch p := m.peers[rank]; {
+	case p.failure != nil:
+	case errors.Is(cause, errs.ErrArg): // a limit or a setting, and no death
+		m.failPeer(p, fmt.Errorf("cannot reach rank %d (%s: %w)", rank, r.transport.Name, cause))
+	default:
 		m.failPeer(p, errs.New(errs.ErrProcFailed, "rank %d failed (%s: %w)", rank, r.transport.Name, cause))
 	}
 }

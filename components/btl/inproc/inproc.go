@@ -1,11 +1,15 @@
 // Package inproc is the btl between ranks that are goroutines of one process. Its
-// rings and single copies are all in Go memory, so that the race detector sees
+// frames and single copies are all in Go memory, so that the race detector sees
 // each message as an edge.
+//
+// In a small job each pair of ranks has rings, which need no lock. Their number
+// grows with the square of the ranks, so in a large job each rank has an inbox instead.
 package inproc
 
 import (
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 
 	"github.com/mica-mpi/mica/framework"
@@ -19,15 +23,22 @@ func init() {
 }
 
 type component struct {
-	limits btl.Limits
-	env    *framework.Env
-	rings  *shmem.Rings
+	limits    btl.Limits
+	ringRanks *params.Param[int]
+
+	env  *framework.Env
+	rank int
+
+	rings     *shmem.Rings
+	ringBytes int
+	inbox     *inbox
 }
 
 // job is what the ranks share.
 type job struct {
-	heap  shmem.Heap
-	ranks sync.Map // of *component, by rank
+	heap    shmem.Heap
+	ranks   sync.Map // of *component, by rank
+	batches sync.Pool
 }
 
 // A site's list that names shared memory should suit a job of goroutines too.
@@ -37,6 +48,11 @@ func (*component) Naming() framework.Naming {
 
 func (c *component) RegisterParams(r *params.Registrar) {
 	c.limits = btl.RegisterLimits(r, 65537, 8<<10)
+	c.ringRanks = r.Int(params.Spec{
+		Name: "max_ring_ranks", Level: 5,
+		Help: "The largest job in which each pair of ranks gets rings, of at least 72 KiB. " +
+			"In a larger one each rank has one inbox, which takes a lock for each message but holds only what is in flight.",
+	}, 32, 0, math.MaxInt32)
 }
 
 func (c *component) Init(env *framework.Env, receiver btl.Receiver) (*btl.Module, error) {
@@ -44,12 +60,21 @@ func (c *component) Init(env *framework.Env, receiver btl.Receiver) (*btl.Module
 	if shared == nil {
 		return nil, fmt.Errorf("the ranks are processes: %w", errors.ErrUnsupported)
 	}
-	c.env, c.rings = env, shmem.NewRings(env, receiver)
-	shared.ranks.Store(env.Rank(), c)
-
-	// All the rings of a job are on one heap, so a large job gets small ones.
+	c.env, c.rank = env, env.Rank()
 	maxPayload := max(c.limits.EagerLimit.Get(), 4<<10)
-	ringBytes := shmem.RingBytes(min(256<<10, 1<<20/env.Size()), maxPayload)
+	if env.Size() <= c.ringRanks.Get() {
+		c.rings = shmem.NewRings(env, receiver)
+		c.ringBytes = shmem.RingBytes(min(256<<10, 1<<20/env.Size()), maxPayload)
+	} else {
+		c.inbox = &inbox{receiver: receiver, wake: env.Wake, spare: &shared.batches}
+		env.AddPoller(framework.Poller{
+			Poll:   c.inbox.poll,
+			Arm:    func(func(int, bool)) { c.inbox.setAsleep(true) },
+			Disarm: func() { c.inbox.setAsleep(false) },
+		})
+	}
+	shared.ranks.Store(c.rank, c)
+
 	return &btl.Module{
 		Exclusivity: c.limits.Exclusivity.Get(),
 		EagerLimit:  c.limits.EagerLimit.Get(),
@@ -57,20 +82,24 @@ func (c *component) Init(env *framework.Env, receiver btl.Receiver) (*btl.Module
 		Memory:      &shared.heap,
 		Reaches: func(peer int) bool {
 			_, open := shared.ranks.Load(peer)
-			return open && peer != env.Rank()
+			return open && peer != c.rank
 		},
 		Connect: func(peer int) (btl.Endpoint, error) {
 			other, _ := shared.ranks.Load(peer)
-			return c.connect(other.(*component), make([]byte, ringBytes))
+			return c.connect(other.(*component))
 		},
 	}, nil
 }
 
-func (c *component) connect(other *component, ring []byte) (btl.Endpoint, error) {
+func (c *component) connect(other *component) (btl.Endpoint, error) {
+	if other.inbox != nil {
+		return &sender{from: c, to: other.inbox}, nil
+	}
+	ring := make([]byte, c.ringBytes)
 	endpoint, err := c.rings.AddWriter(ring, other.env.Wake)
 	if err == nil {
 		// A ring that suits its writer suits its reader.
-		other.env.Go(func() { _ = other.rings.AddReader(c.env.Rank(), ring, c.env.Wake) })
+		other.env.Go(func() { _ = other.rings.AddReader(c.rank, ring, c.env.Wake) })
 	}
 	return endpoint, err
 }

@@ -1,17 +1,16 @@
 package shm
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
-	"net"
 	"sync"
+	"time"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/framework/btl/sockets"
 	"github.com/mica-mpi/mica/framework/shmem"
 	"github.com/mica-mpi/mica/params"
 )
@@ -25,19 +24,31 @@ type component struct {
 	mechanism           *params.Param[int]
 	singleCopyThreshold *params.Param[int]
 	hugePages           *params.Param[bool]
+	connectTimeout      *params.Param[time.Duration]
 
 	env       *framework.Env
+	process   *process // nil unless the ranks are goroutines
 	rings     *shmem.Rings
 	ringBytes int
 	memory    singleCopy
-	listener  *net.UnixListener
 
-	mu         sync.Mutex
-	closed     bool
-	sockets    map[*net.UnixConn]struct{}
-	segments   []*shmem.Segment
+	ctx        context.Context // ends with Close
+	cancel     context.CancelFunc
 	goroutines sync.WaitGroup
+	mu         sync.Mutex
+	segments   []*shmem.Segment
 }
+
+// process is what the goroutine ranks of one job share.
+type process struct {
+	// listeners maps a rank to a function that makes it listen and says where.
+	// A job that inproc serves never calls one, and so opens no socket.
+	listeners sync.Map
+	probed    sync.Once
+	probeErr  error
+}
+
+type listenFunc = func() (address string, err error)
 
 // The values of single_copy_mechanism, which are Open MPI's.
 const (
@@ -68,6 +79,10 @@ func (c *component) RegisterParams(r *params.Registrar) {
 		Help: "Move the buffers that peers copy most into transparent huge pages, which shortens a single copy by up to half. " +
 			"Each move pauses the rank for up to a few milliseconds, and may add 2 MiB to its resident memory.",
 	}, true)
+	c.connectTimeout = r.Duration(params.Spec{
+		Name: "connect_timeout", Level: 3,
+		Help: "How long to keep trying a first connection that fails for a reason that may pass, such as a peer whose queue of connections is full; 0 is for ever.",
+	}, 10*time.Minute)
 }
 
 // fragmentBytes is the step of a double copy's pipeline.
@@ -77,17 +92,13 @@ func (c *component) Init(env *framework.Env, receiver btl.Receiver) (*btl.Module
 	if env.LocalSize() == 1 {
 		return nil, fmt.Errorf("no other rank is on this node: %w", errors.ErrUnsupported)
 	}
-	probe, err := shmem.Create(1)
-	if err != nil {
-		// Not wrapped, since ENOSYS would pass for a quiet ErrUnsupported.
-		return nil, errors.New("shared memory is unavailable: " + err.Error())
-	}
-	if err := probe.Close(); err != nil {
-		return nil, err
-	}
-	c.env, c.rings = env, shmem.NewRings(env, receiver)
-	if err := c.listen(); err != nil {
-		return nil, err
+	c.env, c.process, c.rings = env, framework.Shared[process](env), shmem.NewRings(env, receiver)
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	if err := c.advertise(); err != nil {
+		c.cancel()
+		// Not wrapped, since ENOSYS would pass for a quiet ErrUnsupported, and a
+		// shortage for a reason not to start at all.
+		return nil, errors.New("shared memory is unavailable: " + c.explain(err, err).Error())
 	}
 
 	// A node's rings number up to the square of its ranks.
@@ -110,38 +121,63 @@ func (c *component) Init(env *framework.Env, receiver btl.Receiver) (*btl.Module
 		c.memory.hugePages = new(shmem.HugePages)
 	}
 	if mechanism != emulated && mechanism != none {
-		allowPeersToCopy()
+		if c.process == nil {
+			allowPeersToCopy()
+		}
 		module.Memory = &c.memory
 		module.Traits.SingleCopy, module.Traits.HugePages = true, c.hugePages.Get()
 	}
 	return module, nil
 }
 
+// advertise lets the other ranks find this one, if it can make segments.
+func (c *component) advertise() error {
+	if p := c.process; p != nil {
+		if p.probed.Do(func() { p.probeErr = probe() }); p.probeErr == nil {
+			p.listeners.Store(c.env.Rank(), sync.OnceValues(c.listen))
+		}
+		return p.probeErr
+	}
+	if err := probe(); err != nil {
+		return err
+	}
+	return sockets.Retry(c.ctx, c.connectTimeout.Get(), func() error {
+		address, err := c.listen()
+		if err == nil {
+			c.env.Publish([]byte(address))
+		}
+		return err
+	})
+}
+
+func probe() error {
+	segment, err := shmem.Create(1)
+	if err != nil {
+		return err
+	}
+	return segment.Close()
+}
+
 func (c *component) reaches(peer int) bool {
 	if peer == c.env.Rank() || !c.env.SameNode(peer) {
 		return false
+	}
+	if c.process != nil {
+		_, found := c.process.listeners.Load(peer)
+		return found
 	}
 	_, found, err := c.env.Lookup(peer)
 	return found || err != nil // which connect then reports
 }
 
-func (c *component) connect(peer int) (btl.Endpoint, error) {
-	segment, err := shmem.Create(c.ringBytes)
-	if err != nil {
-		return nil, err
+// addressOf returns where a peer that this rank reaches listens.
+func (c *component) addressOf(peer int) (string, error) {
+	if c.process != nil {
+		listen, _ := c.process.listeners.Load(peer)
+		return listen.(listenFunc)()
 	}
-	c.keep(segment)
-	defer segment.File.Close()
-	socket, pid, err := c.dial(peer, segment.File)
-	if errors.Is(err, unix.ECONNREFUSED) || errors.Is(err, unix.ECONNRESET) || errors.Is(err, unix.EPIPE) {
-		return nil, errs.New(errs.ErrProcFailed, "%w", errEnded)
-	}
-	if err != nil {
-		return nil, err
-	}
-	c.memory.pids[peer] = pid
-	c.serve(socket, func() { c.watch(peer, socket) })
-	return c.rings.AddWriter(segment.Bytes, doorbell(socket))
+	address, _, err := c.env.Lookup(peer)
+	return string(address), err
 }
 
 func (c *component) keep(segment *shmem.Segment) {
@@ -150,16 +186,12 @@ func (c *component) keep(segment *shmem.Segment) {
 	c.segments = append(c.segments, segment)
 }
 
-func (c *component) Close() (err error) {
-	if c.listener == nil {
+func (c *component) Close() error {
+	if c.ctx == nil {
 		return nil
 	}
 	c.mu.Lock()
-	c.closed = true
-	err = c.listener.Close()
-	for socket := range c.sockets {
-		_ = socket.Close() // its goroutine may just have done so
-	}
+	c.cancel()
 	c.mu.Unlock()
 	c.goroutines.Wait()
 
@@ -172,5 +204,5 @@ func (c *component) Close() (err error) {
 		}
 		unmapped <- err
 	})
-	return errors.Join(err, <-unmapped)
+	return <-unmapped
 }

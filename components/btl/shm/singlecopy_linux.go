@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/framework/btl/sockets"
 	"github.com/mica-mpi/mica/framework/shmem"
 )
 
@@ -56,7 +57,7 @@ func (s *singleCopy) Put(peer int, to btl.Handle, offset int, src []byte) error 
 // note stops further attempts after a refusal. That is usual in a container, so
 // it is no cause for a warning.
 func (s *singleCopy) note(peer int, err error) error {
-	if err != nil {
+	if err != nil && !sockets.Temporary(err) {
 		s.pids[peer] = 0
 		s.logger.Info("single copy failed; large messages will be copied twice", "peer", peer, "error", err)
 	}

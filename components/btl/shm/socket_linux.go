@@ -2,80 +2,55 @@ package shm
 
 import (
 	"crypto/hmac"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"net"
 	"os"
-	"time"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mica-mpi/mica/framework/shmem"
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/framework/btl/sockets"
 )
 
-// network keeps message boundaries, so a greeting and its segment come whole.
-const network = "unixpacket"
+// A socket carries three kinds of packet:
+//
+//	dialer   → a greeting, with the descriptor of its ring
+//	either   → one byte, which wakes the other
+//	acceptor → more than one byte: the text of why it cannot take the ring
+const (
+	// network keeps the packets apart.
+	network       = "unixpacket"
+	greetingBytes = 4 + sha256.Size
+	reasonBytes   = 256
+)
 
-// greetingTimeout is how long a silent client is put up with. A rank greets as it
-// connects, but may be stopped in between on a loaded machine.
-const greetingTimeout = time.Minute
-
-var errEnded = errors.New("its process has ended")
-
-// listen opens an abstract socket, which leaves no file behind.
-func (c *component) listen() (err error) {
-	address := "@mica-" + rand.Text()
-	if c.listener, err = net.ListenUnix(network, &net.UnixAddr{Net: network, Name: address}); err != nil {
-		return err
-	}
-	c.sockets = map[*net.UnixConn]struct{}{}
-	c.env.Publish([]byte(address))
-	c.goroutines.Go(func() {
-		for {
-			socket, err := c.listener.AcceptUnix()
-			switch {
-			case errors.Is(err, net.ErrClosed):
-				return
-			case err != nil:
-				c.env.Logger().Warn("cannot accept a peer; trying again", "error", err)
-				time.Sleep(time.Second)
-			default:
-				c.serve(socket, func() { c.welcome(socket) })
-			}
-		}
-	})
-	return nil
-}
-
-// serve runs f on a goroutine that owns socket.
-func (c *component) serve(socket *net.UnixConn, f func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.closed {
-		_ = socket.Close()
-		return
-	}
-	c.sockets[socket] = struct{}{}
-	c.goroutines.Go(func() {
-		f()
-		_ = socket.Close() // Close may just have done so
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		delete(c.sockets, socket)
-	})
-}
+var (
+	errEnded    = errors.New("its process has ended")
+	errStranger = errors.New("it does not know the job's secret")
+)
 
 // greeting is the sender's rank, and proof that it knows the job's secret which
 // is good for this pair of ranks alone.
-func (c *component) greeting(from, to int) []byte {
-	greeting := binary.LittleEndian.AppendUint32(nil, uint32(from))
-	proof := hmac.New(sha256.New, c.env.Secret())
+func greeting(secret []byte, from, to int) []byte {
+	proof := hmac.New(sha256.New, secret)
 	fmt.Fprintf(proof, "shm %d %d", from, to)
-	return proof.Sum(greeting)
+	return proof.Sum(binary.LittleEndian.AppendUint32(nil, uint32(from)))
 }
+
+// checkGreeting returns the rank that sent packet.
+func checkGreeting(secret, packet []byte, to int) (from int, err error) {
+	if len(packet) == greetingBytes {
+		if from = int(binary.LittleEndian.Uint32(packet)); hmac.Equal(packet, greeting(secret, from, to)) {
+			return from, nil
+		}
+	}
+	return noPeer, errStranger
+}
+
+const noPeer = -1
 
 // peerProcess returns the id of the process at the other end, which must be the
 // same user's. It is 0 if that process is in another pid namespace.
@@ -96,97 +71,70 @@ func peerProcess(socket *net.UnixConn) (pid int, err error) {
 	return int(peer.Pid), nil
 }
 
-// dial hands a segment to peer. It does not wait for the peer to take it.
-func (c *component) dial(peer int, segment *os.File) (socket *net.UnixConn, pid int, err error) {
-	address, _, err := c.env.Lookup(peer)
-	if err != nil {
-		return nil, 0, err
+// spawn runs f on a goroutine that Close waits for, unless Close has begun.
+func (c *component) spawn(f func()) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ctx.Err() != nil {
+		return false
 	}
-	if socket, err = net.DialUnix(network, nil, &net.UnixAddr{Net: network, Name: string(address)}); err != nil {
-		return nil, 0, err
-	}
-	if pid, err = peerProcess(socket); err == nil {
-		_, _, err = socket.WriteMsgUnix(c.greeting(c.env.Rank(), peer), unix.UnixRights(int(segment.Fd())), nil)
-	}
-	if err != nil {
-		_ = socket.Close()
-		return nil, 0, err
-	}
-	return socket, pid, nil
+	c.goroutines.Go(f)
+	return true
 }
 
-// welcome takes a peer's ring, or drops a stranger.
-func (c *component) welcome(socket *net.UnixConn) {
-	peer, file, err := c.readGreeting(socket)
-	if err != nil {
-		c.env.Logger().Info("dropped a connection", "reason", err)
-		return
+// serve runs f on a goroutine that owns socket.
+func (c *component) serve(socket *net.UnixConn, f func()) {
+	release := sockets.Hold(c.ctx, socket)
+	if !c.spawn(func() { defer release(); f() }) {
+		release()
 	}
-	segment, err := shmem.Map(file)
-	if err != nil {
-		c.env.Go(func() { c.rings.Fail(peer, fmt.Errorf("its ring cannot be mapped: %w", err)) })
-		return
-	}
-	_ = file.Close() // the mapping is enough
-	c.keep(segment)
-	c.env.Go(func() {
-		if err := c.rings.AddReader(peer, segment.Bytes, doorbell(socket)); err != nil {
-			c.rings.Fail(peer, err)
-		}
-	})
-	c.watch(peer, socket)
 }
 
-func (c *component) readGreeting(socket *net.UnixConn) (peer int, segment *os.File, err error) {
-	if _, err := peerProcess(socket); err != nil {
-		return 0, nil, err
-	}
-	if err := socket.SetReadDeadline(time.Now().Add(greetingTimeout)); err != nil {
-		return 0, nil, err
-	}
-	greeting, control := make([]byte, 4+sha256.Size), make([]byte, unix.CmsgLen(4))
-	_, controlBytes, _, _, err := socket.ReadMsgUnix(greeting, control)
-	if err != nil {
-		return 0, nil, err
-	}
-	// The buffer has room for one descriptor; the kernel discards any others.
-	if messages, _ := unix.ParseSocketControlMessage(control[:controlBytes]); len(messages) == 1 {
-		if fds, _ := unix.ParseUnixRights(&messages[0]); len(fds) == 1 {
-			segment = os.NewFile(uintptr(fds[0]), "segment")
-		}
-	}
-	peer = int(binary.LittleEndian.Uint32(greeting))
-	if !hmac.Equal(greeting, c.greeting(peer, c.env.Rank())) {
-		_ = segment.Close() // harmless if nil
-		return 0, nil, errors.New("it does not know the job's secret")
-	}
-	if segment == nil {
-		c.env.Logger().Warn("a peer's ring was lost; is the limit on open files too low?", "peer", peer)
-		return 0, nil, errors.New("its ring was lost")
-	}
-	return peer, segment, socket.SetReadDeadline(time.Time{})
-}
+// fail is Rings.Fail for any goroutine.
+func (c *component) fail(peer int, cause error) { c.env.Go(func() { c.rings.Fail(peer, cause) }) }
 
-// watch turns a peer's rings of the doorbell into wake-ups, until it ends.
+// watch turns a peer's bytes into wake-ups, until it ends.
 func (c *component) watch(peer int, socket *net.UnixConn) {
-	var rung [1]byte
+	var n int
+	packet := make([]byte, reasonBytes)
+	read := func() (err error) {
+		n, err = socket.Read(packet)
+		return err
+	}
 	for {
-		_, err := socket.Read(rung[:])
-		switch {
-		case errors.Is(err, net.ErrClosed):
+		switch err := sockets.Retry(c.ctx, 0, read); {
+		case c.ctx.Err() != nil:
 			return
 		case err != nil:
-			c.env.Go(func() { c.rings.Fail(peer, errEnded) })
+			c.fail(peer, c.explain(err, errEnded))
+			return
+		case n > 1:
+			c.fail(peer, errs.New(errs.ErrArg, "%s", packet[:n]))
 			return
 		}
 		c.env.Wake()
 	}
 }
 
-var bell = []byte{1}
+// explain returns the shortage that err stands for, if any, or else other.
+func (c *component) explain(err, other error) error {
+	if shortage := sockets.Shortage(c.env.Rank(), err); shortage != nil {
+		return shortage
+	}
+	return other
+}
 
-// doorbell returns what wakes the other end. It never blocks, since a ring rings
-// once for each of the peer's sleeps; if it fails, watch finds out why.
-func doorbell(socket *net.UnixConn) func() {
-	return func() { _, _ = socket.Write(bell) }
+var wakeUp = []byte{1}
+
+// wake ends the sleep of the other end. It never blocks, since a ring asks once for
+// each of the peer's sleeps. If the peer has gone, watch finds that out.
+func (c *component) wake(socket *net.UnixConn) {
+	if _, err := socket.Write(wakeUp); sockets.Temporary(err) {
+		c.spawn(func() {
+			_ = sockets.Retry(c.ctx, 0, func() error {
+				_, err := socket.Write(wakeUp)
+				return err
+			})
+		})
+	}
 }

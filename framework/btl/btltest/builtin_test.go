@@ -11,6 +11,10 @@ func TestSelf(t *testing.T)   { btltest.Check(t, "self") }
 func TestInproc(t *testing.T) { btltest.Check(t, "inproc") }
 func TestTCP(t *testing.T)    { btltest.Check(t, "tcp") }
 
+func TestInprocWithInboxes(t *testing.T) {
+	btltest.Check(t, "inproc", mpi.WithParam("btl_inproc_max_ring_ranks", "0"))
+}
+
 func TestTCPWithShortWrites(t *testing.T) {
 	btltest.Check(t, "tcp", mpi.WithParam("btl_tcp_sndbuf", "100k"), mpi.WithParam("btl_tcp_eager_limit", "1000"))
 }

@@ -33,13 +33,14 @@ type Acceptor struct {
 // warnAfter is how long accepting may fail before it is worth a warning.
 const warnAfter = time.Second
 
-// Start sets a descriptor aside, and returns the function that accepts until listener
-// is closed or ctx ends. Call that once, on a goroutine of its own.
+// Start sets a descriptor aside, and returns the function that accepts until ctx ends,
+// and then closes listener. Call that once, on a goroutine of its own.
 func (a Acceptor) Start(ctx context.Context, listener net.Listener) (serve func()) {
 	l := &acceptLoop{Acceptor: a, listener: listener}
 	l.reserve()
 	return func() {
 		defer l.release()
+		defer Hold(ctx, listener)()
 		l.run(ctx)
 	}
 }
@@ -76,7 +77,7 @@ func (l *acceptLoop) run(ctx context.Context) {
 			failingSince = time.Time{}
 		case failingSince.IsZero():
 			failingSince = time.Now()
-		case isShortage(err) && expired(failingSince, l.Timeout, err) && l.refuse(err):
+		case isShortage(err) && expired(failingSince, l.Timeout, err) && l.refuse(ctx, err):
 			continue
 		case !warned && time.Since(failingSince) >= warnAfter:
 			if warned = true; isShortage(err) {
@@ -104,13 +105,13 @@ func (l *acceptLoop) hasClient() bool {
 }
 
 // refuse reports whether it could take a connection to refuse.
-func (l *acceptLoop) refuse(cause error) bool {
+func (l *acceptLoop) refuse(ctx context.Context, cause error) bool {
 	l.release()
 	conn, err := l.listener.Accept()
 	if err != nil {
 		return false
 	}
-	defer conn.Close()
+	defer Hold(ctx, conn)()
 	l.Refuse(conn, Shortage(l.Rank, cause))
 	return true
 }

@@ -6,6 +6,8 @@ package sockets
 import (
 	"context"
 	"errors"
+	"io"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -52,22 +54,35 @@ const shortageTimeout = 10 * time.Second
 // The pause between tries doubles from the one to the other.
 const shortestPause, longestPause = time.Millisecond, 200 * time.Millisecond
 
-// Retry calls try until its error is not [Temporary], ctx ends or timeout has passed,
-// and returns the last error. A timeout of 0 is none. A [Shortage] is waited out for
+// Retry calls try until its error is not [Temporary], ctx ends or timeout has passed
+// since the first failure, and returns the last error. A timeout of 0 is none. A [Shortage] is waited out for
 // 10 seconds at most. Retry blocks, so call it outside the engine.
 func Retry(ctx context.Context, timeout time.Duration, try func() error) error {
-	start := time.Now()
-	for delay := shortestPause; ; delay = min(2*delay, longestPause) {
-		err := try()
-		if !Temporary(err) || expired(start, timeout, err) || !pause(ctx, delay) {
-			return err
-		}
+	err := try()
+	if err == nil {
+		return nil
 	}
+	start := time.Now()
+	for delay := shortestPause; Temporary(err) && !expired(start, timeout, err) && pause(ctx, delay); delay = min(2*delay, longestPause) {
+		err = try()
+	}
+	return err
 }
 
 func expired(start time.Time, timeout time.Duration, err error) bool {
 	waited := time.Since(start)
 	return timeout > 0 && waited >= timeout || isShortage(err) && waited >= shortageTimeout
+}
+
+// Hold returns the function that closes conn, and calls it when ctx ends, which
+// interrupts whatever is waiting on conn. Calling it again does nothing.
+func Hold(ctx context.Context, conn io.Closer) (release func()) {
+	closeOnce := sync.OnceFunc(func() { _ = conn.Close() })
+	stop := context.AfterFunc(ctx, closeOnce)
+	return func() {
+		stop()
+		closeOnce()
+	}
 }
 
 // pause waits for d, and reports false if ctx ends first.
