@@ -27,7 +27,7 @@ var (
 	f64 = &lane{name: "F64", bits: 64, add: build.VADDPD, mul: build.VMULPD, min: build.VMINPD, max: build.VMAXPD, compare: build.VCMPPD}
 )
 
-// A kind is a constant of package basic, and the lanes that it fills.
+// A kind is a constant of package typesig, and the lanes that it fills.
 type kind struct {
 	name string
 	lane *lane

@@ -33,7 +33,7 @@ func main() {
 					emitted[name] = true
 					set.emitLoop(name, func() combiner { return op.prepare(set, l) })
 				}
-				fmt.Fprintf(&table, "basic.%s: %s,\n", k.name, name)
+				fmt.Fprintf(&table, "typesig.%s: %s,\n", k.name, name)
 			}
 			table.WriteString("},\n")
 		}
