@@ -64,8 +64,8 @@ func unaligned(text string) string {
 
 func TestGoFragmentsAreQuotedFromTheCode(t *testing.T) {
 	var code strings.Builder
-	err := fs.WalkDir(repository, ".", func(name string, _ fs.DirEntry, err error) error {
-		if name == ".git" {
+	err := fs.WalkDir(repository, ".", func(name string, entry fs.DirEntry, err error) error {
+		if name == ".git" && entry.IsDir() {
 			return fs.SkipDir
 		}
 		if err != nil || path.Ext(name) != ".go" {
