@@ -18,7 +18,7 @@ LONG_PACKAGES = $(sort $(dir $(LONG_FILES)))
 ADDED_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(LONG_FILES) | paste -sd '|' -)
 
 .PHONY: build run test test-race test-long test-exhaustive test-cluster lint tidy-check generate apicheck api-baseline \
-	bench-peers install dist clean help
+	bench-peers bench-docs install dist clean help
 
 build: ## Build the commands into bin/
 	go build -o bin/ ./cmd/...
@@ -66,6 +66,9 @@ api-baseline: ## Record today's API as the one to keep
 
 bench-peers: ## Measure Mica beside Open MPI and MPICH; ARGS=--help lists the flags
 	go run -C bench . $(ARGS)
+
+bench-docs: ## Rewrite the figures of README.md and docs/ from docs/results.json
+	go run -C bench . --load ../docs/results.json --docs >/dev/null
 
 install: build ## Copy the commands to $(DESTDIR)$(PREFIX)/bin
 	install -d "$$DESTDIR$$PREFIX/bin"

@@ -1,70 +1,107 @@
 package main
 
 import (
-	"image/png"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
+func timed(c benchCase, values map[program][]float64) row {
+	return row{benchCase: c, Unit: "us", Values: values}
+}
+
 func sample() *results {
-	shm := setResult{set: sets[0], Rows: []row{
+	shm := setResult{set: sets[0], PeerHugePages: true, Rows: []row{
 		// The ratios are 2, 0.5 and 0.5; that of the medians would be 1.
-		{benchCase{"pingpong", 8}, "us", map[program][]float64{mica: {2, 1, 3}, openMPI: {1, 9, 6}, mpich: {5, 2, 9}}},
-		{benchCase{"stream", 8}, "us", map[program][]float64{mica: {8, 8, 8}, openMPI: {1, 1, 1}, mpich: {3, 3, 3}}},
+		timed(benchCase{"pingpong", 8}, map[program][]float64{mica: {2, 1, 3}, openMPI: {1, 9, 6}, mpich: {5, 2, 9}}),
+		timed(benchCase{"stream", 8}, map[program][]float64{mica: {8, 8, 8}, openMPI: {1, 1, 1}, mpich: {3, 3, 3}}),
 	}}
 	shm.Rounds = 3
 	plots := shm
 	plots.Name, plots.MeanTarget, plots.Rows = plotsSet, 0, nil
 	for _, c := range plottedCases() {
-		plots.Rows = append(plots.Rows, row{c, "us", shm.Rows[0].Values})
+		plots.Rows = append(plots.Rows, timed(c, shm.Rows[0].Values))
 	}
-	return &results{FormatVersion: formatVersion, Sets: []setResult{shm, plots}}
+	return &results{FormatVersion: formatVersion, setup: setup{Machine: machine{CPU: "Z80", Cores: 2}}, Sets: []setResult{shm, plots}}
 }
 
 func TestRatiosAreTakenWithinARound(t *testing.T) {
-	all := sample()
-	if sc, _ := all.Sets[0].score(); math.Abs(sc.mean-2) > 1e-9 || sc.worst != 8 || sc.worstCase.Benchmark != "stream" {
+	shm := sample().Sets[0]
+	if sc, _ := shm.score(); math.Abs(sc.mean-2) > 1e-9 || sc.worst != (caseRatio{benchCase{"stream", 8}, 8}) {
 		t.Errorf("shm scores %+v", sc)
 	}
-	first, _ := all.borrow(sets[1])
+	first := shm.part(sets[1])
 	if sc, _ := first.score(); sc.mean != 0.5 || len(first.Rows) != 1 {
 		t.Errorf("first scores %+v", sc)
 	}
 }
 
-func TestSavedResultsRewriteOnlyTheMarkedPart(t *testing.T) {
-	dir := t.TempDir()
-	saved, path := filepath.Join(dir, "results.json"), filepath.Join(dir, page)
-	must(t, sample().save(saved))
-	all, err := loadResults(saved)
-	must(t, err)
-	must(t, os.WriteFile(path, []byte("no markers"), 0o600))
-	if err := all.updateDocs(dir); err == nil || !strings.Contains(err.Error(), beginMarker) {
-		t.Errorf("a page without markers: %v", err)
+func TestSpreadIsTheSignTestsInterval(t *testing.T) {
+	// The ranks that bound a median's 95% confidence interval, from the binomial distribution.
+	for n, want := range map[int][2]float64{1: {1, 1}, 5: {1, 5}, 8: {1, 8}, 9: {2, 8}, 20: {6, 15}, 30: {10, 21}, 100: {40, 61}} {
+		var values []float64
+		for i := range n {
+			values = append(values, float64(n-i))
+		}
+		if low, high := spread(values); [2]float64{low, high} != want {
+			t.Errorf("%d values: %v to %v, want %v", n, low, high, want)
+		}
 	}
-	must(t, os.WriteFile(path, []byte("before\n"+beginMarker+"\nstale\n"+endMarker+"\nafter\n"), 0o600))
-	must(t, all.updateDocs(dir))
-	got, err := os.ReadFile(path)
-	must(t, err)
-	if want := "before\n" + beginMarker + "\n\n" + sample().markdown() + "\n" + endMarker + "\nafter\n"; string(got) != want || !strings.Contains(want, "0.75: **missed**") {
-		t.Errorf("the page reads:\n%s", got)
+}
+
+func TestRoundsShareTheTime(t *testing.T) {
+	seconds := []time.Duration{1, 5, 2}
+	for limit, want := range map[time.Duration][]int{
+		0:  {0, 1, 2, 0, 1, 0, 1},
+		1:  {0, 1, 2},
+		13: {0, 1, 2, 0, 0},
+		14: {0, 1, 2, 0, 1},
+	} {
+		now := time.Unix(0, 0)
+		plan := roundPlan{rounds: []int{3, 3, 1}, now: func() time.Time { return now }}
+		if limit > 0 {
+			plan.deadline = now.Add(limit * time.Second)
+		}
+		var got []int
+		for i := range plan.turns {
+			got, now = append(got, i), now.Add(seconds[i]*time.Second)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("in %d s the turns are %v, want %v", limit, got, want)
+		}
 	}
-	for _, c := range charts {
-		file, err := os.Open(filepath.Join(dir, c.file))
-		must(t, err)
-		_, err = png.Decode(file)
-		must(t, err)
-		must(t, file.Close())
+}
+
+func TestAnotherBuildRunsAsThisOneDoes(t *testing.T) {
+	o, err := parseOptions([]string{"--against", repository, "--time", "1m"})
+	must(t, err)
+	l := launcher{toolbox: &toolbox{}, machine: machine{Cores: 2}}
+	var names []string
+	for _, s := range o.sets {
+		names = append(names, s.Name)
+		own, other := strings.Join(l.command(s, s.Programs[0]), " "), strings.Join(l.command(s, baseline), " ")
+		if len(s.Programs) != 2 || other == own || other != strings.ReplaceAll(own, "tree/", "base/") {
+			t.Errorf("%s runs %v:\n%s\n%s", s.Name, s.Programs, own, other)
+		}
+	}
+	if got := strings.Join(names, " "); got != "shm tcp crowded goroutines waiting" {
+		t.Errorf("the sets are %s", got)
 	}
 
-	all.Sets[0].Rows[0].Values[mpich] = nil
-	must(t, all.save(saved))
-	if _, err := loadResults(saved); err == nil {
-		t.Error("results with a hole were loaded")
+	s := setResult{set: o.sets[0], Rows: []row{
+		timed(benchCase{"bcast", 8}, map[program][]float64{mica: {1.1, 2.4, 1.04}, baseline: {1, 2, 1}}),
+		timed(benchCase{"bcast", 16}, map[program][]float64{mica: {1.1, 1.8, 1.05}, baseline: {1, 2, 1}}),
+	}}
+	s.Rounds = 3
+	text := (&results{Sets: []setResult{s}}).markdown()
+	for _, want := range []string{"| 1.075 ", "1.03: **missed**", "| **1.100** | **1.040 to 1.200** |", "| **1.050** | 0.900 to 1.100 "} {
+		if !strings.Contains(text, want) {
+			t.Errorf("no %q in\n%s", want, text)
+		}
 	}
 }
 
@@ -90,13 +127,15 @@ func TestCommands(t *testing.T) {
 		p     program
 		want  string
 	}{
-		{"--sets shm", mica, "mpirun -n 2 --bind-to core mpibench --format csv"},
-		{"--sets shm --unbound", mica, "mpirun -n 2 --bind-to none mpibench --format csv"},
-		{"--sets shm --unbound", mpich, "env UCX_TLS=sm,self mpich/bin/mpiexec -n 2 -bind-to core twin-mpich"},
-		{"--sets shm --ranks 5", mica, "mpirun -n 5 --bind-to none mpibench --format csv"},
-		{"--sets tcp", mica, "mpirun -n 2 --bind-to core --mca btl tcp mpibench --format csv"},
-		{"--sets crowded", mica, "taskset -c 4,5 mpirun -n 8 --bind-to none mpibench --format csv"},
-		{"--sets goroutines", processes, "mpirun -n 2 --bind-to none --mca coll ^sm mpibench --format csv"},
+		{"--sets shm", mica, "tree/mpirun -n 2 --bind-to core tree/mpibench --format csv"},
+		{"--sets shm --unbound", mica, "tree/mpirun -n 2 --bind-to none tree/mpibench --format csv"},
+		{"--sets shm --unbound", mpich, "env GLIBC_TUNABLES=glibc.malloc.hugetlb=1 UCX_TLS=sm,self mpich/bin/mpiexec -n 2 -bind-to core twin-mpich"},
+		{"--sets shm --ranks 5", mica, "tree/mpirun -n 5 --bind-to none tree/mpibench --format csv"},
+		{"--sets tcp", mica, "tree/mpirun -n 2 --bind-to core --mca btl tcp tree/mpibench --format csv"},
+		{"--sets shm", openMPI, "env GLIBC_TUNABLES=glibc.malloc.hugetlb=1 openmpi/bin/mpirun -n 2 --bind-to core " +
+			"--allow-run-as-root --mca pml ob1 --mca btl self,sm twin-openmpi"},
+		{"--sets crowded", mica, "taskset -c 4,5 tree/mpirun -n 8 --bind-to none tree/mpibench --format csv"},
+		{"--sets goroutines", processes, "tree/mpirun -n 2 --bind-to none --mca coll ^sm tree/mpibench --format csv"},
 	} {
 		o, err := parseOptions(strings.Fields(tc.flags))
 		must(t, err)
@@ -113,7 +152,10 @@ func TestChoosingCases(t *testing.T) {
 	if got := o.sets[0].cases; !slices.Equal(got, []benchCase{{"bcast", 8}, {"bcast", mib}, {"gather", 3072}}) {
 		t.Errorf("cases %v", got)
 	}
-	for _, flags := range []string{"--sets fast", "--cases gather", "--cases bcast:12", "--rounds 0", "--ranks 1", "--load x --rounds 2", "bcast"} {
+	for _, flags := range []string{
+		"--sets fast", "--cases gater", "--cases bcast:12", "--rounds 0", "--ranks 1", "--load x --rounds 2", "bcast",
+		"--time 0s", "--batch-time 1ns", "--against twin", "--against .. --docs", "--load x --against ..",
+	} {
 		if _, err := parseOptions(strings.Fields(flags)); err == nil {
 			t.Errorf("%s was accepted", flags)
 		}

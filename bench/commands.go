@@ -1,6 +1,7 @@
 package main
 
 import (
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,12 +16,20 @@ const (
 	mpich      program = "MPICH"
 	goroutines program = "Goroutines"
 	processes  program = "Processes"
+	baseline   program = "Baseline" // another build, started as the set's first program is
 )
+
+// peerHugePages has malloc ask for the transparent huge pages that Mica gets for large buffers.
+const peerHugePages = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1"
+
+func (p program) isPeer() bool {
+	_, found := peers[p]
+	return found
+}
 
 // measures reports whether the program has the benchmark: C has no heap to count.
 func (p program) measures(c benchCase) bool {
-	_, isPeer := peers[p]
-	return !isPeer || !strings.HasPrefix(c.Benchmark, "allocs-")
+	return !p.isPeer() || !strings.HasPrefix(c.Benchmark, "allocs-")
 }
 
 // A launcher knows how to start each program on this machine.
@@ -39,7 +48,10 @@ func (l *launcher) oversubscribed(s set) bool {
 // binds reports whether the program's ranks get a core each. Goroutines cannot, so
 // neither do the processes beside them.
 func (l *launcher) binds(s set, p program) bool {
-	return !l.oversubscribed(s) && !l.confines(s) && (p == openMPI || p == mpich || p == mica && !l.unbound)
+	if p == baseline {
+		p = s.Programs[0]
+	}
+	return !l.oversubscribed(s) && !l.confines(s) && (p.isPeer() || p == mica && !l.unbound)
 }
 
 // programs leaves MPICH out where ranks outnumber cores: it spins away whole time slices.
@@ -47,7 +59,7 @@ func (l *launcher) programs(s set) []program {
 	return slices.DeleteFunc(slices.Clone(s.Programs), func(p program) bool { return p == mpich && l.oversubscribed(s) })
 }
 
-// command returns all of a job's command line but its cases.
+// command returns all of a job's command line but its batch time and cases.
 func (l *launcher) command(s set, p program) (argv []string) {
 	if l.isolate {
 		argv = append(argv, "unshare", "-n", "sh", "-c", `ip link set lo up && exec "$@"`, "sh")
@@ -59,17 +71,21 @@ func (l *launcher) command(s set, p program) (argv []string) {
 	if l.binds(s, p) {
 		binding = "core"
 	}
-	mpibench := []string{l.built("mpibench"), "--format", "csv"}
+	commands := l.commands(p)
+	if p == baseline {
+		p = s.Programs[0]
+	}
+	mpibench := []string{filepath.Join(commands, "mpibench"), "--format", "csv"}
 	switch p {
 	case goroutines:
 		return slices.Concat(argv, mpibench, []string{"--goroutines", ranks})
 	case mpich:
-		return append(argv, "env", "UCX_TLS=sm,self", l.installed(p, "bin", "mpiexec"), "-n", ranks, "-bind-to", binding, l.twin(p))
+		return append(argv, "env", peerHugePages, "UCX_TLS=sm,self", l.installed(p, "bin", "mpiexec"), "-n", ranks, "-bind-to", binding, l.twin(p))
 	case openMPI:
-		argv = append(argv, l.installed(p, "bin", "mpirun"), "-n", ranks, "--bind-to", binding)
+		argv = append(argv, "env", peerHugePages, l.installed(p, "bin", "mpirun"), "-n", ranks, "--bind-to", binding)
 		return slices.Concat(argv, l.openMPIFlags(s), []string{l.twin(p)})
 	}
-	argv = append(argv, l.built("mpirun"), "-n", ranks, "--bind-to", binding)
+	argv = append(argv, filepath.Join(commands, "mpirun"), "-n", ranks, "--bind-to", binding)
 	if s.tcp {
 		argv = append(argv, "--mca", "btl", "tcp")
 	}

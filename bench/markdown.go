@@ -3,16 +3,9 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
-)
-
-const (
-	page        = "performance.md"
-	beginMarker = "<!-- bench:begin -->"
-	endMarker   = "<!-- bench:end -->"
 )
 
 // limits are the targets that are no ratios, by benchmark.
@@ -23,21 +16,94 @@ var limits = map[string]float64{
 
 var unitNames = map[string]string{"us": "µs", "%cpu": "% of a core", "allocs": "allocations"}
 
-func (all *results) markdown() string {
+func (all *results) markdown() string { return all.summary() + all.sections() }
+
+// summary names the setup, and gives each set's score beside its targets.
+func (all *results) summary() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s. %s.\n", all.hardware(), all.software())
-	var summary [][]string
+	fmt.Fprintf(&text, "%s.\n", all.describe())
+	var rows [][]string
 	for _, s := range all.Sets {
-		if sc, hasTimes := s.score(); hasTimes && s.MeanTarget > 0 {
-			summary = append(summary, []string{
-				s.Name, strconv.Itoa(s.Ranks), fmt.Sprintf("%.2f", sc.mean), verdict(sc.mean, s.MeanTarget),
-				fmt.Sprintf("%.2f (%s)", sc.worst, sc.worstCase.label()), verdict(sc.worst, s.WorstTarget),
+		if s.Setup != nil {
+			fmt.Fprintf(&text, "The set %s: %s.\n", s.Name, s.Setup.describe())
+		}
+		if sc, scored := s.score(); scored {
+			rows = append(rows, []string{
+				s.Name, strconv.Itoa(s.Ranks), s.rivals(), s.formatRatio(sc.mean), verdict(sc.mean, s.MeanTarget),
+				s.formatCase(sc.worst), verdict(sc.worst.ratio, s.WorstTarget),
 			})
 		}
 	}
-	if len(summary) > 0 {
-		writeTable(&text, []string{"Set", "Ranks", "Geometric mean", "Target", "Worst case", "Target"}, summary)
+	if len(rows) > 0 {
+		writeTable(&text, []string{"Set", "Ranks", "Beside", "Geometric mean", "Target", "Worst case", "Target"}, rows)
 	}
+	return text.String() + all.hugePagesNote()
+}
+
+// headline is the summary for the README: only the sets that have peers, and no targets.
+func (all *results) headline() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s.\n", all.hardware())
+	var rows [][]string
+	for _, s := range all.Sets {
+		sc, scored := s.score()
+		if !scored || !s.hasPeers() || s.Name == firstSet {
+			continue
+		}
+		about := fmt.Sprintf("%d ranks, %s", s.Ranks, s.About)
+		if s.Setup != nil && s.Setup.hardware() != all.hardware() {
+			about += " (" + s.Setup.hardware() + ")"
+		}
+		rows = append(rows, []string{s.Name, about, s.rivals(), s.formatRatio(sc.mean), s.formatCase(sc.worst)})
+	}
+	writeTable(&text, []string{"Set", "Cases", "Beside", "Geometric mean", "Worst case"}, rows)
+	return text.String() + all.hugePagesNote()
+}
+
+func (all *results) hugePagesNote() string {
+	var without []string
+	for _, s := range all.Sets {
+		if _, scored := s.score(); scored && s.hasPeers() && !s.PeerHugePages && !s.Borrowed {
+			without = append(without, s.Name)
+		}
+	}
+	if len(without) == 0 {
+		return ""
+	}
+	return "\nThe peers had no huge pages in " + strings.Join(without, ", ") + ", which favors Mica on large messages.\n"
+}
+
+func (s setup) hardware() string {
+	m := s.Machine
+	return strings.TrimSuffix(fmt.Sprintf("%s, %d cores, %s", m.CPU, m.Cores, m.Vectors), ", ")
+}
+
+func (s setup) describe() string {
+	parts := []string{"Linux " + s.Machine.Kernel, s.Go}
+	for _, p := range []program{mica, baseline, openMPI, mpich} {
+		if version, used := s.Versions[p]; used {
+			parts = append(parts, string(p)+" "+version)
+		}
+	}
+	return s.hardware() + ". " + strings.Join(parts, ", ")
+}
+
+func (s set) hasPeers() bool { return slices.ContainsFunc(s.Programs, program.isPeer) }
+func (s set) rivals() string { return strings.Join(names(s.Programs[1:]), ", ") }
+
+// formatRatio adds a digit between builds, where a hundredth matters.
+func (s set) formatRatio(ratio float64) string {
+	if slices.Contains(s.Programs, baseline) {
+		return fmt.Sprintf("%.3f", ratio)
+	}
+	return fmt.Sprintf("%.2f", ratio)
+}
+
+func (s set) formatCase(c caseRatio) string { return s.formatRatio(c.ratio) + " (" + c.label() + ")" }
+
+// sections gives every case of each set.
+func (all *results) sections() string {
+	var text strings.Builder
 	for _, s := range all.Sets {
 		if !s.Borrowed && s.Name != plotsSet {
 			s.writeSection(&text)
@@ -46,27 +112,16 @@ func (all *results) markdown() string {
 	return text.String()
 }
 
-func (all *results) hardware() string {
-	m := all.Machine
-	return strings.TrimSuffix(fmt.Sprintf("%s, %d cores, %s", m.CPU, m.Cores, m.Vectors), ", ")
-}
-
-func (all *results) software() string {
-	parts := []string{"Linux " + all.Machine.Kernel, all.Go}
-	for _, p := range everyLibrary {
-		if version, used := all.Versions[p]; used {
-			parts = append(parts, string(p)+" "+version)
-		}
-	}
-	return strings.Join(parts, ", ")
-}
-
 func (s setResult) writeSection(text *strings.Builder) {
-	fmt.Fprintf(text, "\n### %s: %s\n\nRanks: %d. Rounds: %d. Bound to cores: %s.\n",
+	fmt.Fprintf(text, "\n## %s: %s\n\nRanks: %d. Rounds: %d. Bound to cores: %s.\n",
 		s.Name, s.About, s.Ranks, s.Rounds, cmp.Or(strings.Join(names(s.Bound), ", "), "none"))
-	last := "Ratio"
+	verdicts := []string{"Ratio"}
+	hasSpread := s.Rounds > 1 && s.Rows[0].Ratio == 0
 	if s.Name == waitingSet {
-		last = "Limit"
+		verdicts = []string{"Limit"}
+	}
+	if hasSpread {
+		verdicts = append(verdicts, "Spread")
 	}
 	var rows [][]string
 	for _, r := range s.Rows {
@@ -78,9 +133,13 @@ func (s setResult) writeSection(text *strings.Builder) {
 			}
 			cells = append(cells, cell)
 		}
-		rows = append(rows, append(cells, s.judge(r)))
+		cells = append(cells, s.judge(r))
+		if hasSpread {
+			cells = append(cells, s.formatSpread(r))
+		}
+		rows = append(rows, cells)
 	}
-	writeTable(text, append(append([]string{"Case", "Unit"}, names(s.Programs)...), last), rows)
+	writeTable(text, slices.Concat([]string{"Case", "Unit"}, names(s.Programs), verdicts), rows)
 }
 
 func (s setResult) judge(r row) string {
@@ -89,14 +148,26 @@ func (s setResult) judge(r row) string {
 		const slack = 0.05
 		return outcome(median(r.Values[s.Programs[0]]) < limit+slack, limit)
 	}
-	ratio, isTime := r.ratio(s.Programs)
-	switch {
-	case !isTime:
+	if !r.isTime() {
 		return ""
-	case s.WorstTarget > 0 && ratio > s.WorstTarget:
-		return fmt.Sprintf("**%.2f**", ratio)
 	}
-	return fmt.Sprintf("%.2f", ratio)
+	ratio := median(r.ratios(s.Programs))
+	return s.boldIfMissed(s.formatRatio(ratio), ratio)
+}
+
+func (s setResult) formatSpread(r row) string {
+	if !r.isTime() {
+		return ""
+	}
+	low, high := spread(r.ratios(s.Programs))
+	return s.boldIfMissed(s.formatRatio(low)+" to "+s.formatRatio(high), low)
+}
+
+func (s set) boldIfMissed(text string, ratio float64) string {
+	if s.WorstTarget > 0 && ratio > s.WorstTarget {
+		return "**" + text + "**"
+	}
+	return text
 }
 
 func verdict(ratio, target float64) string {
@@ -118,23 +189,6 @@ func names(programs []program) (all []string) {
 		all = append(all, string(p))
 	}
 	return all
-}
-
-func (c benchCase) label() string {
-	if strings.HasSuffix(c.Benchmark, "barrier") {
-		return c.Benchmark
-	}
-	return c.Benchmark + " " + sizeLabel(c.Bytes)
-}
-
-func sizeLabel(bytes int) string {
-	switch {
-	case bytes >= mib && bytes%mib == 0:
-		return fmt.Sprintf("%d MiB", bytes/mib)
-	case bytes >= kib && bytes%kib == 0:
-		return fmt.Sprintf("%d KiB", bytes/kib)
-	}
-	return fmt.Sprintf("%d B", bytes)
 }
 
 func figure(value float64) string {
@@ -165,23 +219,4 @@ func writeTable(text *strings.Builder, heading []string, rows [][]string) {
 		}
 	}
 	text.WriteString("\n")
-}
-
-// updateDocs replaces the marked part of the performance page, and the plots if
-// they were measured.
-func (all *results) updateDocs(dir string) error {
-	path := filepath.Join(dir, page)
-	old, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	before, rest, _ := strings.Cut(string(old), beginMarker)
-	_, after, marked := strings.Cut(rest, endMarker)
-	if !marked {
-		return fmt.Errorf("%s lacks the lines %s and %s, between which the tables go", path, beginMarker, endMarker)
-	}
-	if err := all.drawPlots(dir); err != nil {
-		return err
-	}
-	return os.WriteFile(path, []byte(before+beginMarker+"\n\n"+all.markdown()+"\n"+endMarker+after), 0o644)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/csv"
 	"fmt"
@@ -15,8 +16,12 @@ import (
 // caseTimeout, for each case of a job, ends a job that hangs.
 const caseTimeout = 30 * time.Second
 
-// measureAll saves after each set, so that a failure loses only that set.
+// measureAll saves after each round, so that a failure or an interrupt loses only that round.
 func measureAll(ctx context.Context, o options) (*results, error) {
+	plan := roundPlan{now: time.Now}
+	if o.timeLimit > 0 {
+		plan.deadline = time.Now().Add(o.timeLimit)
+	}
 	host, err := thisMachine()
 	if err != nil {
 		return nil, err
@@ -27,18 +32,30 @@ func measureAll(ctx context.Context, o options) (*results, error) {
 	}
 	defer os.RemoveAll(tools.bin)
 	l := &launcher{tools, host, o.unbound, o.isolate}
-	all := &results{FormatVersion: formatVersion, Machine: host, Go: runtime.Version()}
-	if all.Versions, err = l.build(ctx, o.sets); err != nil {
+	all := &results{FormatVersion: formatVersion, setup: setup{Machine: host, Go: runtime.Version()}}
+	if all.Versions, err = l.build(ctx, o); err != nil {
 		return nil, err
 	}
+	var measured []set
 	for _, s := range o.sets {
-		measured, found := all.borrow(s)
+		if !slices.ContainsFunc(measured, func(whole set) bool { return whole.Name == s.partOf }) {
+			measured, plan.rounds = append(measured, s), append(plan.rounds, s.Rounds)
+		}
+	}
+	for i := range plan.turns {
+		r, found := all.find(measured[i].Name)
 		if !found {
-			if measured, err = l.measure(ctx, s); err != nil {
-				return nil, fmt.Errorf("set %s: %w", s.Name, err)
+			r = l.begin(measured[i])
+		}
+		if err := l.addRound(ctx, &r); err != nil {
+			return nil, fmt.Errorf("set %s: %w", r.Name, err)
+		}
+		all.put(r)
+		for _, s := range o.sets {
+			if s.partOf == r.Name {
+				all.put(r.part(s))
 			}
 		}
-		all.Sets = append(all.Sets, measured)
 		if err := all.save(o.save); err != nil {
 			return nil, err
 		}
@@ -46,13 +63,47 @@ func measureAll(ctx context.Context, o options) (*results, error) {
 	return all, nil
 }
 
-func (l *launcher) build(ctx context.Context, chosen []set) (versions map[program]string, err error) {
+// A roundPlan gives every set a round before any gets another, so that all share
+// the time that there is.
+type roundPlan struct {
+	rounds   []int     // the most, for each set
+	deadline time.Time // zero: none
+	now      func() time.Time
+}
+
+// turns yields the index of the set that is to measure a round. After the first, a set
+// gets a round only if one as long as its last would end by the deadline.
+func (p roundPlan) turns(yield func(int) bool) {
+	last := make([]time.Duration, len(p.rounds))
+	for round, active := 0, true; active; round++ {
+		active = false
+		for i, rounds := range p.rounds {
+			start := p.now()
+			late := round > 0 && !p.deadline.IsZero() && start.Add(last[i]).After(p.deadline)
+			if round >= rounds || late {
+				continue
+			}
+			if !yield(i) {
+				return
+			}
+			last[i], active = p.now().Sub(start), true
+		}
+	}
+}
+
+func (l *launcher) build(ctx context.Context, o options) (versions map[program]string, err error) {
 	versions = make(map[program]string)
-	if versions[mica], err = l.buildMica(ctx); err != nil {
+	if versions[mica], err = l.buildMica(ctx, mica, repository); err != nil {
 		return nil, err
 	}
+	if o.against != "" {
+		if versions[baseline], err = l.buildMica(ctx, baseline, o.against); err != nil {
+			return nil, err
+		}
+		versions[baseline] += " in " + o.against
+	}
 	for p := range peers {
-		if slices.ContainsFunc(chosen, func(s set) bool { return slices.Contains(l.programs(s), p) }) {
+		if slices.ContainsFunc(o.sets, func(s set) bool { return slices.Contains(l.programs(s), p) }) {
 			if versions[p], err = l.buildTwin(ctx, p); err != nil {
 				return nil, err
 			}
@@ -61,9 +112,10 @@ func (l *launcher) build(ctx context.Context, chosen []set) (versions map[progra
 	return versions, nil
 }
 
-func (l *launcher) measure(ctx context.Context, s set) (setResult, error) {
-	s.Programs = l.programs(s)
-	r := setResult{set: s}
+// begin returns the set as this machine can run it, with no round measured.
+func (l *launcher) begin(s set) setResult {
+	s.Programs, s.Rounds = l.programs(s), 0
+	r := setResult{set: s, PeerHugePages: slices.ContainsFunc(s.Programs, program.isPeer)}
 	for _, p := range s.Programs {
 		if l.binds(s, p) {
 			r.Bound = append(r.Bound, p)
@@ -72,25 +124,31 @@ func (l *launcher) measure(ctx context.Context, s set) (setResult, error) {
 	for _, c := range s.cases {
 		r.Rows = append(r.Rows, row{benchCase: c, Values: make(map[program][]float64)})
 	}
-	for round := range s.Rounds {
-		fmt.Fprintf(os.Stderr, "%s: round %d of %d\n", s.Name, round+1, s.Rounds)
-		for turn := range s.Programs {
+	return r
+}
+
+func (l *launcher) addRound(ctx context.Context, r *setResult) error {
+	start := time.Now()
+	for rows := range slices.Chunk(r.Rows, cmp.Or(r.casesPerJob, len(r.Rows))) {
+		for turn := range r.Programs {
 			// Each round starts with another program.
-			if err := l.takeTurn(ctx, &r, s.Programs[(round+turn)%len(s.Programs)]); err != nil {
-				return r, err
+			if err := l.runJob(ctx, r.set, r.Programs[(r.Rounds+turn)%len(r.Programs)], rows); err != nil {
+				return err
 			}
 		}
 	}
-	return r, nil
+	r.Rounds++
+	fmt.Fprintf(os.Stderr, "%s: round %d took %.1f s\n", r.Name, r.Rounds, time.Since(start).Seconds())
+	return nil
 }
 
-// takeTurn runs all of a set's cases in one job of one program.
-func (l *launcher) takeTurn(ctx context.Context, r *setResult, p program) error {
-	argv := l.command(r.set, p)
+// runJob adds one program's figure to each row that it has a benchmark for.
+func (l *launcher) runJob(ctx context.Context, s set, p program, all []row) error {
+	argv := append(l.command(s, p), "--batch-time", fmt.Sprintf("%dus", s.batchTime.Microseconds()))
 	var rows []*row
-	for i, c := range r.cases {
-		if p.measures(c) {
-			argv, rows = append(argv, c.String()), append(rows, &r.Rows[i])
+	for i, r := range all {
+		if p.measures(r.benchCase) {
+			argv, rows = append(argv, r.String()), append(rows, &all[i])
 		}
 	}
 	if len(rows) == 0 {
@@ -102,7 +160,7 @@ func (l *launcher) takeTurn(ctx context.Context, r *setResult, p program) error 
 	if err != nil {
 		return err
 	}
-	if err := record(rows, p, r.Ranks, text); err != nil {
+	if err := record(rows, p, s.Ranks, text); err != nil {
 		return fmt.Errorf("output of %s: %w\n%s", p, err, text)
 	}
 	return nil

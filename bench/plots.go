@@ -40,9 +40,10 @@ var charts = []chart{
 
 // styles tell the libraries apart by shape too, for readers who cannot by color.
 var styles = map[program]draw.GlyphStyle{
-	mica:    {Color: color.RGBA{0x00, 0x72, 0xb2, 0xff}, Radius: 3, Shape: draw.CircleGlyph{}},
-	openMPI: {Color: color.RGBA{0xd5, 0x5e, 0x00, 0xff}, Radius: 3, Shape: draw.BoxGlyph{}},
-	mpich:   {Color: color.RGBA{0x00, 0x9e, 0x73, 0xff}, Radius: 3, Shape: draw.PyramidGlyph{}},
+	baseline: {Color: color.Gray{0x60}, Radius: 3, Shape: draw.RingGlyph{}},
+	mica:     {Color: color.RGBA{0x00, 0x72, 0xb2, 0xff}, Radius: 3, Shape: draw.CircleGlyph{}},
+	openMPI:  {Color: color.RGBA{0xd5, 0x5e, 0x00, 0xff}, Radius: 3, Shape: draw.BoxGlyph{}},
+	mpich:    {Color: color.RGBA{0x00, 0x9e, 0x73, 0xff}, Radius: 3, Shape: draw.PyramidGlyph{}},
 }
 
 func plottedCases() (cases []benchCase) {
@@ -67,7 +68,7 @@ func (all *results) drawPlots(dir string) error {
 			return fmt.Errorf("%s needs %s at two sizes or more", c.file, c.benchmark)
 		}
 		slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(a.Bytes, b.Bytes) })
-		p := c.frame(fmt.Sprintf("%d ranks in shared memory; %s", s.Ranks, all.hardware()))
+		p := c.frame(fmt.Sprintf("%d ranks in shared memory; %s", s.Ranks, cmp.Or(s.Setup, &all.setup).hardware()))
 		for _, library := range s.Programs {
 			if err := c.addCurve(p, library, rows); err != nil {
 				return err

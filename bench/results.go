@@ -1,10 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
-	"math"
 	"os"
+	"regexp"
 	"slices"
 )
 
@@ -12,31 +13,48 @@ const formatVersion = 1
 
 // results is every figure of a run, as it is saved.
 type results struct {
-	FormatVersion int                `json:"format_version"`
-	Machine       machine            `json:"machine"`
-	Go            string             `json:"go"`
-	Versions      map[program]string `json:"versions"`
-	Sets          []setResult        `json:"sets"`
+	FormatVersion int `json:"format_version"`
+	setup
+	Sets []setResult `json:"sets"`
+}
+
+// A setup is the hardware and software that gave some figures.
+type setup struct {
+	Machine  machine            `json:"machine"`
+	Go       string             `json:"go"`
+	Versions map[program]string `json:"versions"`
 }
 
 type setResult struct {
 	set
-	Bound    []program `json:"bound,omitempty"`    // whose ranks had a core each
-	Borrowed bool      `json:"borrowed,omitempty"` // its rows are another set's too
-	Rows     []row     `json:"rows"`
+	Setup         *setup    `json:"setup,omitempty"` // nil: the file's
+	Bound         []program `json:"bound,omitempty"` // whose ranks had a core each
+	PeerHugePages bool      `json:"peer_huge_pages,omitempty"`
+	Borrowed      bool      `json:"borrowed,omitempty"` // its rows are another set's too
+	Rows          []row     `json:"rows"`
 }
 
 type row struct {
 	benchCase
 	Unit   string                `json:"unit"`
 	Values map[program][]float64 `json:"values"` // one for each round
+	// Ratio is stored only where the rounds were not kept. Values then holds their medians.
+	Ratio float64 `json:"ratio,omitempty"`
 }
+
+// Saving puts each row on one line. A JSON string cannot hold a line break, so neither
+// pattern matches inside one.
+var (
+	indentedRow = regexp.MustCompile(`(?s)\{\n {5}"benchmark".*?\n {4}\}`)
+	lineBreak   = regexp.MustCompile(`\n *`)
+)
 
 func (all *results) save(path string) error {
 	text, err := json.MarshalIndent(all, "", " ")
 	if err != nil {
 		return err
 	}
+	text = indentedRow.ReplaceAllFunc(text, func(row []byte) []byte { return lineBreak.ReplaceAll(row, nil) })
 	return os.WriteFile(path, append(text, '\n'), 0o644)
 }
 
@@ -62,8 +80,16 @@ func loadResults(path string) (*results, error) {
 
 func (s setResult) complete() bool {
 	for _, r := range s.Rows {
+		figures := s.Rounds
+		if r.Ratio > 0 {
+			figures = 1
+		}
 		for _, p := range s.Programs {
-			if p.measures(r.benchCase) && len(r.Values[p]) != s.Rounds {
+			if p.measures(r.benchCase) && len(r.Values[p]) != figures {
+				return false
+			}
+			// A ratio of times needs every program's, and none can be 0.
+			if r.isTime() && (len(r.Values[p]) == 0 || slices.Min(r.Values[p]) <= 0) {
 				return false
 			}
 		}
@@ -80,52 +106,22 @@ func (all *results) find(name string) (setResult, bool) {
 	return setResult{}, false
 }
 
-// borrow answers a set from the one that it is part of, if that has been measured.
-func (all *results) borrow(s set) (setResult, bool) {
-	whole, found := all.find(s.partOf)
-	s.Programs = whole.Programs
-	rows := slices.DeleteFunc(slices.Clone(whole.Rows), func(r row) bool { return !slices.Contains(s.cases, r.benchCase) })
-	return setResult{set: s, Bound: whole.Bound, Borrowed: true, Rows: rows}, found
-}
-
-// ratio is the median, over the rounds, of the first program's time divided by
-// the best of the others in that round. Only times have one.
-func (r row) ratio(programs []program) (_ float64, isTime bool) {
-	if r.Unit != "us" {
-		return 0, false
+// put replaces the set of that name, if there is one. A set without rows is left out.
+func (all *results) put(s setResult) {
+	all.Sets = slices.DeleteFunc(all.Sets, func(old setResult) bool { return old.Name == s.Name })
+	if len(s.Rows) > 0 {
+		all.Sets = append(all.Sets, s)
 	}
-	var ratios []float64
-	for round, own := range r.Values[programs[0]] {
-		best := math.Inf(1)
-		for _, rival := range programs[1:] {
-			best = min(best, r.Values[rival][round])
-		}
-		ratios = append(ratios, own/best)
-	}
-	return median(ratios), true
+	order := setNames()
+	slices.SortStableFunc(all.Sets, func(a, b setResult) int {
+		return cmp.Compare(slices.Index(order, a.Name), slices.Index(order, b.Name))
+	})
 }
 
-// A score sums up a set's ratios.
-type score struct {
-	mean, worst float64
-	worstCase   benchCase
-}
-
-func (s setResult) score() (sc score, hasTimes bool) {
-	var logSum, n float64
-	for _, r := range s.Rows {
-		if ratio, isTime := r.ratio(s.Programs); isTime {
-			logSum, n = logSum+math.Log(ratio), n+1
-			if ratio > sc.worst {
-				sc.worst, sc.worstCase = ratio, r.benchCase
-			}
-		}
-	}
-	sc.mean = math.Exp(logSum / n)
-	return sc, n > 0
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+// part answers a set whose cases are among this one's.
+func (s setResult) part(of set) setResult {
+	of.Programs, of.Ranks, of.Rounds = s.Programs, s.Ranks, s.Rounds
+	s.set, s.Borrowed = of, true
+	s.Rows = slices.DeleteFunc(slices.Clone(s.Rows), func(r row) bool { return !slices.Contains(of.cases, r.benchCase) })
+	return s
 }

@@ -1,30 +1,19 @@
 package main
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
+	"time"
 )
 
 const (
-	kib = 1 << 10
-	mib = 1 << 20
-
 	firstSet   = "first"
 	shmSet     = "shm"
 	waitingSet = "waiting"
 	plotsSet   = "plots"
+
+	standardBatch = 15 * time.Millisecond
+	shortBatch    = 4 * time.Millisecond
 )
-
-// A benchCase is one of mpibench's benchmarks at one size.
-type benchCase struct {
-	Benchmark string `json:"benchmark"`
-	Bytes     int    `json:"bytes"`
-}
-
-func (c benchCase) String() string { return c.Benchmark + ":" + strconv.Itoa(c.Bytes) }
 
 // A set is some cases, the programs that run them, and the ratios to reach.
 type set struct {
@@ -37,11 +26,14 @@ type set struct {
 	MeanTarget  float64   `json:"mean_target,omitempty"` // 0: none
 	WorstTarget float64   `json:"worst_target,omitempty"`
 
-	cases     []benchCase
-	tcp       bool
-	cores     int    // that the ranks are confined to; 0: all
-	partOf    string // a set whose measurements also serve this one
-	maxRounds int
+	cases       []benchCase
+	batchTime   time.Duration // 0: standardBatch
+	casesPerJob int           // 0: all
+	tcp         bool
+	cores       int    // that the ranks are confined to; 0: all
+	partOf      string // a set whose measurements also serve this one
+	maxRounds   int
+	guarded     bool // compared with another build unless --sets says otherwise
 }
 
 var standardCases = []benchCase{
@@ -60,7 +52,7 @@ var everyLibrary = []program{mica, openMPI, mpich}
 var sets = []set{
 	{
 		Name: shmSet, About: "shared memory", Ranks: 2, Programs: everyLibrary,
-		MeanTarget: 0.75, WorstTarget: 1.1, cases: standardCases,
+		MeanTarget: 0.65, WorstTarget: 1.05, cases: standardCases, guarded: true,
 	},
 	{
 		Name: firstSet, About: "shared memory: pingpong, barrier, bcast and allreduce", Ranks: 2, Programs: everyLibrary,
@@ -68,21 +60,21 @@ var sets = []set{
 	},
 	{
 		Name: "tcp", About: "TCP on loopback", Ranks: 2, Programs: []program{mica, openMPI},
-		MeanTarget: 0.9, WorstTarget: 1.2, cases: standardCases, tcp: true,
+		MeanTarget: 0.75, WorstTarget: 1.1, cases: standardCases, tcp: true, guarded: true,
 	},
 	{
 		Name: "crowded", About: "shared memory, on 2 cores", Ranks: 8, Programs: []program{mica, openMPI},
-		MeanTarget: 1, WorstTarget: 1.5, cores: 2,
+		MeanTarget: 0.65, WorstTarget: 1.1, cores: 2, guarded: true,
 		cases: slices.DeleteFunc(slices.Clone(standardCases), func(c benchCase) bool {
 			return c.Benchmark == "pingpong" || c.Benchmark == "stream"
 		}),
 	},
 	{
 		Name: "goroutines", About: "`mpi.Run` beside processes with `coll=^sm`", Ranks: 2, Programs: []program{goroutines, processes},
-		MeanTarget: 1, cases: standardCases,
+		MeanTarget: 1, cases: standardCases, guarded: true,
 	},
 	{
-		Name: waitingSet, About: "CPU while blocked, overlap and allocations", Ranks: 2, Programs: everyLibrary, maxRounds: 1,
+		Name: waitingSet, About: "CPU while blocked, overlap and allocations", Ranks: 2, Programs: everyLibrary, maxRounds: 1, guarded: true,
 		cases: []benchCase{
 			{"idle-recv", 8}, {"idle-barrier", 0}, {"overlap", 4 * mib},
 			{"allocs-pingpong", 8}, {"allocs-pingpong", 4 * mib}, {"allocs-allreduce", 8}, {"allocs-allreduce", mib},
@@ -106,69 +98,9 @@ func setNames() (names []string) {
 	return names
 }
 
-// chooseSets returns the named sets, with the user's cases and ranks if there are any.
-func chooseSets(names, words []string, ranks, rounds int) (chosen []set, err error) {
-	for _, name := range names {
-		if !slices.Contains(setNames(), name) {
-			return nil, fmt.Errorf("set %q is none of %s", name, strings.Join(setNames(), ", "))
-		}
+func findSet(name string) (set, bool) {
+	if i := slices.Index(setNames(), name); i >= 0 {
+		return sets[i], true
 	}
-	for _, s := range sets {
-		if !slices.Contains(names, s.Name) {
-			continue
-		}
-		s.Ranks, s.Rounds = cmp.Or(ranks, s.Ranks), min(rounds, cmp.Or(s.maxRounds, rounds))
-		if len(words) > 0 {
-			if s.cases, err = parseCases(words, s.cases); err != nil {
-				return nil, err
-			}
-		}
-		if len(s.cases) > 0 {
-			chosen = append(chosen, s)
-		}
-	}
-	if len(chosen) == 0 {
-		return nil, fmt.Errorf("the sets %q hold none of the cases %q: give sizes, as in allreduce:4k", names, words)
-	}
-	return chosen, nil
-}
-
-func parseCases(words []string, own []benchCase) (cases []benchCase, err error) {
-	for _, word := range words {
-		name, size, hasSize := strings.Cut(word, ":")
-		found := named(own, name)
-		if !hasSize && !slices.ContainsFunc(sets, func(s set) bool { return len(named(s.cases, name)) > 0 }) {
-			return nil, fmt.Errorf("no set has a case %q: for another of mpibench's benchmarks give a size, as in gather:4k", name)
-		}
-		if hasSize {
-			bytes, err := parseSize(size)
-			if err != nil {
-				return nil, fmt.Errorf("case %s: %w", word, err)
-			}
-			if strings.HasSuffix(name, "barrier") {
-				bytes = 0
-			}
-			found = []benchCase{{name, bytes}}
-		}
-		for _, c := range found {
-			if !slices.Contains(cases, c) {
-				cases = append(cases, c)
-			}
-		}
-	}
-	return cases, nil
-}
-
-func parseSize(text string) (int, error) {
-	digits, scale := strings.ToLower(text), 1
-	if rest, found := strings.CutSuffix(digits, "k"); found {
-		digits, scale = rest, kib
-	} else if rest, found := strings.CutSuffix(digits, "m"); found {
-		digits, scale = rest, mib
-	}
-	n, err := strconv.ParseUint(digits, 10, 31)
-	if err != nil || int(n)*scale%8 != 0 {
-		return 0, fmt.Errorf("size %q is not a multiple of 8 bytes, such as 8, 3000, 64k or 4m", text)
-	}
-	return int(n) * scale, nil
+	return set{}, false
 }

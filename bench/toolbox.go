@@ -47,19 +47,26 @@ func newToolbox() (*toolbox, error) {
 	return &toolbox{tools, bin}, err
 }
 
-func (t *toolbox) built(name string) string { return filepath.Join(t.bin, name) }
-func (t *toolbox) twin(p program) string    { return t.built("twin-" + peers[p].name) }
+func (t *toolbox) twin(p program) string { return filepath.Join(t.bin, "twin-"+peers[p].name) }
+
+// commands returns the directory of the mpirun and mpibench that a program uses.
+func (t *toolbox) commands(p program) string {
+	if p == baseline {
+		return filepath.Join(t.bin, "base")
+	}
+	return filepath.Join(t.bin, "tree")
+}
 
 func (t *toolbox) installed(p program, path ...string) string {
 	return filepath.Join(t.tools, peers[p].name, filepath.Join(path...))
 }
 
-// buildMica builds mpirun and mpibench, and returns their version.
-func (t *toolbox) buildMica(ctx context.Context) (string, error) {
-	if _, err := output(ctx, "go", "build", "-C", repository, "-o", t.bin+"/", "./cmd/mpirun", "./cmd/mpibench"); err != nil {
+// buildMica builds a source tree's mpirun and mpibench, and returns their version.
+func (t *toolbox) buildMica(ctx context.Context, p program, source string) (string, error) {
+	if _, err := output(ctx, "go", "build", "-C", source, "-o", t.commands(p)+"/", "./cmd/mpirun", "./cmd/mpibench"); err != nil {
 		return "", err
 	}
-	return version(ctx, t.built("mpirun"))
+	return version(ctx, filepath.Join(t.commands(p), "mpirun"))
 }
 
 // buildTwin compiles the twin against a peer, installing that if need be, and
@@ -74,8 +81,12 @@ func (t *toolbox) buildTwin(ctx context.Context, p program) (string, error) {
 		}
 	}
 	lib := t.installed(p, "lib")
-	_, err := output(ctx, "gcc", "-O2", "-o", t.twin(p), "twin/main.c", "twin/workload.c", "twin/operations.c",
-		"-I", t.installed(p, "include"), "-L", lib, "-Xlinker", "-rpath", "-Xlinker", lib, "-lmpi")
+	sources, err := filepath.Glob("twin/*.c")
+	if err != nil {
+		return "", err
+	}
+	_, err = output(ctx, slices.Concat([]string{"gcc", "-O2", "-pthread", "-o", t.twin(p)}, sources,
+		[]string{"-I", t.installed(p, "include"), "-L", lib, "-Xlinker", "-rpath", "-Xlinker", lib, "-lmpi"})...)
 	if err != nil {
 		return "", err
 	}

@@ -1,4 +1,4 @@
-// Usage: twin name:bytes...
+// Usage: twin [--batch-time MICROSECONDSus] name:bytes...
 //
 // Measures each case by mpibench's method, and prints mpibench's CSV.
 #include <limits.h>
@@ -10,7 +10,7 @@
 #include "twin.h"
 
 enum { MIN_WARM_UP_CALLS = 2, BATCHES = 7, OVERLAP_SAMPLES = 3, IDLE_SECONDS = 2, SLEEP_NANOSECONDS = 500000000 };
-static const double batch_seconds = 0.015;
+static double batch_seconds = 0.015;
 
 // A reading is a figure for one call, and the number of calls in a sample.
 struct reading {
@@ -100,6 +100,12 @@ static void measure(const char *name, long bytes) {
 	close_workload(&w);
 }
 
+static void set_batch_time(const char *text) {
+	char *unit;
+	batch_seconds = strtol(text, &unit, 10) / 1e6;
+	if (batch_seconds <= 0 || strcmp(unit, "us") != 0) fail("--batch-time %s is not a number of microseconds, such as 15000us", text);
+}
+
 int main(int argc, char **argv) {
 	int rank;
 	MPI_Init(&argc, &argv);
@@ -108,6 +114,10 @@ int main(int argc, char **argv) {
 	for (int i = 1; i < argc; i++) {
 		char name[64], rest;
 		long bytes;
+		if (strcmp(argv[i], "--batch-time") == 0) {
+			set_batch_time(++i < argc ? argv[i] : "");
+			continue;
+		}
 		if (sscanf(argv[i], "%63[^:]:%18ld%c", name, &bytes, &rest) != 2 || bytes < 0 || bytes % sizeof(double) != 0 ||
 		    bytes / sizeof(double) > INT_MAX)
 			fail("%s is not name:bytes, with a whole number of doubles", argv[i]);
