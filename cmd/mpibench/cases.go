@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -25,6 +26,7 @@ type benchmark struct {
 	minRanks int
 	sizes    string // overrides --sizes
 	sizeless bool
+	maxBytes int                 // 0: as blocks allows
 	blocks   func(ranks int) int // how many times the size its largest buffer is
 	slot     string              // of the collective, if it is one
 	open     opener
@@ -51,42 +53,75 @@ func timedBenchmarks() []*benchmark {
 	return all
 }
 
-func allBenchmarks() []*benchmark {
-	all := timedBenchmarks()
-	for _, timed := range timedBenchmarks() {
-		counted := *timed
-		counted.name, counted.unit, counted.gauge = "allocs-"+timed.name, allocations, (*meter).allocations
-		all = append(all, &counted)
+// otherBenchmarks time the calls that the word all does not cover.
+func otherBenchmarks() []*benchmark {
+	all := []*benchmark{ringBenchmark("sendrecv", false), ringBenchmark("sendrecv_replace", true), haloBenchmark}
+	for i := range styles {
+		all = append(all, styles[i].benchmark())
 	}
-	return append(all, waitingBenchmarks()...)
+	for _, goroutines := range rateGoroutines {
+		all = append(all, rateBenchmark(goroutines))
+	}
+	for i := range constructors {
+		all = append(all, constructors[i].benchmark())
+	}
+	return all
 }
 
-func collectiveNames() string {
+func allocationsBenchmark(timed *benchmark) *benchmark {
+	counted := *timed
+	counted.name, counted.unit, counted.gauge = "allocs-"+timed.name, allocations, (*meter).allocations
+	return &counted
+}
+
+func derive(from []*benchmark, change func(*benchmark) *benchmark) (all []*benchmark) {
+	for _, b := range from {
+		all = append(all, change(b))
+	}
+	return all
+}
+
+// groups returns the benchmarks that each of some words stands for. Together they are all there are.
+func groups() map[string][]*benchmark {
+	return map[string][]*benchmark{
+		"all":           timedBenchmarks(),
+		"allocs-all":    derive(timedBenchmarks(), allocationsBenchmark),
+		"live-all":      derive(timedBenchmarks(), liveBenchmark),
+		"others":        otherBenchmarks(),
+		"allocs-others": derive(otherBenchmarks(), allocationsBenchmark),
+		"waiting":       waitingBenchmarks(),
+	}
+}
+
+// wrapNames lists some things' names on indented lines.
+func wrapNames[T any](things []T, name func(T) string) string {
 	const width = 78
 	var text, line string
-	for op := range coll.Operations() {
-		if len(line)+len(op.String()) > width {
+	for _, thing := range things {
+		if len(line)+len(name(thing)) > width {
 			text, line = text+" "+line+"\n", ""
 		}
-		line += " " + op.String()
+		line += " " + name(thing)
 	}
 	return text + " " + line + "\n"
 }
 
 func findBenchmarks(name string) ([]*benchmark, error) {
-	switch name {
-	case "all":
-		return timedBenchmarks(), nil
-	case "allocs-all":
-		return slices.DeleteFunc(allBenchmarks(), func(b *benchmark) bool { return b.unit != allocations }), nil
+	byWord := groups()
+	if group, found := byWord[name]; found {
+		return group, nil
 	}
-	nearest := slices.MinFunc(allBenchmarks(), func(a, b *benchmark) int {
+	var all []*benchmark
+	for _, word := range slices.Sorted(maps.Keys(byWord)) {
+		all = append(all, byWord[word]...)
+	}
+	if i := slices.IndexFunc(all, func(b *benchmark) bool { return b.name == name }); i >= 0 {
+		return all[i:][:1], nil
+	}
+	nearest := slices.MinFunc(all, func(a, b *benchmark) int {
 		return levenshtein.ComputeDistance(name, a.name) - levenshtein.ComputeDistance(name, b.name)
 	})
-	if nearest.name != name {
-		return nil, fmt.Errorf("unknown benchmark %q: the nearest is %s, and mpibench --help lists them all", name, nearest.name)
-	}
-	return []*benchmark{nearest}, nil
+	return nil, fmt.Errorf("unknown benchmark %q: the nearest is %s, and mpibench --help lists them all", name, nearest.name)
 }
 
 // parseCases expands words of the form name[:sizes].

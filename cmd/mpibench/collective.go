@@ -92,9 +92,11 @@ func (c *collective) out() mpi.Buffer  { return mpi.Slice(c.recv) }
 func (c *collective) inV() mpi.Blocks  { return c.in().Blocks(c.counts, nil) }
 func (c *collective) outV() mpi.Blocks { return c.out().Blocks(c.counts, nil) }
 
+func (c *collective) broadcastsNext() bool { return c.op == coll.Bcast && c.rank == (c.root+1)%c.roots }
+
 func (c *collective) fill() {
 	c.buffers.fill()
-	if c.op == coll.Bcast && c.rank == (c.root+1)%c.roots {
+	if c.broadcastsNext() {
 		for i := range c.recv {
 			c.recv[i] = c.input(0, i)
 		}

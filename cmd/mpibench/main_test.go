@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -50,9 +51,38 @@ func TestEveryBenchmarkRunsAndValidates(t *testing.T) {
 	}
 }
 
+func TestOtherCallsAndLiveDataValidate(t *testing.T) {
+	for _, ranks := range []int{2, 3} {
+		out := succeed(t, ranks, "--validate", "--format", "csv", "others:0,1000", "live-all:1000")
+		const heading, sized, constructors, live = 1, 3 + 13 + 3, 13, 2 + 22*3
+		if got := strings.Count(out, "\n"); got != heading+2*sized+constructors+live {
+			t.Errorf("%d ranks gave %d lines:\n%s", ranks, got, out)
+		}
+	}
+}
+
+func TestLiveDataChangesWithEveryCall(t *testing.T) {
+	err := mpi.Run(2, func(world *mpi.Comm) error {
+		w, err := liveBenchmark(collectiveBenchmark(coll.Allreduce, coll.Blocking)).open(world, 1)
+		if err != nil {
+			return err
+		}
+		c := w.(live).program.(*collective)
+		copy(c.send, []float64{10})
+		err = w.run(3)
+		if c.recv[0] != 26 || c.checksum != math.Float64bits(26) {
+			t.Errorf("after 3 calls the sum is %v, and %v was read", c.recv[0], math.Float64frombits(c.checksum))
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestChecksCatchWrongResults(t *testing.T) {
 	err := mpi.Run(2, func(world *mpi.Comm) error {
-		for _, b := range timedBenchmarks() {
+		for _, b := range slices.Concat(timedBenchmarks(), otherBenchmarks(), groups()["live-all"]) {
 			w, err := b.open(world, 5)
 			if err != nil {
 				return err
@@ -62,6 +92,9 @@ func TestChecksCatchWrongResults(t *testing.T) {
 				return err
 			}
 			w.fill() // and no call
+			if r, isRing := w.(*ring); isRing && r.replace {
+				r.hops++ // as if there had been one
+			}
 			caught := 0
 			if w.check() != nil {
 				caught = 1
@@ -69,7 +102,7 @@ func TestChecksCatchWrongResults(t *testing.T) {
 			if caught, err = mpi.AllreduceValue(world, caught, mpi.Sum); err != nil {
 				return err
 			}
-			if caught == 0 && !b.sizeless {
+			if caught == 0 && !strings.HasPrefix(strings.TrimPrefix(b.slot, "i"), "barrier") {
 				t.Errorf("%s passes its check without a call", b.name)
 			}
 			if err := w.close(); err != nil {
@@ -166,6 +199,7 @@ func TestBadInputIsExplained(t *testing.T) {
 		{2, "bcast:9999999999g", "from 0 to 16g"},
 		{2, "bcast:1m..8", "write 8..1m"},
 		{2, "stream:1g", "limit of 16 GiB"},
+		{2, "halo:1m", "limit of 262144 bytes"},
 		{2, "--format xml", "csv, json, table"},
 		{2, "--steps 0", "outside [1, 64]"},
 		{2, "--output x", "is for tune"},

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/mica-mpi/mica/framework/coll"
 	"github.com/mica-mpi/mica/params"
 )
 
@@ -116,6 +117,9 @@ func (o *options) fits(ranks int) error {
 		if ranks < c.minRanks {
 			return fmt.Errorf("%s needs at least %d ranks, and this job has %d: use mpirun -n %[2]d, or --goroutines %[2]d", c.name, c.minRanks, ranks)
 		}
+		if c.maxBytes > 0 && c.bytes > c.maxBytes {
+			return fmt.Errorf("%v is above the limit of %d bytes for %s", c, c.maxBytes, c.name)
+		}
 		if blocks := c.blocks(ranks); c.bytes > maxBufferBytes/blocks {
 			return fmt.Errorf("%v needs a buffer of %d blocks, which is above the limit of %d GiB", c, blocks, maxBufferBytes>>30)
 		}
@@ -132,12 +136,22 @@ Benchmarks (by default ` + strings.Join(defaultCases, " ") + `):
   stream         one message in a window of 64, from rank 0 to rank 1
   OP, iOP, pOP   a collective: blocking, nonblocking or persistent
   all            all of the above
-  allocs-NAME    heap allocations in one call of any of the above
+  live-NAME      any of those, writing the input before a call and reading the output after
+  pingpong_HOW   a pingpong by other calls, or of a derived type
+  sendrecv       every rank to the next in a ring; also sendrecv_replace
+  halo           a persistent swap of a tile's rows and columns
+  rate_N         one message of N streams, each in a goroutine; N is 1, 8 or 64
+  CONSTRUCTOR    making a communicator and freeing it
+  others         all from pingpong_HOW to here
+  allocs-NAME    heap allocations in one call of any of the above but live-NAME
   idle-recv      the CPU share of a rank that is blocked for 2 s; also idle-barrier
   overlap        an Iallreduce while the last rank sleeps for 500 ms
+  waiting        these three
 
 OP is one of:
-` + collectiveNames() + `
+` + wrapNames(slices.Collect(coll.Operations()), coll.Operation.String) + `HOW is one of:
+` + wrapNames(styles, func(s style) string { return s.name }) + `CONSTRUCTOR is one of:
+` + wrapNames(constructors, func(k constructor) string { return k.name }) + `
 Sizes are bytes of float64, so multiples of 8, with an optional k, m or g. A list
 holds sizes and sweeps: 8,1000,4k..1m.
 

@@ -17,12 +17,7 @@ var pingpongBenchmark = &benchmark{
 
 var streamBenchmark = &benchmark{
 	name: "stream", unit: microseconds, minRanks: 2, blocks: func(int) int { return window }, gauge: (*meter).time,
-	open: func(comm *mpi.Comm, count int) (workload, error) {
-		if comm.Rank() == 0 {
-			return &stream{pair: newPair(comm, count, 0)}, nil
-		}
-		return &stream{pair: newPair(comm, count, window)}, nil
-	},
+	open: func(comm *mpi.Comm, count int) (workload, error) { return newStream(comm, count), nil },
 }
 
 // A pair is traffic between ranks 0 and 1. Other ranks have no part in it.
@@ -45,6 +40,8 @@ func (p *pair) check() error {
 func (*pair) close() error { return nil }
 
 type pingpong struct{ pair }
+
+func (*pingpong) messagesPerCall() int { return 2 }
 
 func (p *pingpong) run(n int) error {
 	if p.rank > 1 {
@@ -71,6 +68,15 @@ type stream struct {
 	pair
 	requests [window]*mpi.Request
 }
+
+func newStream(comm *mpi.Comm, count int) *stream {
+	if comm.Rank() == 0 {
+		return &stream{pair: newPair(comm, count, 0)}
+	}
+	return &stream{pair: newPair(comm, count, window)}
+}
+
+func (*stream) messagesPerCall() int { return window }
 
 func (s *stream) run(n int) (err error) {
 	for ; n > 0 && err == nil; n-- {
@@ -104,15 +110,4 @@ func (s *stream) receiveWindow() error {
 		return err
 	}
 	return s.comm.Send(mpi.Buffer{}, 0, ackTag)
-}
-
-// messagesPerCall is the number that a workload's figures are divided by.
-func messagesPerCall(w workload) int {
-	switch w.(type) {
-	case *pingpong:
-		return 2
-	case *stream:
-		return window
-	}
-	return 1
 }

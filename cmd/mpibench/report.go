@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/mica-mpi/mica/internal/mca"
 )
@@ -77,8 +78,10 @@ func (t *tableReport) add(r result) error {
 
 func osuColumn(r result) (heading string, value float64) {
 	switch {
-	case r.Benchmark == streamBenchmark.name:
+	case strings.TrimPrefix(r.Benchmark, livePrefix) == streamBenchmark.name:
 		return "Bandwidth (MB/s)", float64(r.Bytes) / r.Value
+	case strings.HasPrefix(r.Benchmark, ratePrefix):
+		return "Messages/s", 1e6 / r.Value
 	case r.Unit == allocations:
 		return "Allocations", r.Value
 	case r.Unit == percentOfCore:

@@ -17,6 +17,14 @@ type workload interface {
 	close() error
 }
 
+// messagesPerCall is the number that a workload's figures are divided by: 1, unless it says otherwise.
+func messagesPerCall(w workload) int {
+	if several, says := w.(interface{ messagesPerCall() int }); says {
+		return several.messagesPerCall()
+	}
+	return 1
+}
+
 // An opener makes a workload whose blocks hold count elements.
 type opener func(comm *mpi.Comm, count int) (workload, error)
 
@@ -28,6 +36,8 @@ type buffers struct {
 	rank       int
 	send, recv []float64
 	generation int
+	writes     int    // how often a live benchmark has added 1 to the input
+	checksum   uint64 // keeps its reads from being compiled away
 }
 
 func newBuffers(comm *mpi.Comm, sendCount, recvCount int) buffers {
@@ -45,7 +55,7 @@ func wholePages(count int) []float64 {
 // exact in any order. The prime period keeps a misplaced segment from matching.
 func (b *buffers) input(rank, i int) float64 {
 	const period = 1_000_003
-	return float64((i + 7919*rank + 104729*b.generation) % period)
+	return float64((i+7919*rank+104729*b.generation)%period + b.writes)
 }
 
 // sum adds up element i of the ranks below end.
@@ -57,7 +67,7 @@ func (b *buffers) sum(end, i int) (total float64) {
 }
 
 func (b *buffers) fill() {
-	b.generation++
+	b.generation, b.writes = b.generation+1, 0
 	for i := range b.send {
 		b.send[i] = b.input(b.rank, i)
 	}
