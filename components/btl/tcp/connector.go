@@ -2,16 +2,11 @@ package tcp
 
 import (
 	"context"
-	"errors"
 	"io"
 	"log/slog"
-	"net"
 	"net/netip"
 	"sync"
-	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 type connectorConfig struct {
@@ -20,18 +15,19 @@ type connectorConfig struct {
 	local    []localAddress
 	sameNode func(peer int) bool
 	logger   *slog.Logger
-	// witness returns a third rank, on peer's node if possible and never on this
+	// thirdRank returns a third rank, on peer's node if possible and never on this
 	// one, and where it listens. With no such rank there are no addresses.
-	witness func(peer int) (rank int, addresses []netip.AddrPort)
+	thirdRank func(peer int) (rank int, addresses []netip.AddrPort)
 	// settled is told, once for each peer and on any goroutine, of the
 	// connection or of why there will be none.
 	settled func(outcome)
 }
 
-// outcome is a connected socket, which its receiver must close, or an error.
+// outcome is a connected socket, whose closer its receiver must call, or an error.
 type outcome struct {
 	peer   int
 	socket socket
+	closer io.Closer
 	remote bool // on another node
 	err    error
 }
@@ -42,7 +38,7 @@ type connector struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	workers sync.WaitGroup
-	lobby   lobby
+	pending pendingSet
 
 	mu      sync.Mutex
 	claimed map[int]bool
@@ -52,7 +48,7 @@ type connector struct {
 func newConnector(config connectorConfig) *connector {
 	c := &connector{connectorConfig: config, claimed: map[int]bool{}, dialing: map[int]context.CancelFunc{}}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
-	c.lobby.vacancy = make(chan struct{}, 1)
+	c.pending.removed = make(chan struct{}, 1)
 	return c
 }
 
@@ -85,47 +81,27 @@ func (c *connector) claim(peer int) bool {
 
 // offer makes conn, whose ends have proved themselves, the pair's connection if
 // there is none yet. The caller still closes conn.
-func (c *connector) offer(conn net.Conn, peer int) error {
+func (c *connector) offer(conn *connection, peer int) error {
 	claimed, err := c.agree(conn, peer, func() bool { return c.claim(peer) })
 	if !claimed {
 		return err
 	}
 	result := outcome{peer: peer, remote: !c.sameNode(peer), err: err}
 	if err == nil {
-		result.socket, result.err = detach(conn.(*net.TCPConn))
+		result.socket, result.closer, result.err = conn.detach()
 		c.logger.Info("connected", "peer", peer, "local", conn.LocalAddr(), "remote", conn.RemoteAddr())
 	}
-	c.settled(result)
-
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if stop := c.dialing[peer]; stop != nil {
-		stop()
-	}
+	c.settle(result)
 	return nil
 }
 
-// detach returns a descriptor for conn's socket that Go's poller does not know,
-// and that outlives conn.
-func detach(conn syscall.Conn) (socket, error) {
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return noSocket, err
-	}
-	var fd int
-	var dupErr error
-	err = raw.Control(func(original uintptr) { fd, dupErr = unix.FcntlInt(original, unix.F_DUPFD_CLOEXEC, 0) })
-	return socket(fd), errors.Join(err, dupErr)
-}
-
-// hold returns the function that closes conn, and calls it when ctx ends, which
-// interrupts whatever is waiting on conn.
-func hold(ctx context.Context, conn io.Closer) (release func()) {
-	closeOnce := sync.OnceFunc(func() { _ = conn.Close() })
-	stop := context.AfterFunc(ctx, closeOnce)
-	return func() {
+// settle ends the search for a peer that the caller has claimed.
+func (c *connector) settle(result outcome) {
+	c.settled(result)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if stop := c.dialing[result.peer]; stop != nil {
 		stop()
-		closeOnce()
 	}
 }
 

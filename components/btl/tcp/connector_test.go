@@ -126,7 +126,7 @@ func TestSilentClientTimesOut(t *testing.T) {
 
 func TestSilentCrowdDoesNotKeepPeersOut(t *testing.T) {
 	a, b := startRank(t, 0), startRank(t, 1)
-	crowd := make([]net.Conn, lobbySeats+20)
+	crowd := make([]net.Conn, maxPending+20)
 	for i := range crowd {
 		crowd[i] = client(t, a.addresses[0])
 	}
@@ -145,7 +145,7 @@ func TestPeerThatWasThrownOutDialsAgain(t *testing.T) {
 			conn.Close()
 			return
 		}
-		b.connector.admit(conn)
+		b.connector.admit(newConnection(conn))
 	})
 	a.connector.connect(1, []netip.AddrPort{address})
 	greetEachOther(t, a, b)
@@ -157,7 +157,9 @@ func TestIPv6(t *testing.T) {
 		t.Skip("this host has no IPv6 loopback")
 	}
 	probe.Close()
-	connectedPair(t, func(c *connectorConfig) { c.local = []localAddress{{"lo", netip.MustParsePrefix("::1/128")}} })
+	connectedPair(t, func(c *connectorConfig) {
+		c.local = []localAddress{{device: "lo", prefix: netip.MustParsePrefix("::1/128")}}
+	})
 }
 
 func TestPortRange(t *testing.T) {

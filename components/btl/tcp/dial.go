@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"net/netip"
 	"slices"
@@ -12,30 +13,32 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/mica-mpi/mica/framework/btl/sockets"
 )
 
 const (
-	// headStart is how long an address is tried before the next joins the race.
-	headStart = 25 * time.Millisecond
-	// lastCall is how long after a failed dial the peer's own connection, which
+	// addressDelay is how long an address is tried before the next is tried as well.
+	addressDelay = 25 * time.Millisecond
+	// failureDelay is how long after a failed dial the peer's own connection, which
 	// may hold its last frames, can still be taken.
-	lastCall = 50 * time.Millisecond
+	failureDelay = 50 * time.Millisecond
 	// redials is how often a listener that hangs up is dialed again: 10 s in all.
 	redials = 16
 )
 
-// promise ranks a peer's addresses, the likeliest first.
-type promise int
+// preference ranks a peer's addresses, the likeliest first.
+type preference int
 
 const (
-	sharedNetwork promise = iota
+	sharedNetwork preference = iota
 	routed
 	alsoOurs // on another node, as docker0's is: it leads back to this host
 )
 
 type candidate struct {
-	address netip.AddrPort
-	promise promise
+	address    netip.AddrPort
+	preference preference
 }
 
 func rankCandidates(addresses []netip.AddrPort, local []localAddress, sameNode bool) []candidate {
@@ -45,26 +48,26 @@ func rankCandidates(addresses []netip.AddrPort, local []localAddress, sameNode b
 			candidates = append(candidates, throughEachInterface(a, local)...)
 			continue
 		}
-		c := candidate{address: a, promise: routed}
+		c := candidate{address: a, preference: routed}
 		for _, l := range local {
 			if l.prefix.Addr() == a.Addr() && !sameNode {
-				c.promise = alsoOurs
+				c.preference = alsoOurs
 				break
 			}
 			if l.prefix.Contains(a.Addr()) {
-				c.promise = sharedNetwork
+				c.preference = sharedNetwork
 			}
 		}
 		candidates = append(candidates, c)
 	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.promise, b.promise) })
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.preference, b.preference) })
 	return candidates
 }
 
 func throughEachInterface(a netip.AddrPort, local []localAddress) []candidate {
 	var candidates []candidate
 	for _, l := range local {
-		c := candidate{address: netip.AddrPortFrom(l.scope(a.Addr()), a.Port()), promise: routed}
+		c := candidate{address: netip.AddrPortFrom(l.scope(a.Addr()), a.Port()), preference: routed}
 		if !slices.Contains(candidates, c) {
 			candidates = append(candidates, c)
 		}
@@ -84,16 +87,16 @@ func (c *connector) connect(peer int, addresses []netip.AddrPort) {
 		if settled {
 			return
 		}
-		err := c.race(ctx, peer, rankCandidates(addresses, c.local, c.sameNode(peer)))
-		if pause(ctx, lastCall) && c.claim(peer) {
+		err := c.tryAll(ctx, peer, rankCandidates(addresses, c.local, c.sameNode(peer)))
+		if pause(ctx, failureDelay) && c.claim(peer) {
 			c.settled(outcome{peer: peer, err: err})
 		}
 	})
 }
 
-// race tries all candidates until ctx ends, which a connection with peer makes
+// tryAll tries all candidates until ctx ends, which a connection with peer makes
 // it do. Otherwise it returns what went wrong at each.
-func (c *connector) race(ctx context.Context, peer int, candidates []candidate) error {
+func (c *connector) tryAll(ctx context.Context, peer int, candidates []candidate) error {
 	if c.connectTimeout > 0 && !c.sameNode(peer) {
 		var stop context.CancelFunc
 		ctx, stop = context.WithTimeout(ctx, c.connectTimeout)
@@ -102,41 +105,44 @@ func (c *connector) race(ctx context.Context, peer int, candidates []candidate) 
 	reaching, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 
-	faults := make([]string, len(candidates))
-	var runners sync.WaitGroup
+	faults := make([]error, len(candidates))
+	var tries sync.WaitGroup
 	for i, candidate := range candidates {
 		finished := make(chan struct{})
-		runners.Go(func() {
+		tries.Go(func() {
 			defer close(finished)
-			err := c.pursue(ctx, reaching, peer, candidate.address)
-			if errors.Is(err, syscall.ECONNREFUSED) && candidate.promise != alsoOurs {
+			err := c.tryAddress(ctx, reaching, peer, candidate.address)
+			if errors.Is(err, syscall.ECONNREFUSED) && candidate.preference != alsoOurs {
 				c.spawn(func() {
-					c.weighRefusal(reaching, peer, candidate.address.Addr())
+					c.confirmRefusal(reaching, peer, candidate.address.Addr())
 					giveUp()
 				})
 			}
-			faults[i] = fmt.Sprintf("%s: %v", candidate.address, err)
+			faults[i] = err
 		})
 		select {
 		case <-finished:
-		case <-time.After(headStart):
+		case <-time.After(addressDelay):
 		}
 	}
-	runners.Wait()
-	return fmt.Errorf("cannot connect over tcp (%s)", strings.Join(faults, "; "))
+	tries.Wait()
+	texts := make([]string, len(faults))
+	for i, err := range faults {
+		if shortage := sockets.Shortage(c.rank, err); shortage != nil {
+			return shortage
+		}
+		texts[i] = fmt.Sprintf("%s: %v", candidates[i].address, err)
+	}
+	return fmt.Errorf("cannot connect over tcp (%s)", strings.Join(texts, "; "))
 }
 
-// pursue tries one address. reaching bounds the wait for its host, and ctx the
+// tryAddress tries one address. reaching bounds the wait for its host, and ctx the
 // wait for the process.
-func (c *connector) pursue(ctx, reaching context.Context, peer int, address netip.AddrPort) error {
-	dialer := net.Dialer{Timeout: c.peerTimeout, Control: c.control, KeepAliveConfig: c.keepAlive()}
+func (c *connector) tryAddress(ctx, reaching context.Context, peer int, address netip.AddrPort) error {
 	for try, backoff := 0, 10*time.Millisecond; ; try, backoff = try+1, min(2*backoff, time.Second) {
-		conn, err := dialer.DialContext(reaching, "tcp", address.String())
-		if errno, ok := errors.AsType[syscall.Errno](err); ok {
-			return errno
-		}
+		conn, err := c.dial(reaching, peer, address)
 		if err != nil {
-			return errors.New("no answer from the host")
+			return err
 		}
 		err = c.introduce(ctx, conn, peer)
 		if err == nil || errors.Is(err, errStranger) || errors.Is(err, syscall.ETIMEDOUT) || try == redials {
@@ -148,8 +154,49 @@ func (c *connector) pursue(ctx, reaching context.Context, peer int, address neti
 	}
 }
 
-func (c *connector) introduce(ctx context.Context, conn net.Conn, peer int) error {
-	defer hold(ctx, conn)()
+var errNoAnswer = errors.New("no answer from the host")
+
+// dial connects to address, trying again after what may pass. Its error is the last
+// errno, or errNoAnswer.
+func (c *connector) dial(ctx context.Context, peer int, address netip.AddrPort) (*connection, error) {
+	// On this node, silence can only mean that the peer's queue of connections is full.
+	silenceTimeout := c.peerTimeout
+	if c.sameNode(peer) {
+		silenceTimeout = cmp.Or(c.connectTimeout, math.MaxInt64)
+	}
+	dialer := net.Dialer{Timeout: c.peerTimeout, Control: c.control, KeepAliveConfig: c.keepAlive()}
+	var conn net.Conn
+	var fault error
+	try := func() (err error) {
+		conn, err = dialer.DialContext(ctx, "tcp", address.String())
+		if errno, ok := errors.AsType[syscall.Errno](err); ok {
+			fault = errno
+		} else if fault == nil || ctx.Err() == nil {
+			fault = errNoAnswer
+		}
+		return err
+	}
+	const redialDelay = 100 * time.Millisecond
+	for start := time.Now(); sockets.Retry(ctx, c.peerTimeout, try) != nil; {
+		var timeout time.Duration
+		switch {
+		case errors.Is(fault, errNoAnswer), errors.Is(fault, syscall.ETIMEDOUT):
+			timeout = silenceTimeout
+		case slices.Contains(routeErrors, fault):
+			timeout = min(c.routeTimeout, cmp.Or(c.peerTimeout, c.routeTimeout))
+		}
+		if time.Since(start) >= timeout || !pause(ctx, redialDelay) {
+			return nil, fault
+		}
+	}
+	return newConnection(conn), nil
+}
+
+// routeErrors pass when a link comes up or a queue drains, but more often are final.
+var routeErrors = []error{syscall.ENETUNREACH, syscall.EHOSTUNREACH, syscall.ENETDOWN, syscall.EHOSTDOWN, syscall.ECONNRESET}
+
+func (c *connector) introduce(ctx context.Context, conn *connection, peer int) error {
+	defer sockets.Hold(ctx, conn)()
 	if c.peerTimeout > 0 {
 		slow := time.AfterFunc(c.peerTimeout, func() {
 			c.logger.Warn("still waiting for a peer to answer; is it stopped?", "peer", peer, "address", conn.RemoteAddr())

@@ -7,6 +7,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"math"
+
+	"github.com/mica-mpi/mica/errs"
 )
 
 // Each end proves that it knows the job's secret by signing both ranks and both
@@ -21,6 +24,9 @@ import (
 //
 //	higher → ready: it will not hang up
 //	lower  → keep or drop
+//
+// In place of its word, an acceptor that cannot keep the connection sends refuse, a
+// byte for the length of its reason, and that text.
 const (
 	magic      = "mica/tcp/1\r\n"
 	nonceBytes = 32
@@ -28,6 +34,7 @@ const (
 
 	roleDialer, roleAcceptor = 'D', 'A'
 	ready, keep, drop        = 'R', 'K', 'X'
+	refuse                   = 'F'
 )
 
 var (
@@ -99,7 +106,7 @@ func (id identity) challenge(conn io.ReadWriter) (peer int, err error) {
 		return 0, err
 	}
 	peer = int(binary.LittleEndian.Uint32(hello[len(magic):]))
-	if !hmac.Equal(proof, id.proof(roleDialer, id.rank, hello, nonce)) || peer >= id.size || peer == id.rank {
+	if !hmac.Equal(proof, id.proof(roleDialer, id.rank, hello, nonce)) || uint(peer) >= uint(id.size) || peer == id.rank {
 		return 0, errStranger
 	}
 	return peer, nil
@@ -118,6 +125,12 @@ func (id identity) agree(conn io.ReadWriter, peer int, claim func() bool) (claim
 		return false, err
 	}
 	switch {
+	case word[0] == refuse:
+		reason, err := readReason(conn)
+		if err != nil {
+			return false, err
+		}
+		return claim(), errs.New(errs.ErrArg, "%s", reason)
 	case id.rank > peer && word[0] == keep && claim():
 		return true, nil
 	case id.rank < peer && word[0] == ready && claim():
@@ -127,4 +140,18 @@ func (id identity) agree(conn io.ReadWriter, peer int, claim func() bool) (claim
 		_, _ = conn.Write([]byte{drop}) // hanging up says the same
 	}
 	return false, errRedundant
+}
+
+func writeRefusal(w io.Writer, reason string) error {
+	reason = reason[:min(len(reason), math.MaxUint8)]
+	_, err := w.Write(append([]byte{refuse, byte(len(reason))}, reason...))
+	return err
+}
+
+func readReason(r io.Reader) ([]byte, error) {
+	length, err := readBytes(r, 1)
+	if err != nil {
+		return nil, err
+	}
+	return readBytes(r, int(length[0]))
 }

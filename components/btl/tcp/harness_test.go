@@ -30,13 +30,13 @@ func startRank(t *testing.T, number int, changes ...func(*connectorConfig)) *ran
 	r := new(rank)
 	r.transport = newTransport(r, func() {}, time.Minute)
 	config := connectorConfig{
-		identity: identity{rank: number, size: testRanks, secret: []byte("the job's secret")},
-		options:  options{portsV4: anyPort, portsV6: anyPort, peerTimeout: time.Minute, admitTimeout: time.Minute, doubtTimeout: time.Hour},
-		local:    loopback,
-		sameNode: func(int) bool { return false },
-		logger:   slog.New(slog.DiscardHandler),
-		witness:  func(int) (int, []netip.AddrPort) { return -1, nil },
-		settled:  r.transport.settle,
+		identity:  identity{rank: number, size: testRanks, secret: []byte("the job's secret")},
+		options:   options{portsV4: anyPort, portsV6: anyPort, peerTimeout: time.Minute, admitTimeout: time.Minute, refusalTimeout: time.Hour},
+		local:     loopback,
+		sameNode:  func(int) bool { return false },
+		logger:    slog.New(slog.DiscardHandler),
+		thirdRank: func(int) (int, []netip.AddrPort) { return -1, nil },
+		settled:   r.transport.settle,
 	}
 	for _, change := range changes {
 		change(&config)

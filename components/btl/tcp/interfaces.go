@@ -1,6 +1,7 @@
 package tcp
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/netip"
@@ -14,9 +15,10 @@ import (
 type localAddress struct {
 	device string
 	prefix netip.Prefix // the address, with its network's length
+	label  string       // the address's own name, such as eth1:1, if it has one
 }
 
-func (l localAddress) String() string { return l.device + " " + l.prefix.String() }
+func (l localAddress) String() string { return cmp.Or(l.label, l.device) + " " + l.prefix.String() }
 
 // needsZone reports whether a has a meaning only together with an interface.
 func needsZone(a netip.Addr) bool { return a.Is6() && a.IsLinkLocalUnicast() }
@@ -57,8 +59,9 @@ func parseInterfaceList(text string) (interfaceList, error) {
 
 func (l interfaceList) empty() bool { return len(l.words) == 0 }
 
+// has takes an interface to stand for all its addresses, and a label for its own.
 func (l interfaceList) has(a localAddress) bool {
-	return slices.Contains(l.words, a.device) ||
+	return slices.Contains(l.words, a.device) || slices.Contains(l.words, a.label) ||
 		slices.ContainsFunc(l.networks, func(n netip.Prefix) bool { return n.Contains(a.prefix.Addr()) })
 }
 
@@ -90,9 +93,19 @@ func (s *settings) localAddresses(oneNode bool) ([]localAddress, error) {
 		culprit.Name(), strings.Join(culprit.Get().words, ","), culprit.Source(nil), all)
 }
 
+// deviceAddress is an address on the interface of that index.
+type deviceAddress struct {
+	index  int
+	prefix netip.Prefix
+}
+
 // hostAddresses lists the addresses of the interfaces that are up.
 func hostAddresses() ([]localAddress, error) {
 	devices, err := net.Interfaces()
+	if err != nil {
+		return nil, err
+	}
+	labels, err := addressLabels()
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +120,7 @@ func hostAddresses() ([]localAddress, error) {
 		}
 		for _, a := range addresses {
 			if prefix, err := netip.ParsePrefix(a.String()); err == nil {
-				all = append(all, localAddress{device: device.Name, prefix: prefix})
+				all = append(all, localAddress{device: device.Name, prefix: prefix, label: labels[deviceAddress{device.Index, prefix}]})
 			}
 		}
 	}

@@ -13,12 +13,12 @@ import (
 )
 
 var exampleHost = []localAddress{
-	{"lo", netip.MustParsePrefix("127.0.0.1/8")},
-	{"docker0", netip.MustParsePrefix("172.17.0.1/16")},
-	{"eth0", netip.MustParsePrefix("10.1.0.5/16")},
-	{"eth0", netip.MustParsePrefix("fd00::5/64")},
-	{"eth0", netip.MustParsePrefix("fe80::5/64")},
-	{"ib0", netip.MustParsePrefix("fe80::6/64")},
+	{device: "lo", prefix: netip.MustParsePrefix("127.0.0.1/8")},
+	{device: "docker0", prefix: netip.MustParsePrefix("172.17.0.1/16")},
+	{device: "eth0", prefix: netip.MustParsePrefix("10.1.0.5/16")},
+	{device: "eth0", prefix: netip.MustParsePrefix("fd00::5/64")},
+	{device: "eth0", prefix: netip.MustParsePrefix("fe80::5/64")},
+	{device: "ib0", prefix: netip.MustParsePrefix("fe80::6/64")},
 }
 
 // configure takes pairs of a relative name and a value.

@@ -2,6 +2,7 @@ package tcp
 
 import (
 	"errors"
+	"io"
 	"syscall"
 
 	"github.com/mica-mpi/mica/framework/btl"
@@ -21,6 +22,7 @@ var errHungUp = errors.New("it closed its tcp connection")
 type link struct {
 	transport *transport
 	socket    socket
+	closer    io.Closer // of socket
 	in        decoder
 	err       error // why the link is, or is about to be reported as, failed
 
@@ -83,8 +85,8 @@ func (l *link) write(tail []byte) int {
 	l.transport.noteWrite()
 	n, errno := l.socket.write(l.out, tail)
 	if errno != 0 {
-		if !passing(errno) {
-			l.transport.condemn(l, errno)
+		if !temporary(errno) {
+			l.transport.markFailed(l, errno)
 		}
 		return 0
 	}
@@ -94,9 +96,9 @@ func (l *link) write(tail []byte) int {
 	return n - fromOut
 }
 
-// passing reports whether a call that failed so may succeed at a later poll.
-func passing(errno syscall.Errno) bool {
-	return errno == syscall.EAGAIN || errno == syscall.EINTR || errno == syscall.ENOBUFS
+// temporary reports whether a call that failed so may succeed at a later poll.
+func temporary(errno syscall.Errno) bool {
+	return errno == syscall.EAGAIN || errno == syscall.EINTR || errno == syscall.ENOBUFS || errno == syscall.ENOMEM
 }
 
 // receive delivers what has arrived, and reports whether there may be more.
@@ -105,19 +107,19 @@ func (l *link) receive() (more bool) {
 		space := l.in.space()
 		n, errno := l.socket.read(space)
 		switch {
-		case passing(errno):
-			return false
 		case errno != 0:
-			l.transport.condemn(l, errno)
+			if !temporary(errno) {
+				l.transport.markFailed(l, errno)
+			}
 			return false
 		case n == 0:
-			l.transport.condemn(l, errHungUp)
+			l.transport.markFailed(l, errHungUp)
 			return false
 		}
 		l.transport.moved = true
 		l.transport.noteRead()
 		if err := l.in.advance(n); err != nil {
-			l.transport.condemn(l, err)
+			l.transport.markFailed(l, err)
 			l.transport.disconnect(l)
 			return false
 		}

@@ -2,12 +2,14 @@ package tcp
 
 import (
 	"errors"
+	"io"
 	"net"
 	"net/netip"
 	"syscall"
 	"time"
 
 	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/framework/btl/sockets"
 )
 
 // listen starts accepting on each local address, and returns where.
@@ -21,12 +23,18 @@ func (c *connector) listen() ([]netip.AddrPort, error) {
 			return nil, err
 		}
 		if err != nil {
-			// Such as an IPv6 address that is still being checked for duplicates.
+			// An IPv6 address is unavailable while it is checked for duplicates. An IPv4
+			// one, as on a loopback that is down, is not worth waiting for.
+			if errors.Is(err, syscall.EADDRNOTAVAIL) && ip.Is4() {
+				err = errors.New(err.Error())
+			}
 			unusable = errors.Join(unusable, err)
 			continue
 		}
-		if !c.spawn(func() { c.serve(listener) }) {
-			return nil, errors.Join(net.ErrClosed, listener.Close())
+		serve := sockets.Acceptor{Rank: c.rank, Logger: c.logger, Timeout: c.peerTimeout, Admit: c.accepted, Refuse: c.refuse}.Start(c.ctx, listener)
+		if !c.spawn(serve) {
+			serve() // which only cleans up
+			return nil, net.ErrClosed
 		}
 		addresses = append(addresses, netip.AddrPortFrom(ip, listener.Addr().(*net.TCPAddr).AddrPort().Port()))
 	}
@@ -58,31 +66,17 @@ func (c *connector) bind(ip netip.Addr) (net.Listener, error) {
 	}
 }
 
-func (c *connector) serve(listener net.Listener) {
-	defer hold(c.ctx, listener)()
-	for warned := false; ; {
-		conn, err := listener.Accept()
-		if err == nil {
-			c.lobby.enter(c.ctx, conn)
-			c.workers.Go(func() { c.admit(conn) })
-			continue
-		}
-		// Usually the process is out of descriptors, which may pass.
-		if !pause(c.ctx, 50*time.Millisecond) {
-			return
-		}
-		if !warned {
-			c.logger.Warn("cannot accept a connection; still trying", "error", err)
-			warned = true
-		}
-	}
+func (c *connector) accepted(accepted net.Conn) {
+	conn := newConnection(accepted)
+	c.pending.add(c.ctx, conn)
+	c.workers.Go(func() { c.admit(conn) })
 }
 
-func (c *connector) admit(conn net.Conn) {
-	defer hold(c.ctx, conn)()
+func (c *connector) admit(conn *connection) {
+	defer sockets.Hold(c.ctx, conn)()
 	_ = conn.SetDeadline(time.Now().Add(c.admitTimeout)) // fails only if closed, as the read then does
 	peer, err := c.challenge(conn)
-	c.lobby.leave(conn)
+	c.pending.remove(conn)
 	if err == nil {
 		_ = conn.SetDeadline(time.Time{})
 		err = c.offer(conn, peer)
@@ -90,4 +84,19 @@ func (c *connector) admit(conn net.Conn) {
 	if err != nil {
 		c.logger.Debug("dropped a connection", "from", conn.RemoteAddr(), "reason", err)
 	}
+}
+
+// refuse gives up on the peer that dialed conn, unless the pair has another
+// connection, and tells it why, so that it takes this rank for alive.
+func (c *connector) refuse(conn net.Conn, shortage error) {
+	_ = conn.SetDeadline(time.Now().Add(c.admitTimeout)) // fails only if closed, as the read then does
+	peer, err := c.challenge(conn)
+	if err != nil || !c.claim(peer) {
+		return
+	}
+	if writeRefusal(conn, shortage.Error()) == nil {
+		// Closing with input unread would reset the connection, and might lose the reason.
+		_, _ = io.Copy(io.Discard, conn)
+	}
+	c.settle(outcome{peer: peer, err: shortage})
 }

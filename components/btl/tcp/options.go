@@ -17,9 +17,11 @@ type options struct {
 	peerTimeout, connectTimeout         time.Duration
 	// admitTimeout is how long a client may take to prove that it is a peer.
 	admitTimeout time.Duration
-	// doubtTimeout is how long a peer's silent addresses are tried after a refusal
+	// refusalTimeout is how long a peer's silent addresses are tried after a refusal
 	// that may be a firewall's.
-	doubtTimeout time.Duration
+	refusalTimeout time.Duration
+	// routeTimeout is how long an address is tried that has no route, or resets.
+	routeTimeout time.Duration
 }
 
 // control sets the options that must precede connecting. An accepted socket

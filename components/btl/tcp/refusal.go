@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"slices"
 	"time"
+
+	"github.com/mica-mpi/mica/framework/btl/sockets"
 )
 
 // A refused connection usually means a dead peer. But it may be a firewall's
@@ -16,19 +18,19 @@ import (
 // another has refused.
 const refusalGrace = 500 * time.Millisecond
 
-// weighRefusal returns when there is no more point in waiting for peer's other
+// confirmRefusal returns when there is no more point in waiting for peer's other
 // addresses, or when ctx ends.
-func (c *connector) weighRefusal(ctx context.Context, peer int, refused netip.Addr) {
-	ctx, stop := context.WithTimeout(ctx, c.doubtTimeout)
+func (c *connector) confirmRefusal(ctx context.Context, peer int, refused netip.Addr) {
+	ctx, stop := context.WithTimeout(ctx, c.refusalTimeout)
 	defer stop()
-	if !pause(ctx, refusalGrace) || !c.witnessAnswers(ctx, peer, refused) {
+	if !pause(ctx, refusalGrace) || !c.thirdRankAnswers(ctx, peer, refused) {
 		<-ctx.Done()
 	}
 }
 
-// witnessAnswers goes no further than the proof, so the witness keeps no connection.
-func (c *connector) witnessAnswers(ctx context.Context, peer int, refused netip.Addr) bool {
-	witness, addresses := c.witness(peer)
+// thirdRankAnswers goes no further than the proof, so that rank keeps no connection.
+func (c *connector) thirdRankAnswers(ctx context.Context, peer int, refused netip.Addr) bool {
+	thirdRank, addresses := c.thirdRank(peer)
 	i := slices.IndexFunc(addresses, func(a netip.AddrPort) bool { return c.sameNetwork(a.Addr(), refused) })
 	if i < 0 {
 		return false
@@ -37,8 +39,8 @@ func (c *connector) witnessAnswers(ctx context.Context, peer int, refused netip.
 	if err != nil {
 		return false
 	}
-	defer hold(ctx, conn)()
-	return c.greet(conn, witness) == nil
+	defer sockets.Hold(ctx, conn)()
+	return c.greet(conn, thirdRank) == nil
 }
 
 // sameNetwork knows the extent of this host's networks only.

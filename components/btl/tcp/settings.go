@@ -27,10 +27,10 @@ type settings struct {
 
 func (s *settings) RegisterParams(r *params.Registrar) {
 	s.include = params.Parsed(r, params.Spec{Name: "if_include", Level: 1,
-		Help: "Comma list of the only interfaces or CIDR networks to listen on, such as eth0,10.1.0.0/16. A job on one node uses loopback whatever the list says.",
+		Help: "Comma list of the only interfaces, address labels or CIDR networks to listen on, such as eth0,eth1:1,10.1.0.0/16. A job on one node uses loopback whatever the list says.",
 	}, "", parseInterfaceList)
 	s.exclude = params.Parsed(r, params.Spec{Name: "if_exclude", Level: 1,
-		Help: "Comma list of interfaces or CIDR networks not to listen on; loopback is left out anyway. It cannot be combined with if_include.",
+		Help: "Comma list of interfaces, address labels or CIDR networks not to listen on; loopback is left out anyway. It cannot be combined with if_include.",
 	}, "", parseInterfaceList)
 	s.portsV4 = registerPorts(r, "v4")
 	s.portsV6 = registerPorts(r, "v6")
@@ -42,7 +42,7 @@ func (s *settings) RegisterParams(r *params.Registrar) {
 	}, 0, 0, math.MaxInt32)
 	s.limits = btl.RegisterLimits(r, 100, defaultEagerBytes)
 	s.peerTimeout = r.Duration(params.Spec{Name: "peer_timeout", Level: 2,
-		Help: "How long a peer's host may answer no packet before the peer counts as failed; 0 leaves it to the kernel. A slow or stopped process does not count, since its host still answers.",
+		Help: "How long a peer's host may answer no packet before the peer counts as failed; 0 leaves it to the kernel. A slow or stopped process does not count, since its host still answers. It also bounds the retries of a connection that fails for a reason that may pass.",
 	}, time.Minute)
 	s.connectTimeout = r.Duration(params.Spec{Name: "connect_timeout", Level: 3,
 		Help: "How long a process on another node may leave its first connection unanswered, as one stopped in a debugger does; 0 is for ever.",
@@ -64,7 +64,8 @@ func (s *settings) options(sideBySide bool) options {
 		peerTimeout:        s.peerTimeout.Get(),
 		connectTimeout:     s.connectTimeout.Get(),
 		admitTimeout:       10 * time.Second,
-		doubtTimeout:       4 * time.Second, // for the kernel to repeat a lost SYN twice
+		routeTimeout:       10 * time.Second,
+		refusalTimeout:     4 * time.Second, // for the kernel to repeat a lost SYN twice
 	}
 }
 

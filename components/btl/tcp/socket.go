@@ -7,4 +7,4 @@ type socket int
 
 const noSocket socket = -1
 
-func (s socket) close() { _ = unix.Close(int(s)) } // the descriptor is gone whatever it returns
+func (s socket) Close() error { return unix.Close(int(s)) }

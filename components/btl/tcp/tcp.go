@@ -8,6 +8,7 @@
 package tcp
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -17,6 +18,7 @@ import (
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/framework/btl/sockets"
 )
 
 func init() { btl.Register("tcp", func() btl.Component { return new(component) }) }
@@ -61,13 +63,13 @@ func (c *component) Init(env *framework.Env, r btl.Receiver) (*btl.Module, error
 		env.Wake()
 	}, c.peerTimeout.Get())
 	c.connector = newConnector(connectorConfig{
-		identity: identity{rank: env.Rank(), size: env.Size(), secret: env.Secret()},
-		options:  c.options(oneNode && !env.Crowded()),
-		local:    local,
-		sameNode: env.SameNode,
-		logger:   env.Logger(),
-		witness:  c.witness,
-		settled:  c.transport.settle,
+		identity:  identity{rank: env.Rank(), size: env.Size(), secret: env.Secret()},
+		options:   c.options(oneNode && !env.Crowded()),
+		local:     local,
+		sameNode:  env.SameNode,
+		logger:    env.Logger(),
+		thirdRank: c.thirdRank,
+		settled:   c.transport.settle,
 	})
 	if env.Size() > 1 {
 		if err := c.advertise(); err != nil {
@@ -88,20 +90,23 @@ func (c *component) Init(env *framework.Env, r btl.Receiver) (*btl.Module, error
 
 // advertise lets the other ranks find this one.
 func (c *component) advertise() error {
-	listen := sync.OnceValues(c.connector.listen)
 	if c.process != nil {
 		c.transport.traffic = &c.process.traffic
-		c.process.listeners.Store(c.env.Rank(), listen)
-		if c.portsV4.get() == anyPort {
-			return nil
-		}
+		c.process.listeners.Store(c.env.Rank(), sync.OnceValues(c.connector.listen))
+		return nil
 	}
-	addresses, err := listen()
-	if err != nil {
+	var addresses []netip.AddrPort
+	err := sockets.Retry(c.connector.ctx, c.peerTimeout.Get(), func() (err error) {
+		addresses, err = c.connector.listen()
 		return err
+	})
+	if shortage := sockets.Shortage(c.env.Rank(), err); shortage != nil {
+		return errors.New(shortage.Error()) // which skips this btl, and does not stop the job
 	}
-	c.env.Publish([]byte(formatAddresses(addresses)))
-	return nil
+	if err == nil {
+		c.env.Publish([]byte(formatAddresses(addresses)))
+	}
+	return err
 }
 
 // lookup returns the way to learn where peer listens, or nil if it has no tcp.
@@ -121,7 +126,7 @@ func (c *component) lookup(peer int) listenFunc {
 	return func() ([]netip.AddrPort, error) { return parseAddresses(string(text)) }
 }
 
-func (c *component) witness(peer int) (rank int, addresses []netip.AddrPort) {
+func (c *component) thirdRank(peer int) (rank int, addresses []netip.AddrPort) {
 	rank = -1
 	for other := range c.env.Size() {
 		if other != peer && !c.env.SameNode(other) && (rank < 0 || c.env.Node(other) == c.env.Node(peer)) {
@@ -148,7 +153,17 @@ func (c *component) connect(peer int) (btl.Endpoint, error) {
 		return nil, fmt.Errorf("rank %d does not run btl tcp", peer)
 	}
 	addresses, err := listen()
-	if err != nil {
+	if err == nil && c.process != nil && c.portsV4.get() != anyPort {
+		// Else whether the range is large enough would depend on who dials first.
+		_, err = c.lookup(c.env.Rank())()
+	}
+	if shortage := sockets.Shortage(c.env.Rank(), err); shortage != nil {
+		return nil, shortage
+	}
+	switch {
+	case errors.Is(err, errs.ErrArg):
+		return nil, err
+	case err != nil:
 		return nil, errs.New(errs.ErrProcFailed, "no tcp address for rank %d: %v", peer, err)
 	}
 	c.connector.connect(peer, addresses)

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/btl"
 )
 
@@ -28,8 +29,9 @@ type transport struct {
 	links     map[int]*link
 	live      []*link // connected; replaced when one goes, since a poll may be ranging over it
 	unflushed []*link
-	condemned []*link // failed, and not yet reported
+	failed    []*link // failed, and not yet reported
 	readiness readiness
+	readEach  bool // readiness lacks some links
 	spares    spares
 	moved     bool // this poll has done something
 	watchdog  *time.Timer
@@ -79,21 +81,17 @@ func (t *transport) adopt(o outcome) {
 	t.moved = true
 	l := t.link(o.peer)
 	if o.err != nil {
-		t.condemn(l, o.err)
+		t.markFailed(l, o.err)
 		return
 	}
-	l.socket, l.remote = o.socket, o.remote
+	l.socket, l.closer, l.remote = o.socket, o.closer, o.remote
 	l.in.buffer, l.out = make([]byte, 0, bufferBytes), make([]byte, 0, bufferBytes)
 	t.live = append(t.live, l)
 	if l.remote && t.peerTimeout > 0 {
-		t.guard(l)
+		t.watchHost(l)
 	}
-	if len(t.live) <= fewLinks {
-		return
-	}
-	if err := t.readiness.cover(t.live); err != nil {
-		t.condemn(l, fmt.Errorf("cannot poll its tcp connection: %w", err))
-	}
+	// Without a descriptor or memory for the kernel's help, reading each link still works.
+	t.readEach = len(t.live) <= fewLinks || t.readiness.cover(t.live) != nil
 }
 
 func (t *transport) poll() (worked bool) {
@@ -105,15 +103,15 @@ func (t *transport) poll() (worked bool) {
 		t.flush()
 	}
 	readable := t.live
-	if len(readable) > fewLinks {
+	if len(readable) > fewLinks && !t.readEach {
 		readable = t.readiness.ready()
 	}
 	for _, l := range readable {
 		l.receive()
 	}
-	for len(t.condemned) > 0 {
-		l := t.condemned[0]
-		t.condemned = t.condemned[1:]
+	for len(t.failed) > 0 {
+		l := t.failed[0]
+		t.failed = t.failed[1:]
 		t.report(l)
 	}
 	return t.moved
@@ -135,18 +133,18 @@ func (t *transport) arm(watch func(fd int, writable bool)) {
 	}
 }
 
-// condemn has a poll report that l has failed. The first cause stands.
-func (t *transport) condemn(l *link, cause error) {
+// markFailed has a poll report that l has failed. The first cause stands.
+func (t *transport) markFailed(l *link, cause error) {
 	if l.err != nil {
 		return
 	}
-	if errno, ok := errors.AsType[syscall.Errno](cause); ok {
+	if errno, ok := errors.AsType[syscall.Errno](cause); ok && !errors.Is(cause, errs.ErrArg) {
 		if cause = fmt.Errorf("its tcp connection broke: %w", cause); errno == syscall.ETIMEDOUT || errno == syscall.EHOSTUNREACH {
 			cause = t.vanished()
 		}
 	}
 	l.err = cause
-	t.condemned = append(t.condemned, l)
+	t.failed = append(t.failed, l)
 	t.wake()
 }
 
@@ -169,7 +167,7 @@ func (t *transport) disconnect(l *link) {
 	}
 	t.live = slices.DeleteFunc(slices.Clone(t.live), func(x *link) bool { return x == l })
 	t.readiness.forget(l)
-	l.socket.close()
+	_ = l.closer.Close() // the descriptor is gone whatever it returns
 	l.socket, l.out, l.in = noSocket, nil, decoder{peer: l.in.peer}
 }
 
@@ -196,7 +194,7 @@ func (t *transport) close() {
 		// Closing with input unread would reset the connection, and discard what
 		// the kernel has yet to send.
 		_, _ = l.socket.read(l.in.buffer[:cap(l.in.buffer)])
-		l.socket.close()
+		_ = l.closer.Close()
 		l.socket = noSocket
 	}
 	t.live = nil

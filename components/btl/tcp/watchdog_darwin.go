@@ -6,9 +6,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// guard has l fail if its host vanishes with data outstanding. Keepalive covers
+// watchHost has l fail if its host vanishes with data outstanding. Keepalive covers
 // an idle connection.
-func (t *transport) guard(l *link) {
+func (t *transport) watchHost(l *link) {
 	seconds := min(math.Ceil(t.peerTimeout.Seconds()), math.MaxInt32/1000)
 	// If this is refused, the kernel's own limit applies.
 	_ = unix.SetsockoptInt(int(l.socket), unix.IPPROTO_TCP, unix.TCP_RXT_CONNDROPTIME, int(seconds))

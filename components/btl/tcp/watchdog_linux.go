@@ -15,8 +15,8 @@ import (
 // from Linux 6.15 on. Without it the cap is two minutes.
 const tcpRTOMaxMS = 44
 
-// guard has l fail if its host vanishes.
-func (t *transport) guard(l *link) {
+// watchHost has l fail if its host vanishes.
+func (t *transport) watchHost(l *link) {
 	period := max(t.peerTimeout/8, 100*time.Millisecond)
 	longestPause := min(max(t.peerTimeout/4, time.Second), 2*time.Minute)
 	_ = unix.SetsockoptInt(int(l.socket), unix.IPPROTO_TCP, tcpRTOMaxMS, int(longestPause.Milliseconds()))
@@ -41,17 +41,17 @@ func (t *transport) checkHosts() {
 			continue
 		}
 		// It takes two looks, since the first may fall within a round trip.
-		owes, silence := debt(info)
+		owes, silence := unanswered(info)
 		if owes && l.suspect && silence >= t.peerTimeout {
-			t.condemn(l, t.vanished())
+			t.markFailed(l, t.vanished())
 		}
 		l.suspect = owes
 	}
 }
 
-// debt reports whether the host has left data or repeated probes unanswered, and
+// unanswered reports whether the host has left data or repeated probes unanswered, and
 // how long ago it was last heard.
-func debt(info *unix.TCPInfo) (owes bool, silence time.Duration) {
+func unanswered(info *unix.TCPInfo) (owes bool, silence time.Duration) {
 	heardMS := min(info.Last_ack_recv, info.Last_data_recv)
 	owes = info.Probes >= 2 || info.Unacked > 0 && info.Last_data_sent < heardMS
 	return owes, time.Duration(heardMS) * time.Millisecond
