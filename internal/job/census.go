@@ -22,8 +22,21 @@ const censusKey = "mica-census"
 
 func placeKey(rank int) string { return "mica-place-" + strconv.Itoa(rank) }
 
+// placeOwner returns the rank that says where rank is. Finding out takes descriptors,
+// so one rank does it for all the goroutines of a process.
+func (j *Job) placeOwner(rank int) int {
+	if j.Goroutines() {
+		return 0
+	}
+	return rank
+}
+
 func (j *Job) shareCensus() (c census, err error) {
-	if err := j.putAndMeet(placeKey(j.Rank), here()); err != nil {
+	var p place
+	if j.placeOwner(j.Rank) == j.Rank {
+		p = here()
+	}
+	if err := j.putAndMeet(placeKey(j.Rank), p); err != nil {
 		return c, err
 	}
 	if j.Rank == 0 {
@@ -39,17 +52,15 @@ func (j *Job) shareCensus() (c census, err error) {
 func (j *Job) takeCensus() (census, error) {
 	c := census{Secret: make([]byte, 32)}
 	_, _ = rand.Read(c.Secret) // never fails
-	nodes := map[string]int{}
+	var nodes nodeNumbers
 	var cores []nodeCores
 	for rank := range j.Size {
 		var p place
-		if err := get(j.launcher, placeKey(rank), &p); err != nil {
+		if err := get(j.launcher, placeKey(j.placeOwner(rank)), &p); err != nil {
 			return c, err
 		}
-		node, known := nodes[p.Node]
-		if !known {
-			node = len(nodes)
-			nodes[p.Node] = node
+		node, first := nodes.of(p)
+		if first {
 			cores = append(cores, nodeCores{})
 		}
 		cores[node].add(p)

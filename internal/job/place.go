@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"math/bits"
+	"net"
 	"os"
 	"runtime"
 
@@ -13,19 +14,56 @@ import (
 
 // place is where a rank runs.
 type place struct {
-	Node   string
+	// Two ranks are on one node if either of these is equal.
+	ByName, ByAddresses string
+
 	Cores  coreSet
 	Quotas []quota.Limit `json:",omitempty"`
 }
 
+// here describes this process. A node is as far as both shared memory and loopback
+// reach: one running kernel and one network namespace. But machines cloned from a
+// running one have the same ids for both, and some systems have none. Their names and
+// their addresses both tell them apart, whereas containers on one node may differ in
+// name, and a node's addresses may change while its ranks start.
 func here() place {
-	// Containers share a boot id, and may share a name; a node is as far as both
-	// shared memory and loopback reach. What a system lacks counts as empty.
-	name, _ := os.Hostname()
+	// What a system lacks counts as empty.
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	network, _ := os.Readlink("/proc/self/ns/net")
-	node := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", name, boot, network))
-	return place{Node: base64.RawURLEncoding.EncodeToString(node[:12]), Cores: allowedCores(), Quotas: quota.Limits()}
+	name, _ := os.Hostname()
+	p := place{ByName: digest(boot, network, "name", name), Cores: allowedCores(), Quotas: quota.Limits()}
+	p.ByAddresses = p.ByName
+	if addresses, err := net.InterfaceAddrs(); err == nil {
+		p.ByAddresses = digest(boot, network, "addresses", fmt.Sprint(addresses))
+	}
+	return p
+}
+
+func digest(boot []byte, network, kind, value string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %s %q", boot, network, kind, value))
+	return base64.RawURLEncoding.EncodeToString(sum[:12])
+}
+
+// nodeNumbers numbers nodes from 0, in the order in which they are met.
+type nodeNumbers struct {
+	byDigest map[string]int
+	count    int
+}
+
+// of returns the number of p's node, and whether p is its first place.
+func (n *nodeNumbers) of(p place) (node int, first bool) {
+	node, known := n.byDigest[p.ByName]
+	if !known {
+		node, known = n.byDigest[p.ByAddresses]
+	}
+	if !known {
+		node, n.count = n.count, n.count+1
+	}
+	if n.byDigest == nil {
+		n.byDigest = map[string]int{}
+	}
+	n.byDigest[p.ByName], n.byDigest[p.ByAddresses] = node, node
+	return node, !known
 }
 
 // coreSet has a bit for each core.
