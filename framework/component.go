@@ -1,7 +1,7 @@
 // Package framework is what every component has in common, whichever framework
 // it belongs to: the optional steps of its life, and the [Env] that it runs in.
 //
-// A component registers from init with coll.Register or btl.Register. Each rank
+// A component registers from init with its framework's Register. Each rank
 // then makes an instance of its own and takes it through these steps:
 //
 //	register parameters → open → init query → (comm query → enable → disable)… → close
@@ -9,6 +9,7 @@
 // The factory must do no work, since it also runs for components that are then
 // excluded, and in ompi_info. A component that holds resources implements
 // [io.Closer]; Close is called if Open succeeded, after progress has stopped.
+// Package boot has steps of its own, since they come before there is a job.
 package framework
 
 import (
@@ -17,8 +18,8 @@ import (
 	"github.com/mica-mpi/mica/params"
 )
 
-// Registration is a component for one session only: see coll.New, btl.New and
-// mpi.WithComponents.
+// Registration is a component for one session only: see mpi.WithComponents, and
+// each framework's New.
 type Registration opaque.Box[mca.Entry]
 
 // Configurable is a component that has parameters.

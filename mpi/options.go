@@ -53,7 +53,7 @@ func WithRegisterer(r prometheus.Registerer) Option {
 	return newOption(func(o *session.Options) { o.Registerer = r })
 }
 
-// WithComponents adds components, made by coll.New or btl.New, to this session only.
+// WithComponents adds components, each made by its framework's New, to this session only.
 func WithComponents(components ...framework.Registration) Option {
 	return newOption(func(o *session.Options) {
 		for _, c := range components {

@@ -43,6 +43,13 @@ func (s *Set) nearMiss(name string) bool {
 	return ok && slices.Equal(sortedBytes(best), sortedBytes(name))
 }
 
+// nearOtherList reports whether name is nearest to another framework's list. Those
+// names are short, so an ordinary word may be one edit away, as "root" is from "boot".
+func (s *Set) nearOtherList(framework, name string) bool {
+	best, ok := s.nearest(name, 2)
+	return ok && best != framework && best == s.byName[best].owner.framework
+}
+
 func sortedBytes(text string) []byte { return slices.Sorted(slices.Values([]byte(text))) }
 
 // advice says what to do about an unknown name.

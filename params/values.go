@@ -86,7 +86,7 @@ func (s *Set) findInfoKey(framework, key string) (*entry, error) {
 		return nil, errs.New(errs.ErrArg, "parameter %s cannot be set by Info, which takes only %s parameters; set it for the whole session", key, framework)
 	case s.openMPIOnly(key):
 		return nil, nil
-	case strings.HasPrefix(normalize(key), framework+"_") || s.nearMiss(key):
+	case strings.HasPrefix(normalize(key), framework+"_") || s.nearMiss(key) && !s.nearOtherList(framework, key):
 		return nil, errs.New(errs.ErrArg, "unknown parameter %.200q (from Info); %s", key, s.advice(key))
 	}
 	return nil, nil

@@ -16,9 +16,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mica-mpi/mica/internal/diagnose/hang"
+	"github.com/mica-mpi/mica/framework/boot"
 	"github.com/mica-mpi/mica/internal/launch"
-	"github.com/mica-mpi/mica/internal/launch/pmi"
+	"github.com/mica-mpi/mica/internal/testjob"
 )
 
 // patience only keeps a broken test from hanging.
@@ -44,7 +44,7 @@ func TestMain(m *testing.M) {
 
 // playRank joins the job and performs steps of the form "verb" or "verb=argument".
 func playRank(steps []string) error {
-	c, err := pmi.Connect(patience)
+	c, err := testjob.PMI().Join(&boot.Process{Timeout: patience})
 	for _, step := range steps {
 		if err != nil {
 			break
@@ -63,16 +63,17 @@ func playRank(steps []string) error {
 		case "pid":
 			fmt.Println(os.Getpid())
 		case "report":
-			c.ServeReports(func() hang.Report { return hang.Report{Activity: argument} })
+			c.(boot.Supervisor).Supervise(&boot.Rank{Report: func() []byte { return fmt.Appendf(nil, `{"Activity": %q}`, argument) }})
 		case "lock":
 			err = lock(argument)
 		case "lost":
-			c.NoteLost(number)
+			c.(boot.DeathRecorder).RecordDeath(number)
 		case "abort":
-			c.Abort(number, -1)
+			c.Abort(number)
 			os.Exit(number)
 		case "blame":
-			c.Abort(9, number)
+			c.(boot.DeathRecorder).RecordDeath(number)
+			c.Abort(9)
 			os.Exit(9)
 		case "exit":
 			os.Exit(number)
@@ -95,7 +96,7 @@ func lock(path string) error {
 	return syscall.Flock(fd, syscall.LOCK_EX)
 }
 
-func exchange(c *pmi.Client) error {
+func exchange(c boot.Job) error {
 	card := func(rank int) string { return strings.Repeat(fmt.Sprint("rank ", rank), 300) }
 	if err := cmp.Or(c.Put(strconv.Itoa(c.Rank()), []byte(card(c.Rank()))), c.Barrier(0)); err != nil {
 		return err

@@ -5,16 +5,14 @@ import (
 	"time"
 )
 
-// Goroutines is the launcher of a job whose ranks are goroutines.
+// Goroutines stands in for the launcher in a job whose ranks are goroutines.
 type Goroutines struct {
-	// SharesNothing makes Shared answer as it does to processes.
-	SharesNothing bool
+	Process
 
 	size int
 
 	mu      sync.Mutex
 	values  map[string][]byte
-	shared  map[string]any
 	arrived int
 	release chan struct{}
 
@@ -24,20 +22,17 @@ type Goroutines struct {
 
 // NewGoroutines returns the launcher of a job of size ranks.
 func NewGoroutines(size int) *Goroutines {
-	return &Goroutines{
-		size: size, values: map[string][]byte{}, shared: map[string]any{},
-		release: make(chan struct{}), failed: make(chan struct{}),
-	}
+	return &Goroutines{size: size, values: map[string][]byte{}, release: make(chan struct{}), failed: make(chan struct{})}
 }
-
-// For returns one rank's side of the launcher.
-func (g *Goroutines) For(rank int) Launcher { return goroutine{g, rank} }
 
 // Fail makes every barrier, present and future, return err. Call it at most once.
 func (g *Goroutines) Fail(err error) {
 	g.failure = err
 	close(g.failed)
 }
+
+// For returns one rank's side of the launcher.
+func (g *Goroutines) For(rank int) Launcher { return goroutine{g, rank} }
 
 type goroutine struct {
 	*Goroutines
@@ -46,9 +41,6 @@ type goroutine struct {
 
 func (g goroutine) Rank() int { return g.rank }
 func (g goroutine) Size() int { return g.size }
-
-func (goroutine) NoteLost(int)    {}
-func (goroutine) Finalize() error { return nil }
 
 func (g goroutine) Put(key string, value []byte) error {
 	g.mu.Lock()
@@ -79,26 +71,4 @@ func (g goroutine) Barrier(time.Duration) error {
 	case <-g.failed:
 		return g.failure
 	}
-}
-
-// Goroutines reports whether all ranks are goroutines of this process.
-func (j *Job) Goroutines() bool {
-	_, ok := j.launcher.(goroutine)
-	return ok
-}
-
-// Shared returns the job's one T for key, or nil if its ranks are processes.
-func Shared[T any](j *Job, key string) *T {
-	g, ok := j.launcher.(goroutine)
-	if !ok || g.SharesNothing {
-		return nil
-	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	value, ok := g.shared[key].(*T)
-	if !ok {
-		value = new(T)
-		g.shared[key] = value
-	}
-	return value
 }

@@ -9,18 +9,14 @@ import (
 	"time"
 )
 
-// Launcher is the key-value exchange of whatever started the job. A value can be
-// read after the barrier that follows its Put.
+// Launcher is the part of a boot.Job that exchanges values. A value can be read
+// after the barrier that follows its Put.
 type Launcher interface {
 	Rank() int
 	Size() int
 	Put(key string, value []byte) error
 	Barrier(timeout time.Duration) error
 	Get(key string) (value []byte, found bool, err error)
-	// NoteLost is told of a peer's death.
-	NoteLost(peer int)
-	// Finalize says that this rank has ended in good order.
-	Finalize() error
 }
 
 // Job is one rank's view of its job.
@@ -33,6 +29,7 @@ type Job struct {
 	Secret []byte
 
 	launcher Launcher
+	process  *Process
 	timeout  time.Duration
 	runs     []run
 	node     int
@@ -42,11 +39,11 @@ type Job struct {
 	cards map[int]card
 }
 
-// Join meets the other ranks.
-func Join(launcher Launcher, timeout time.Duration) (*Job, error) {
+// Join meets the other ranks. Process is nil unless this process holds them all.
+func Join(launcher Launcher, process *Process, timeout time.Duration) (*Job, error) {
 	j := &Job{
 		Rank: launcher.Rank(), Size: launcher.Size(),
-		launcher: launcher, timeout: timeout, own: card{}, cards: map[int]card{},
+		launcher: launcher, process: process, timeout: timeout, own: card{}, cards: map[int]card{},
 	}
 	c, err := j.shareCensus()
 	if err != nil {

@@ -86,6 +86,14 @@ func (f *Framework) Add(c *Component) {
 	f.Components = append(f.Components, c)
 }
 
+// Component returns the component of that name, or nil.
+func (f *Framework) Component(name string) *Component {
+	if i := slices.IndexFunc(f.Components, func(c *Component) bool { return c.Name == name }); i >= 0 {
+		return f.Components[i]
+	}
+	return nil
+}
+
 // Setting quotes the framework's list in v and its source, for errors.
 func (f *Framework) Setting(v *params.Values) string {
 	return fmt.Sprintf("%s=%q (from %s)", f.Name, f.List.In(v).text, f.List.Source(v))

@@ -36,24 +36,29 @@ func Register(e Entry) {
 var legalName = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
 
 // Registered returns the registered components and the extra ones, sorted by
-// framework and name.
-func Registered(extra []Entry) ([]Entry, error) {
+// framework and name. Beside the first fault it returns the sound ones, through
+// which the process can still join its job and report the fault.
+func Registered(extra []Entry) (sound []Entry, fault error) {
 	linked.Lock()
 	entries := slices.Concat(linked.entries, extra)
 	linked.Unlock()
 
-	slices.SortFunc(entries, compare)
+	slices.SortStableFunc(entries, compare)
 	for i, e := range entries {
+		var err error
 		switch {
 		case !legalName.MatchString(e.Name) || e.Name == "base":
-			return nil, errs.New(errs.ErrArg, "%s component name %q must be lower-case letters, digits and underscores, and not \"base\"", e.Framework, e.Name)
+			err = errs.New(errs.ErrArg, "%s component name %q must be lower-case letters, digits and underscores, and not \"base\"", e.Framework, e.Name)
 		case e.New == nil:
-			return nil, errs.New(errs.ErrArg, "%s component %q has a nil factory", e.Framework, e.Name)
+			err = errs.New(errs.ErrArg, "%s component %q has a nil factory", e.Framework, e.Name)
 		case i > 0 && compare(entries[i-1], e) == 0:
-			return nil, errs.New(errs.ErrArg, "%s component %q is registered twice; give one of them another name", e.Framework, e.Name)
+			err = errs.New(errs.ErrArg, "%s component %q is registered twice; give one of them another name", e.Framework, e.Name)
+		default:
+			sound = append(sound, e)
 		}
+		fault = cmp.Or(fault, err)
 	}
-	return entries, nil
+	return sound, fault
 }
 
 func compare(a, b Entry) int {

@@ -37,7 +37,8 @@ type Verdict[M any] struct {
 // Selection is one choice among a framework's components, which have type C.
 type Selection[C, M any] struct {
 	Framework *Framework
-	// Params has the list, and the parameters on which ranks must agree.
+	// Params has the list, and the parameters on which ranks must agree. Unless the
+	// framework is Agreed it may be nil, for the session's.
 	Params *params.Values
 	// Group is the ranks that choose together. Only an Agreed framework needs it.
 	Group Group

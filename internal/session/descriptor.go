@@ -12,6 +12,10 @@ import (
 // functions may be nil.
 type Descriptor struct {
 	mca.Descriptor
+	// BeforeJob means that a component is chosen before the ranks meet, and is neither
+	// opened nor closed. Otherwise components open after they meet, and before any
+	// communicator exists.
+	BeforeJob bool
 	// FillsBuffers means that the components' pollers write to the application's
 	// memory, so they are stopped before pending calls are made to fail.
 	FillsBuffers bool

@@ -9,14 +9,19 @@ import (
 
 // Names by which the code that makes a framework's choices finds it.
 const (
+	bootFramework = "boot"
 	btlFramework  = "btl"
 	collFramework = "coll"
 )
 
 // frameworks lists Mica's frameworks, in the order in which they start. The API
-// versions are those of the Open MPI 5 interfaces that the contracts stand for.
+// versions are those of the Open MPI 5 interfaces that the contracts stand for,
+// where there are any.
 func frameworks() []Descriptor {
 	return []Descriptor{{
+		Descriptor: mca.Descriptor{Name: bootFramework, Noun: "start-up method", ChosenFor: "process", APIVersion: "1.0.0"},
+		BeforeJob:  true,
+	}, {
 		Descriptor:   mca.Descriptor{Name: btlFramework, Noun: "transport", ChosenFor: "peer", APIVersion: "3.3.0"},
 		FillsBuffers: true,
 		Open: func(s *Session, c *mca.Component, env *framework.Env) error {

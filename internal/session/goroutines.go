@@ -25,10 +25,10 @@ type goroutineJob struct {
 	notice   error // what the others are woken with
 }
 
-// goroutineRank is one rank's part in a goroutineJob.
+// goroutineRank is one rank's part in a goroutineJob, and its boot.Job.
 type goroutineRank struct {
-	job  *goroutineJob
-	rank int
+	job.Launcher
+	job *goroutineJob
 }
 
 // RunGoroutines runs a job of goroutines to its end, and returns the first failure.
@@ -40,7 +40,7 @@ func RunGoroutines(size int, options Options, body func(*Session) error) error {
 	j.launcher.SharesNothing = options.rehearsal
 	var ranks sync.WaitGroup
 	for rank := range size {
-		ranks.Go(func() { (&goroutineRank{j, rank}).run(options, body) })
+		ranks.Go(func() { (&goroutineRank{j.launcher.For(rank), j}).run(options, body) })
 	}
 	ranks.Wait()
 	return j.failure
@@ -49,8 +49,8 @@ func RunGoroutines(size int, options Options, body func(*Session) error) error {
 func (r *goroutineRank) run(options Options, body func(*Session) error) {
 	s, err := newSession(options)
 	if err == nil {
-		s.goroutines = r
-		err = s.join(r.job.launcher.For(r.rank))
+		s.abort = r.abort
+		err = s.join(r, &r.job.launcher.Process)
 	}
 	if err == nil {
 		s.startEngine()
@@ -116,8 +116,8 @@ func (r *goroutineRank) fail(err error) {
 		j.mu.Unlock()
 		return
 	}
-	j.failure = fmt.Errorf("rank %d: %w", r.rank, err)
-	j.notice = errs.New(errs.ErrProcFailed, "rank %d failed, which ends the job", r.rank)
+	j.failure = fmt.Errorf("rank %d: %w", r.Rank(), err)
+	j.notice = errs.New(errs.ErrProcFailed, "rank %d failed, which ends the job", r.Rank())
 	sessions := j.sessions
 	j.mu.Unlock()
 
@@ -145,7 +145,11 @@ func waitBriefly(f func()) {
 	}
 }
 
-func (r *goroutineRank) abort(reason error) {
+// abort is Session.Abort: the reason becomes the job's error.
+func (r *goroutineRank) abort(code int, reason error) {
 	r.fail(reason)
-	runtime.Goexit()
+	r.Abort(code)
 }
+
+func (*goroutineRank) Abort(int)       { runtime.Goexit() }
+func (*goroutineRank) Finalize() error { return nil }

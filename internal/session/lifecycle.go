@@ -136,10 +136,13 @@ func (s *Session) askIfReady() {
 	}
 }
 
-// members yields every component, in the order in which they are opened.
+// members yields the components that have to be opened, in order.
 func (s *Session) members() iter.Seq[member] {
 	return func(yield func(member) bool) {
 		for _, d := range s.options.descriptors() {
+			if d.BeforeJob {
+				continue
+			}
 			f := s.Framework(d.Name)
 			for _, c := range f.Components {
 				if !yield(member{&d, f, c}) {

@@ -23,7 +23,11 @@ func (s *Session) loggerAt(verbosity func() int) *slog.Logger {
 	if s.options.Logger != nil {
 		handler = s.options.Logger.Handler()
 	}
-	return slog.New(verboseHandler{handler, verbosity}).With("rank", s.launcher.Rank())
+	logger := slog.New(verboseHandler{handler, verbosity})
+	if s.launcher == nil {
+		return logger
+	}
+	return logger.With("rank", s.launcher.Rank())
 }
 
 // frameworkLogger follows the framework's verbosity as SetParam changes it.

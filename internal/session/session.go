@@ -13,10 +13,10 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/framework/boot"
 	"github.com/mica-mpi/mica/internal/comm/dispatch"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/job"
-	"github.com/mica-mpi/mica/internal/launch/pmi"
 	"github.com/mica-mpi/mica/internal/match"
 	"github.com/mica-mpi/mica/internal/mca"
 	"github.com/mica-mpi/mica/internal/mca/catalog"
@@ -50,19 +50,17 @@ type Session struct {
 	World, Self *dispatch.Comm
 
 	options  Options
-	launcher job.Launcher
-	// client is set under a launcher of processes, goroutines in a job of goroutines.
-	client     *pmi.Client
-	goroutines *goroutineRank
-	app        *fx.App
-	router     router
-	dispatch   dispatch.Config
-	meters     meters
+	launcher boot.Job // nil until a boot component has joined
+	abort    func(code int, reason error)
+	app      *fx.App
+	router   router
+	dispatch dispatch.Config
+	meters   meters
 
 	interrupted, halted sync.Once
 	interruption        atomic.Pointer[error]
 	finalized           atomic.Bool
-	lost                atomic.Int64 // one more than the first rank that was seen to die
+	sawDeath            atomic.Bool
 	contexts            atomic.Uint64
 
 	mu    sync.Mutex
@@ -79,14 +77,14 @@ func newSession(options Options) (*Session, error) {
 	return s, err
 }
 
-// join meets the other ranks.
-func (s *Session) join(l job.Launcher) (err error) {
+// join meets the other ranks. Process is nil unless this process holds them all.
+func (s *Session) join(l boot.Job, process *job.Process) (err error) {
 	s.launcher = l
 	s.Logger = s.loggerAt(func() int { return 0 })
 	if l.Size() > maxRanks {
 		return errs.New(errs.ErrArg, "the job has %d ranks, and Mica supports %d", l.Size(), maxRanks)
 	}
-	if s.Job, err = job.Join(l, s.Core.StartupTimeout.Get()); err != nil {
+	if s.Job, err = job.Join(l, process, s.Core.StartupTimeout.Get()); err != nil {
 		return launcherError(err)
 	}
 	if yield := s.Core.YieldWhenIdle; !yield.IsDefault(nil) {
@@ -109,10 +107,7 @@ func (s *Session) startEngine() {
 		Engine: s.Engine, Requests: s.Requests, Logger: s.Logger,
 		Rank: s.Job.Rank, Size: s.Job.Size, Crowded: s.Job.Crowded,
 		Connect: s.router.connect,
-		Lost: func(peer int) {
-			s.lost.CompareAndSwap(0, int64(peer)+1)
-			s.launcher.NoteLost(peer)
-		},
+		Lost:    s.recordDeath,
 	})
 }
 

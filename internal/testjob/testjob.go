@@ -5,6 +5,7 @@ package testjob
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,7 +18,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mica-mpi/mica/framework/boot"
 	"github.com/mica-mpi/mica/internal/launch"
+	"github.com/mica-mpi/mica/internal/session"
 	"github.com/mica-mpi/mica/mpi"
 )
 
@@ -97,14 +100,42 @@ func (j Job) Launch(t *testing.T, main func()) Result {
 	if j.Timeout == 0 {
 		j.Timeout = 2 * time.Minute
 	}
-	encoded, err := json.Marshal(launch.Job{Ranks: slices.Repeat([]launch.Rank{rank}, j.Ranks), Timeout: j.Timeout})
+	cmd, err := launcher(context.Background(), launch.Job{Ranks: slices.Repeat([]launch.Rank{rank}, j.Ranks), Timeout: j.Timeout})
 	if err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.Command(self)
+	return Capture(t, cmd)
+}
+
+// launcher returns the command by which the test binary launches job.
+func launcher(ctx context.Context, job launch.Job) (*exec.Cmd, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := json.Marshal(job)
+	cmd := exec.CommandContext(ctx, self)
 	// The race detector would otherwise hold every exit for a second.
 	cmd.Env = append(os.Environ(), launchVariable+"="+string(encoded), "GORACE=atexit_sleep_ms=0 halt_on_error=1")
-	return Capture(t, cmd)
+	return cmd, err
+}
+
+// Mpirun runs copies of a command under Mica's launcher, as a boottest.Launcher does.
+func Mpirun(ctx context.Context, ranks int, command []string) error {
+	cmd, err := launcher(ctx, launch.Job{Ranks: slices.Repeat([]launch.Rank{{Path: command[0], Args: command}}, ranks)})
+	if err != nil {
+		return err
+	}
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, output)
+	}
+	return nil
+}
+
+// PMI returns a new instance of the boot component that speaks to Mica's launcher.
+func PMI() boot.Component {
+	catalog, _ := session.Load(session.Options{}) // the instances are made whatever the parameters
+	return catalog.Framework("boot").Component("pmi").Instance.(boot.Component)
 }
 
 // Capture runs cmd to its end.

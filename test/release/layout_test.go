@@ -67,7 +67,7 @@ var layers = [][]string{
 }
 
 // testHelpers serve tests alone, and stand where an application does.
-var testHelpers = []string{"framework/coll/colltest", "framework/btl/btltest", "internal/testjob"}
+var testHelpers = []string{"framework/boot/boottest", "framework/btl/btltest", "framework/coll/colltest", "internal/testjob"}
 
 // graph holds what each package imports from the module, its tests aside.
 type graph map[string][]string

@@ -93,8 +93,7 @@ func (s *subject) instance() (btl.Component, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := registered.Components
-	return all[slices.IndexFunc(all, func(c *mca.Component) bool { return c.Name == s.name })].Instance.(btl.Component), nil
+	return registered.Component(s.name).Instance.(btl.Component), nil
 }
 
 // check gives each case to try, which reports whether it passed.

@@ -52,7 +52,7 @@ func (j *testJob) start() error {
 		r := newRank(j, number)
 		j.ranks[number] = r
 		starting.Go(func() {
-			if err := r.start(launcher.For(number)); err != nil {
+			if err := r.start(launcher); err != nil {
 				j.fault("starting rank %d: %w", number, err)
 				failOnce.Do(func() { launcher.Fail(err) })
 			}

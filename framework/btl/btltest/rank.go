@@ -31,8 +31,8 @@ func newRank(j *testJob, number int) *rank {
 	return &rank{job: j, number: number, engine: progress.Start(progress.Config{Crowded: true, Goroutines: true})}
 }
 
-func (r *rank) start(launcher job.Launcher) error {
-	place, err := job.Join(launcher, 0)
+func (r *rank) start(launcher *job.Goroutines) error {
+	place, err := job.Join(launcher.For(r.number), &launcher.Process, 0)
 	if err != nil {
 		return err
 	}

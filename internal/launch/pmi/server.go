@@ -1,3 +1,4 @@
+// Package pmi is mpirun's side of PMI-1, with the extensions that package pmiwire names.
 package pmi
 
 import (
@@ -7,9 +8,17 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/mica-mpi/mica/framework/boot/pmiwire"
 )
 
 const serverKVSName = "mica"
+
+// The maxima that other launchers announce too. Each counts a terminator.
+const (
+	maxKeyBytes   = 64
+	maxValueBytes = 1024
+)
 
 // Status is how far a rank has come, as its requests show.
 type Status struct {
@@ -62,10 +71,10 @@ func (s *Server) Changed() <-chan struct{} { return s.changed }
 // Serve answers one rank until it finalizes or a read fails. The caller then
 // closes conn.
 func (s *Server) Serve(rank int, conn io.ReadWriter) {
-	requests := newLineReader(conn)
+	requests := pmiwire.NewReader(conn)
 	for {
-		request, lineBytes, err := requests.next()
-		if err != nil && !errors.Is(err, errMalformed) {
+		request, lineBytes, err := requests.Next()
+		if err != nil && !errors.Is(err, pmiwire.ErrMalformed) {
 			return
 		}
 		reply, recipients, finalized := s.handle(rank, conn, request, lineBytes)
@@ -80,7 +89,7 @@ func (s *Server) Serve(rank int, conn io.ReadWriter) {
 }
 
 // handle applies a request, and returns the reply and who is to get it.
-func (s *Server) handle(rank int, conn io.Writer, request message, lineBytes int) (reply string, to []io.Writer, finalized bool) {
+func (s *Server) handle(rank int, conn io.Writer, request pmiwire.Message, lineBytes int) (reply string, to []io.Writer, finalized bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	status := &s.status[rank]
@@ -88,8 +97,8 @@ func (s *Server) handle(rank int, conn io.Writer, request message, lineBytes int
 	switch command := request["cmd"]; {
 	case command == "abort":
 		status.abort(request)
-	case command == lostCommand:
-		if peer, err := request.integer("rank"); err == nil && status.Lost < 0 && peer >= 0 && peer < len(s.status) {
+	case command == pmiwire.LostCommand:
+		if peer, err := request.Integer("rank"); err == nil && status.Lost < 0 && peer >= 0 && peer < len(s.status) {
 			status.Lost = peer
 		}
 	case command == "barrier_in" && status.Initialized && !status.InBarrier:
@@ -106,12 +115,12 @@ func (s *Server) handle(rank int, conn io.Writer, request message, lineBytes int
 	return reply, to, status.Finalized
 }
 
-func (status *Status) abort(request message) {
+func (status *Status) abort(request pmiwire.Message) {
 	if status.Aborted {
 		return
 	}
 	status.Aborted, status.AbortCode = true, 1
-	if code, err := request.integer("exitcode"); err == nil {
+	if code, err := request.Integer("exitcode"); err == nil {
 		status.AbortCode = code
 	}
 }
@@ -147,7 +156,7 @@ var replyCommands = map[string]string{
 // A refusal is the msg field of a failed reply, so it holds no spaces.
 type refusal string
 
-func (s *Server) answer(status *Status, request message, lineBytes int) string {
+func (s *Server) answer(status *Status, request pmiwire.Message, lineBytes int) string {
 	command, known := replyCommands[request["cmd"]]
 	if !known {
 		return "cmd=error rc=1 msg=unknown_or_malformed_request"
@@ -159,7 +168,7 @@ func (s *Server) answer(status *Status, request message, lineBytes int) string {
 	return fmt.Sprintf("cmd=%s rc=0%s", command, fields)
 }
 
-func (s *Server) perform(status *Status, request message, lineBytes int) (fields string, refused refusal) {
+func (s *Server) perform(status *Status, request pmiwire.Message, lineBytes int) (fields string, refused refusal) {
 	switch command := request["cmd"]; {
 	case command == "init":
 		return s.initialize(status, request)
@@ -168,7 +177,7 @@ func (s *Server) perform(status *Status, request message, lineBytes int) (fields
 	case status.InBarrier:
 		return "", "still_in_a_barrier"
 	case command == "get_maxes":
-		fields = fmt.Sprintf(" kvsname_max=%d keylen_max=%d vallen_max=%d", maxKVSNameBytes, maxKeyBytes, maxValueBytes)
+		fields = fmt.Sprintf(" kvsname_max=%d keylen_max=%d vallen_max=%d", pmiwire.MaxKVSNameBytes, maxKeyBytes, maxValueBytes)
 	case command == "get_appnum":
 		fields = " appnum=0"
 	case command == "get_universe_size":
@@ -191,7 +200,7 @@ func (s *Server) perform(status *Status, request message, lineBytes int) (fields
 	return fields, ""
 }
 
-func (s *Server) initialize(status *Status, request message) (fields string, refused refusal) {
+func (s *Server) initialize(status *Status, request pmiwire.Message) (fields string, refused refusal) {
 	switch {
 	case status.Initialized:
 		return "", "an_earlier_program_has_used_this_connection"
@@ -199,14 +208,14 @@ func (s *Server) initialize(status *Status, request message) (fields string, ref
 		return "", "only_pmi_version_1_is_served"
 	}
 	status.Initialized = true
-	return fmt.Sprintf(" pmi_version=1 pmi_subversion=1 %s=%d", reportFDField, s.reportFD), ""
+	return fmt.Sprintf(" pmi_version=1 pmi_subversion=1 %s=%d", pmiwire.ReportFDField, s.reportFD), ""
 }
 
 func (s *Server) put(key, value string, lineBytes int) refusal {
 	_, staged := s.staged[key]
 	_, visible := s.visible[key]
 	switch {
-	case lineBytes > maxPutBytes:
+	case lineBytes > pmiwire.MaxPutBytes:
 		return "line_too_long"
 	case key == "" || len(key) >= maxKeyBytes:
 		return "key_empty_or_too_long"

@@ -14,7 +14,9 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/mica-mpi/mica/framework/boot"
 	"github.com/mica-mpi/mica/internal/diagnose/hang"
+	server "github.com/mica-mpi/mica/internal/launch/pmi"
 )
 
 const patience = time.Minute
@@ -22,22 +24,22 @@ const patience = time.Minute
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // startJob connects size clients to a server.
-func startJob(t *testing.T, size int) (*Server, []*Client) {
-	server := NewServer(size, -1)
-	clients := make([]*Client, size)
+func startJob(t testing.TB, size int) (*server.Server, []*client) {
+	launcher := server.NewServer(size, -1)
+	clients := make([]*client, size)
 	for rank := range clients {
 		ours, theirs := net.Pipe()
-		go server.Serve(rank, theirs)
+		go launcher.Serve(rank, theirs)
 		t.Cleanup(func() { ours.Close() })
 		clients[rank] = newClient(ours, rank, size)
 		if err := clients[rank].handshake(patience); err != nil {
 			t.Fatal(err)
 		}
 	}
-	return server, clients
+	return launcher, clients
 }
 
-func eachRank(t *testing.T, clients []*Client, body func(*Client) error) {
+func eachRank(t *testing.T, clients []*client, body func(*client) error) {
 	var ranks sync.WaitGroup
 	for _, c := range clients {
 		ranks.Go(func() {
@@ -65,7 +67,7 @@ func TestValuesOfAnyLengthArriveAfterABarrier(t *testing.T) {
 		return v
 	}
 	_, clients := startJob(t, 3)
-	eachRank(t, clients, func(c *Client) error {
+	eachRank(t, clients, func(c *client) error {
 		for _, n := range lengths {
 			if err := c.Put(key(c.Rank(), n), value(c.Rank(), n)); err != nil {
 				return err
@@ -77,7 +79,7 @@ func TestValuesOfAnyLengthArriveAfterABarrier(t *testing.T) {
 		return c.Barrier(patience)
 	})
 	// Two goroutines share each client.
-	eachRank(t, append(clients, clients...), func(c *Client) error {
+	eachRank(t, append(clients, clients...), func(c *client) error {
 		peer := (c.Rank() + 1) % c.Size()
 		for _, n := range lengths {
 			if got, found, err := c.Get(key(peer, n)); !found || !bytes.Equal(got, value(peer, n)) {
@@ -86,14 +88,14 @@ func TestValuesOfAnyLengthArriveAfterABarrier(t *testing.T) {
 		}
 		return nil
 	})
-	eachRank(t, clients, (*Client).Finalize)
+	eachRank(t, clients, (*client).Finalize)
 	if _, _, err := clients[0].Get("late"); !errors.Is(err, errFinalized) {
 		t.Errorf("Get after Finalize: %v", err)
 	}
 }
 
 func TestBarrierTimesOutAndAbortStillWorks(t *testing.T) {
-	server, clients := startJob(t, 2)
+	launcher, clients := startJob(t, 2)
 	err := clients[0].Barrier(time.Millisecond)
 	if !errors.Is(err, os.ErrDeadlineExceeded) || !strings.Contains(err.Error(), "not all 2 ranks arrived") {
 		t.Errorf("Barrier: %v", err)
@@ -101,22 +103,24 @@ func TestBarrierTimesOutAndAbortStillWorks(t *testing.T) {
 	if err := clients[0].Put("k", nil); err == nil {
 		t.Error("Put succeeded while the barrier's reply was outstanding")
 	}
-	clients[0].Abort(256, 1)
-	awaitStatus(server, Status{Initialized: true, InBarrier: true, Aborted: true, AbortCode: 1, Lost: 1})
+	clients[0].RecordDeath(1)
+	clients[0].Abort(1)
+	awaitStatus(launcher, server.Status{Initialized: true, InBarrier: true, Aborted: true, AbortCode: 1, Lost: 1})
 }
 
 func TestAbortOvertakesABarrier(t *testing.T) {
-	server, clients := startJob(t, 2)
+	launcher, clients := startJob(t, 2)
 	go clients[0].Barrier(0) //nolint:errcheck // it ends when the test closes the connection
-	awaitStatus(server, Status{Initialized: true, InBarrier: true, Lost: -1})
-	clients[0].Abort(7, 1)
-	awaitStatus(server, Status{Initialized: true, InBarrier: true, Aborted: true, AbortCode: 7, Lost: 1})
+	awaitStatus(launcher, server.Status{Initialized: true, InBarrier: true, Lost: -1})
+	clients[0].RecordDeath(1)
+	clients[0].Abort(7)
+	awaitStatus(launcher, server.Status{Initialized: true, InBarrier: true, Aborted: true, AbortCode: 7, Lost: 1})
 }
 
 // awaitStatus returns once rank 0 has the status want.
-func awaitStatus(server *Server, want Status) {
-	for server.Status()[0] != want {
-		<-server.Changed()
+func awaitStatus(launcher *server.Server, want server.Status) {
+	for launcher.Status()[0] != want {
+		<-launcher.Changed()
 	}
 }
 
@@ -125,11 +129,11 @@ func TestReportsAreServedUntilFinalize(t *testing.T) {
 	var launcher net.Conn
 	clients[0].reports, launcher = net.Pipe()
 	want := hang.Report{Activity: "in Barrier", Details: []string{"a\nb", "c"}}
-	clients[0].ServeReports(func() hang.Report { return want })
+	clients[0].Supervise(&boot.Rank{Report: func() []byte { return []byte(`{"Activity": "in Barrier", "Details": ["a\nb", "c"]}`) }})
 	for range 2 {
-		if got, err := RequestReport(launcher); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := server.RequestReport(launcher); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %v, %v", got, err)
 		}
 	}
-	eachRank(t, clients, (*Client).Finalize)
+	eachRank(t, clients, (*client).Finalize)
 }

@@ -6,67 +6,13 @@ import (
 	"maps"
 	"net"
 	"os"
+	"slices"
 	"strconv"
-	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/mica-mpi/mica/framework/boot/pmiwire"
 )
-
-const cures = "launch with Mica's mpirun, MPICH's mpiexec.hydra or srun --mpi=pmi2, " +
-	"or set the parameter mpi_singleton=true (OMPI_MCA_mpi_singleton=true) to run each process as a job of one rank"
-
-// launcherTaken is set once this process has used its one connection.
-var launcherTaken atomic.Bool
-
-// Connect finds the launcher and introduces this process to it, within timeout
-// (0 means none). It returns nil, nil if there is no launcher, and an error if
-// there is one that offers no PMI-1 or if the process has connected before.
-func Connect(timeout time.Duration) (*Client, error) {
-	offered := os.Getenv("PMI_FD") != "" || os.Getenv("PMI_PORT") != ""
-	if !offered && !launcherTaken.Load() {
-		return nil, refuseForeignLauncher()
-	}
-	if launcherTaken.Swap(true) {
-		return nil, errors.New("this process has already joined its launcher's job, and a launcher allows that once: " +
-			"share the first session, or set the parameter mpi_singleton=true for a separate job of one rank")
-	}
-	defer hideLauncherFromChildren()
-
-	open := openInherited
-	if os.Getenv("PMI_FD") == "" {
-		open = dialLauncher
-	}
-	c, err := open(timeout)
-	if err != nil {
-		return nil, err
-	}
-	if err := c.handshake(timeout); err != nil {
-		c.conn.Close()
-		return nil, err
-	}
-	return c, nil
-}
-
-// refuseForeignLauncher keeps a parallel launch from running as many jobs of
-// one rank.
-func refuseForeignLauncher() error {
-	refuse := func(variable string) error {
-		return fmt.Errorf("%s=%s shows a parallel launch, but the launcher offers no PMI-1: %s",
-			variable, os.Getenv(variable), cures)
-	}
-	sized := false
-	for _, variable := range []string{"OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS", "PMI_SIZE", "FLUX_JOB_SIZE"} {
-		size, err := strconv.Atoi(os.Getenv(variable))
-		if err == nil && size > 1 {
-			return refuse(variable)
-		}
-		sized = sized || err == nil
-	}
-	if !sized && os.Getenv("PMIX_RANK") != "" {
-		return refuse("PMIX_RANK")
-	}
-	return nil
-}
 
 // hideLauncherFromChildren removes variables that would point a child process
 // at a descriptor which it does not have.
@@ -84,7 +30,7 @@ func integerVariable(name string) (int, error) {
 	return n, nil
 }
 
-func openInherited(time.Duration) (*Client, error) {
+func openInherited(time.Duration) (*client, error) {
 	var fd, rank, size int
 	for _, v := range []struct {
 		name  string
@@ -114,13 +60,13 @@ func adoptSocket(fd int) (net.Conn, error) {
 }
 
 // dialLauncher follows Hydra's -pmi-port convention.
-func dialLauncher(timeout time.Duration) (*Client, error) {
+func dialLauncher(timeout time.Duration) (*client, error) {
 	id, err := integerVariable("PMI_ID")
 	if err != nil {
 		return nil, err
 	}
 	address := os.Getenv("PMI_PORT")
-	conn, err := net.DialTimeout("tcp", address, timeout)
+	conn, err := dialUntilListening(address, timeout)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the launcher at PMI_PORT=%s: %w", address, err)
 	}
@@ -132,28 +78,61 @@ func dialLauncher(timeout time.Duration) (*Client, error) {
 	return c, nil
 }
 
+// dialUntilListening tries again after an error that time may cure, since a rank can
+// start before its launcher listens. A timeout of 0 means none.
+func dialUntilListening(address string, timeout time.Duration) (net.Conn, error) {
+	var dialer net.Dialer
+	if timeout > 0 {
+		dialer.Deadline = time.Now().Add(timeout)
+	}
+	for pause := time.Millisecond; ; pause = min(2*pause, longestRedialPause) {
+		conn, err := dialer.Dial("tcp", address)
+		if err == nil || !isTemporary(err) {
+			return conn, err
+		}
+		if timeout > 0 && time.Until(dialer.Deadline) < 2*pause {
+			return nil, fmt.Errorf("%w (tried for mpi_startup_timeout, %v)", err, timeout)
+		}
+		time.Sleep(pause)
+	}
+}
+
+const longestRedialPause = 100 * time.Millisecond
+
+func isTemporary(err error) bool {
+	var errno syscall.Errno
+	if errors.As(err, &errno) {
+		return slices.Contains([]syscall.Errno{
+			syscall.ECONNREFUSED, syscall.ECONNRESET, syscall.EAGAIN, syscall.EADDRNOTAVAIL,
+			syscall.ETIMEDOUT, syscall.EHOSTUNREACH, syscall.ENETUNREACH,
+		}, errno)
+	}
+	var lookup *net.DNSError
+	return errors.As(err, &lookup) && lookup.Temporary()
+}
+
 // learnPlace asks for the rank and size, which come in three "set" lines.
-func (c *Client) learnPlace(id int, timeout time.Duration) error {
+func (c *client) learnPlace(id int, timeout time.Duration) error {
 	if _, err := c.call(timeout, "initack", fmt.Sprintf("cmd=initack pmiid=%d", id)); err != nil {
 		return err
 	}
-	settings := message{}
+	settings := pmiwire.Message{}
 	for range 3 {
-		m, _, err := c.replies.next() // still under the call's deadline
+		m, _, err := c.replies.Next() // still under the call's deadline
 		if err != nil {
 			return fmt.Errorf("PMI initack: %w", err)
 		}
 		maps.Copy(settings, m)
 	}
 	var err error
-	if c.size, err = settings.integer("size"); err != nil {
+	if c.size, err = settings.Integer("size"); err != nil {
 		return err
 	}
-	c.rank, err = settings.integer("rank")
+	c.rank, err = settings.Integer("rank")
 	return err
 }
 
-func (c *Client) handshake(timeout time.Duration) error {
+func (c *client) handshake(timeout time.Duration) error {
 	if c.rank < 0 || c.rank >= c.size {
 		return fmt.Errorf("the launcher gave rank %d, which is outside [0, %d)", c.rank, c.size)
 	}
@@ -166,10 +145,10 @@ func (c *Client) handshake(timeout time.Duration) error {
 	if err != nil {
 		return err
 	}
-	if c.kvsName = named["kvsname"]; c.kvsName == "" || len(c.kvsName) >= maxKVSNameBytes {
-		return fmt.Errorf("%w: kvsname %.60q is not 1 to %d bytes long", errMalformed, c.kvsName, maxKVSNameBytes-1)
+	if c.kvsName = named["kvsname"]; c.kvsName == "" || len(c.kvsName) >= pmiwire.MaxKVSNameBytes {
+		return fmt.Errorf("%w: kvsname %.60q is not 1 to %d bytes long", pmiwire.ErrMalformed, c.kvsName, pmiwire.MaxKVSNameBytes-1)
 	}
-	if fd, err := welcome.integer(reportFDField); err == nil {
+	if fd, err := welcome.Integer(pmiwire.ReportFDField); err == nil {
 		c.underMpirun = true
 		// A wrapper may have closed this one; the job then runs without hang reports.
 		c.reports, _ = adoptSocket(fd)

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/mica-mpi/mica/framework/boot/pmiwire"
 )
 
 // abortLinger is how long Abort waits for the launcher to kill this process.
@@ -24,40 +26,40 @@ var (
 	errFinalized = errors.New("the connection to the launcher is finalized")
 )
 
-// Client is one rank's connection to its launcher. Any goroutine may call any
+// client is one rank's connection to its launcher. Any goroutine may call any
 // method, but PMI-1 allows one request at a time, so a Put or Get waits while
-// another goroutine is in Barrier. Keep the Client reachable until Finalize:
+// another goroutine is in Barrier. Keep the client reachable until Finalize:
 // launchers end a job whose connection closes early.
-type Client struct {
+type client struct {
 	conn        net.Conn
 	rank, size  int
 	kvsName     string
 	timeout     time.Duration // for every request but a barrier
 	underMpirun bool
-	notedLoss   atomic.Bool
+	sawDeath    atomic.Bool
 
 	mu      sync.Mutex // held from a request to its reply
-	replies lineReader
+	replies *pmiwire.Reader
 	broken  error // set once replies can no longer be paired with requests
 
 	reports   net.Conn // nil except under mpirun
 	reporting sync.WaitGroup
 }
 
-func newClient(conn net.Conn, rank, size int) *Client {
-	return &Client{conn: conn, rank: rank, size: size, replies: newLineReader(conn)}
+func newClient(conn net.Conn, rank, size int) *client {
+	return &client{conn: conn, rank: rank, size: size, replies: pmiwire.NewReader(conn)}
 }
 
 // Rank returns this process's rank in the job.
-func (c *Client) Rank() int { return c.rank }
+func (c *client) Rank() int { return c.rank }
 
 // Size returns the number of ranks in the job.
-func (c *Client) Size() int { return c.size }
+func (c *client) Size() int { return c.size }
 
 // Barrier returns once every rank has entered it, and makes what they put
 // before it visible. A timeout of 0 means none; after one expires, only Abort
 // is of any use.
-func (c *Client) Barrier(timeout time.Duration) error {
+func (c *client) Barrier(timeout time.Duration) error {
 	_, err := c.call(timeout, "barrier_out", "cmd=barrier_in")
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return fmt.Errorf("not all %d ranks arrived (one may have exited early, or is not an MPI program): %w", c.size, err)
@@ -65,39 +67,29 @@ func (c *Client) Barrier(timeout time.Duration) error {
 	return err
 }
 
-// NoteLost tells mpirun that this rank saw peer die. Call it before any
-// ErrProcFailed reaches the application: then, even if this process exits
-// without Abort, its status is never mistaken for the job's first failure.
-// Only the first call counts, and under other launchers none does.
-func (c *Client) NoteLost(peer int) {
-	if c.underMpirun && !c.notedLoss.Swap(true) {
-		_ = c.send(fmt.Sprintf("cmd=%s rank=%d", lostCommand, peer)) // nobody else to tell
+// RecordDeath keeps mpirun from taking this process's exit for the job's first
+// failure. Only the first call counts, and under other launchers none does.
+func (c *client) RecordDeath(peer int) {
+	if c.underMpirun && !c.sawDeath.Swap(true) {
+		_ = c.send(fmt.Sprintf("cmd=%s rank=%d", pmiwire.LostCommand, peer)) // nobody else to tell
 	}
 }
 
-// Abort asks the launcher to end the job with code. Culprit is the rank whose
-// death is the reason, or -1. Print the reason first, since the launcher may
-// kill the process before Abort returns, and exit afterwards.
-func (c *Client) Abort(code, culprit int) {
-	if culprit >= 0 {
-		c.NoteLost(culprit)
-	}
-	if code&0xff == 0 {
-		code = 1 // an exit status keeps the low byte, and an abort must not look like success
-	}
+// Abort asks the launcher to end the job, which may kill this process meanwhile.
+func (c *client) Abort(code int) {
 	if !c.underMpirun {
 		time.Sleep(outputGrace)
 	}
 	// Staying alive keeps peers and wrappers from reporting this exit as a
 	// second failure. After a loss mpirun waits for the exit instead.
-	if c.send(fmt.Sprintf("cmd=abort exitcode=%d", code&0xff)) == nil && !c.notedLoss.Load() {
+	if c.send(fmt.Sprintf("cmd=abort exitcode=%d", code&0xff)) == nil && !c.sawDeath.Load() {
 		time.Sleep(abortLinger)
 	}
 }
 
 // Finalize tells the launcher that this rank is leaving in good order, closes
-// the connection and waits for the goroutine of ServeReports.
-func (c *Client) Finalize() error {
+// the connection and waits for the goroutine of Supervise.
+func (c *client) Finalize() error {
 	_, err := c.call(c.timeout, "finalize_ack", "cmd=finalize")
 	c.mu.Lock()
 	c.broken = errFinalized
@@ -111,13 +103,13 @@ func (c *Client) Finalize() error {
 }
 
 // send writes a line in one piece: Slurm drops a request that is split.
-func (c *Client) send(line string) error {
+func (c *client) send(line string) error {
 	_, err := io.WriteString(c.conn, line+"\n")
 	return err
 }
 
 // call sends a request and returns its reply, which must be the command want.
-func (c *Client) call(timeout time.Duration, want, request string) (message, error) {
+func (c *client) call(timeout time.Duration, want, request string) (pmiwire.Message, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.broken != nil {
@@ -133,8 +125,8 @@ func (c *Client) call(timeout time.Duration, want, request string) (message, err
 	case err != nil:
 		c.broken = fmt.Errorf("awaiting PMI %s: %w", want, err)
 	case reply["cmd"] != want:
-		c.broken = fmt.Errorf("%w: got %.60q in place of %s", errMalformed, reply["cmd"], want)
-	case reply.failed():
+		c.broken = fmt.Errorf("%w: got %.60q in place of %s", pmiwire.ErrMalformed, reply["cmd"], want)
+	case reply["rc"] != "" && reply["rc"] != "0": // an absent rc is success
 		return nil, fmt.Errorf("%w: PMI %s has rc=%s msg=%q", errRefused, want, reply["rc"], reply["msg"])
 	default:
 		return reply, nil
@@ -142,7 +134,7 @@ func (c *Client) call(timeout time.Duration, want, request string) (message, err
 	return nil, c.broken
 }
 
-func (c *Client) exchange(timeout time.Duration, request string) (message, error) {
+func (c *client) exchange(timeout time.Duration, request string) (pmiwire.Message, error) {
 	var deadline time.Time
 	if timeout > 0 {
 		deadline = time.Now().Add(timeout)
@@ -153,6 +145,6 @@ func (c *Client) exchange(timeout time.Duration, request string) (message, error
 	if err := c.send(request); err != nil {
 		return nil, err
 	}
-	reply, _, err := c.replies.next()
+	reply, _, err := c.replies.Next()
 	return reply, err
 }

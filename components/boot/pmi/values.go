@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/mica-mpi/mica/framework/boot/pmiwire"
 )
 
 // Launchers mangle spaces, backslashes, empty values and long lines, so a value
@@ -26,12 +28,12 @@ func chunkKey(key string, chunk int) string {
 
 // Put publishes value, which every rank can Get after the next Barrier. Key and
 // value may be any bytes, or none. A job puts each key once.
-func (c *Client) Put(key string, value []byte) error {
+func (c *client) Put(key string, value []byte) error {
 	text := encoding.EncodeToString(value)
 	for chunk, mark := 0, markMore; mark == markMore; chunk++ {
 		head := fmt.Sprintf("cmd=put kvsname=%s key=%s value=", c.kvsName, chunkKey(key, chunk))
 		// One byte spare, for a launcher that counts a C terminator.
-		n := min(len(text), maxPutBytes-1-len(head)-len(mark)-len("\n"))
+		n := min(len(text), pmiwire.MaxPutBytes-1-len(head)-len(mark)-len("\n"))
 		if n == len(text) {
 			mark = markLast
 		}
@@ -45,7 +47,7 @@ func (c *Client) Put(key string, value []byte) error {
 
 // Get returns what some rank put under key before the last Barrier. It does not
 // wait for a key that is missing.
-func (c *Client) Get(key string) (value []byte, found bool, err error) {
+func (c *client) Get(key string) (value []byte, found bool, err error) {
 	var text strings.Builder
 	for chunk, more := 0, true; more; chunk++ {
 		reply, err := c.call(c.timeout, "get_result", fmt.Sprintf("cmd=get kvsname=%s key=%s", c.kvsName, chunkKey(key, chunk)))
@@ -57,7 +59,7 @@ func (c *Client) Get(key string) (value []byte, found bool, err error) {
 		}
 		marked := reply["value"]
 		if more = strings.HasPrefix(marked, markMore); !more && !strings.HasPrefix(marked, markLast) {
-			return nil, false, fmt.Errorf("looking up %q: %w: value %.60q has no chunk mark", key, errMalformed, marked)
+			return nil, false, fmt.Errorf("looking up %q: %w: value %.60q has no chunk mark", key, pmiwire.ErrMalformed, marked)
 		}
 		text.WriteString(marked[len(markMore):])
 	}

@@ -1,0 +1,51 @@
+package pmi
+
+import (
+	"io"
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mica-mpi/mica/framework/boot/pmiwire"
+)
+
+// scriptedConn plays back a launcher's replies and checks the requests' shape.
+type scriptedConn struct {
+	net.Conn
+	t       *testing.T
+	replies io.Reader
+}
+
+func (c scriptedConn) Read(p []byte) (int, error)      { return c.replies.Read(p) }
+func (c scriptedConn) SetReadDeadline(time.Time) error { return nil }
+
+func (c scriptedConn) Write(p []byte) (int, error) {
+	if len(p) >= pmiwire.MaxPutBytes || strings.Index(string(p), "\n") != len(p)-1 {
+		c.t.Errorf("a request is not one line of under %d bytes: %q", pmiwire.MaxPutBytes, p)
+	}
+	return len(p), nil
+}
+
+func FuzzClient(f *testing.F) {
+	f.Add("cmd=initack\ncmd=set size=2\ncmd=set rank=1\ncmd=set debug=0\ncmd=response_to_init\ncmd=my_kvsname kvsname=k\n" +
+		"cmd=put_result\ncmd=put_result\ncmd=barrier_out\ncmd=get_result value=mAA\ncmd=get_result value=zAA\n")
+	f.Fuzz(func(t *testing.T, replies string) {
+		if strings.Contains(replies, pmiwire.ReportFDField) {
+			t.Skip("the client would take over a descriptor of the test process")
+		}
+		c := newClient(scriptedConn{t: t, replies: strings.NewReader(replies)}, 0, 0)
+		if c.learnPlace(0, 0) != nil || c.handshake(0) != nil {
+			return
+		}
+		if c.Rank() < 0 || c.Rank() >= c.Size() {
+			t.Errorf("accepted rank %d of %d", c.Rank(), c.Size())
+		}
+		if c.Put("k", make([]byte, 1000)) != nil || c.Barrier(0) != nil {
+			return
+		}
+		if value, found, err := c.Get("k"); (err != nil || !found) && value != nil {
+			t.Errorf("Get returned %q with found %v and error %v", value, found, err)
+		}
+	})
+}

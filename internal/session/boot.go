@@ -1,0 +1,94 @@
+package session
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/framework/boot"
+	"github.com/mica-mpi/mica/internal/job"
+	"github.com/mica-mpi/mica/internal/mca"
+)
+
+// bootOffer is what a boot component's offer holds.
+type bootOffer struct {
+	component boot.Component
+	alone     bool
+}
+
+// joinLauncher joins the job through the boot component with the best offer.
+func (s *Session) joinLauncher() error {
+	f := s.Framework(bootFramework)
+	process := &boot.Process{
+		Timeout: s.Core.StartupTimeout.Get(), Singleton: s.Core.Singleton.Get(), Logger: s.frameworkLogger(f, 0),
+	}
+	chosen, err := chooseBoot(f, process)
+	if err != nil {
+		return err
+	}
+	launcher, err := chosen.Module.component.Join(process)
+	switch {
+	case err != nil:
+	case launcher == nil:
+		err = errors.New("it returned neither a job nor an error")
+	case launcher.Rank() < 0 || launcher.Rank() >= launcher.Size():
+		err = fmt.Errorf("it gave rank %d, which is outside [0, %d)", launcher.Rank(), launcher.Size())
+	case !chosen.Module.alone:
+		return s.join(launcher, nil)
+	case launcher.Size() > 1:
+		err = fmt.Errorf("it offered to run alone, but gave a job of %d ranks", launcher.Size())
+	default:
+		return s.join(launcher, new(job.Process))
+	}
+	return launcherError(fmt.Errorf("%s component %s: %w", f.Name, chosen.Name, err))
+}
+
+func chooseBoot(f *mca.Framework, process *boot.Process) (*mca.Verdict[bootOffer], error) {
+	selection := mca.Selection[boot.Component, bootOffer]{
+		Framework: f, Logger: process.Logger,
+		Query: func(c boot.Component) (mca.Offer[bootOffer], error) {
+			offer := c.Query(process)
+			if offer.Declined == "" && process.Singleton && !offer.Alone {
+				offer.Declined = "mpi_singleton is set"
+			}
+			return mca.Offer[bootOffer]{Declined: offer.Declined, Priority: offer.Priority, Module: bootOffer{c, offer.Alone}}, nil
+		},
+	}
+	verdicts, err := selection.Run()
+	if err != nil {
+		return nil, err
+	}
+	var reasons []string
+	for _, v := range verdicts {
+		if v.Declined != "" {
+			process.Logger.Info("declined", "component", v.Name, "reason", v.Declined)
+			reasons = append(reasons, v.Name+": "+v.Declined)
+		}
+	}
+	best := mca.Best(verdicts)
+	if best == nil {
+		return nil, errs.New(errs.ErrArg, "no %s component can start this process (%s)", f.Name, strings.Join(reasons, "; "))
+	}
+	process.Logger.Info("selected", "component", best.Name, "priority", best.Priority)
+	return best, nil
+}
+
+// supervise lets the launcher ask things of this rank, whose engine is running.
+func (s *Session) supervise() {
+	if supervisor, ok := s.launcher.(boot.Supervisor); ok {
+		supervisor.Supervise(&boot.Rank{Report: func() []byte {
+			encoded, _ := json.Marshal(s.Report()) // plain data always encodes
+			return encoded
+		}})
+	}
+}
+
+// recordDeath notes that this rank has seen peer die. Any goroutine may call it.
+func (s *Session) recordDeath(peer int) {
+	if recorder, ok := s.launcher.(boot.DeathRecorder); ok {
+		recorder.RecordDeath(peer)
+	}
+	s.sawDeath.Store(true)
+}
