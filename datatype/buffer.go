@@ -146,8 +146,8 @@ func (b Buffer) move(d direction, packed []byte, offset int) {
 
 // Sub returns count elements that start first extents into b. They are checked
 // against the slice under b, from b's origin on, and not against b.Count(). An
-// empty block may start anywhere up to the end. A bad block gives a Buffer in
-// error, and a Buffer in error gives itself.
+// empty block may start anywhere up to the end. If the extent is negative, so may
+// first be. A bad block gives a Buffer in error, and a Buffer in error gives itself.
 func (b Buffer) Sub(first, count int) Buffer {
 	t := b.Type()
 	switch {
@@ -155,7 +155,9 @@ func (b Buffer) Sub(first, count int) Buffer {
 		return b
 	case count < 0:
 		return failed(errs.ErrCount, "count %d is negative", count)
-	case first < 0:
+	case t.extent() < 0 && t.size > 0:
+		return b.subBackward(first, count)
+	case first < 0 && t.extent() >= 0:
 		return failed(errs.ErrBuffer, "displacement %d is negative", first)
 	case t == nothing || t == inPlaceType:
 		if first > 0 || count > 0 {
@@ -180,12 +182,40 @@ func (b Buffer) Sub(first, count int) Buffer {
 		return b.outside(first, count)
 	}
 	if _, ok := product(count, t.size); !ok {
-		return failed(errs.ErrCount, "%d elements of %v pack into more bytes than an int holds", count, t)
+		return t.tooLong(count)
 	}
 	return Buffer{unsafe.Add(b.origin, skip), b.room - skip, count, t}
 }
 
-// fits reports whether count > 0 elements of t, which has data, lie in [0, room).
+// subBackward is Sub for a type with data and a negative extent. The block's origin
+// may lie before the slice, where no pointer may go. So the block keeps b's origin,
+// and gets a type whose data is moved instead.
+func (b Buffer) subBackward(first, count int) Buffer {
+	var sums builder // for its overflow checks
+	t, shift := b.t, sums.mul(first, b.t.extent())
+	data := sums.sweep(t.data, interval{shift, shift})
+	low := sums.add(data.low, sums.mul(max(count-1, 0), t.extent()))
+	if sums.err != nil || count > 0 && (low < 0 || data.high > b.room) {
+		return failed(errs.ErrBuffer, "%d elements of %v at displacement %d lie outside a slice of %d bytes; "+
+			"the one at 0 takes bytes [%d, %d), and the extent is %d", count, t, first, b.room, t.data.low, t.data.high, t.extent())
+	}
+	if _, ok := product(count, t.size); !ok {
+		return t.tooLong(count)
+	}
+	if shift != 0 {
+		moved := *t
+		moved.first, moved.data = t.first+shift, data
+		t = &moved
+	}
+	return Buffer{b.origin, b.room, count, t}
+}
+
+func (t *Type) tooLong(count int) Buffer {
+	return failed(errs.ErrCount, "%d elements of %v pack into more bytes than an int holds", count, t)
+}
+
+// fits reports whether count > 0 elements of t, which has data and no negative
+// extent, lie in [0, room).
 func (t *Type) fits(count, room int) bool {
 	last, ok := product(count-1, t.extent())
 	return ok && t.data.low >= 0 && t.data.high <= room && last <= room-t.data.high

@@ -32,7 +32,7 @@ func (b *builder) place(elem *Type, displ, blockLen, count, stride int) {
 		return
 	}
 	lastBlock, lastElement := b.mul(count-1, stride), b.mul(blockLen-1, elem.extent())
-	origins := interval{b.add(displ, min(lastBlock, 0)), b.add(b.add(displ, max(lastBlock, 0)), lastElement)}
+	origins := b.sweep(interval{displ, displ}, b.sweep(fromZeroTo(lastBlock), fromZeroTo(lastElement)))
 	bounds := b.sweep(elem.bounds, origins)
 	switch {
 	case !b.resized && (elem.resized || b.size == 0):
@@ -59,6 +59,8 @@ func (b *builder) place(elem *Type, displ, blockLen, count, stride int) {
 	b.parts = appendPart(b.parts, first-b.first, loop(count, stride, loop(blockLen, elem.extent(), elem.layout)))
 }
 
+func fromZeroTo(displ int) interval { return interval{min(displ, 0), max(displ, 0)} }
+
 // sweep returns what an interval covers as its origin moves over origins.
 func (b *builder) sweep(i, origins interval) interval {
 	return interval{b.add(i.low, origins.low), b.add(i.high, origins.high)}
@@ -78,7 +80,7 @@ func (b *builder) align() {
 
 // finish returns the type, named for its constructor and the formatted arguments.
 func (b *builder) finish(format string, args ...any) *Type {
-	if b.bounds.high-b.bounds.low < 0 || b.data.high-b.data.low < 0 {
+	if !b.bounds.lengthFits() || !b.data.lengthFits() {
 		b.overflow()
 	}
 	if b.err != nil {

@@ -29,6 +29,9 @@ func HVector(count, blockLen, byteStride int, elem *Type) *Type {
 func vector(constructor string, count, blockLen, stride, unitBytes int, elem *Type) *Type {
 	b := builder{constructor: constructor}
 	if b.usable(elem) && b.natural("count", count) && b.natural("block length", blockLen) {
+		if count <= 1 || blockLen == 0 {
+			unitBytes = 0 // the stride is not used, however large
+		}
 		b.place(elem, 0, blockLen, count, b.mul(stride, unitBytes))
 	}
 	return b.finish("%d, %d, %d, %s", count, blockLen, stride, abridged(elem))
@@ -51,7 +54,7 @@ func indexed(constructor string, blockLens, displs []int, unitBytes int, elem *T
 	if b.usable(elem) && b.paired("block lengths", len(blockLens), "displacements", len(displs)) {
 		b.place(elem, 0, 0, 0, 0) // names the kind of element even if no block follows
 		for i, blockLen := range blockLens {
-			if b.natural("block length", blockLen) {
+			if b.natural("block length", blockLen) && blockLen > 0 {
 				b.place(elem, b.mul(displs[i], unitBytes), blockLen, 1, 0)
 			}
 		}
@@ -110,11 +113,11 @@ func Subarray(sizes, subsizes, starts []int, elem *Type) *Type {
 }
 
 // Resized returns elem with a new lower bound and extent, both in bytes. The
-// data stays where it is; the extent, which must not be negative, sets where the
-// next element starts.
+// data stays where it is; the extent, which may be negative, sets where the next
+// element starts.
 func Resized(elem *Type, lowerBound, extent int) *Type {
 	b := builder{constructor: "Resized"}
-	if b.usable(elem) && b.natural("extent", extent) {
+	if b.usable(elem) {
 		b.place(elem, 0, 1, 1, 0)
 		b.resize(lowerBound, extent)
 	}

@@ -120,7 +120,7 @@ func (c chooser) model(depth int) (m model) {
 	case 4:
 		return c.subarrayModel(elem)
 	default:
-		low, extent := c.between(-8, 8), c.between(0, 40)
+		low, extent := c.between(-8, 8), c.between(-20, 40)
 		m.add(elem, 0, 1)
 		m.t, m.lowMarks, m.highMarks = datatype.Resized(elem.t, low, extent), []int{low}, []int{low + extent}
 	}
@@ -172,13 +172,14 @@ type sample struct {
 
 func (c chooser) sample() (s sample) {
 	elem := c.model(c.IntN(4))
-	if elem.displs != nil && slices.Min(elem.displs) < 0 {
-		shift := -slices.Min(elem.displs)
+	count := c.count()
+	var all model
+	if all.add(elem, 0, count); all.displs != nil && slices.Min(all.displs) < 0 {
+		shift := -slices.Min(all.displs)
 		moved := model{t: datatype.HIndexed([]int{1}, []int{shift}, elem.t)}
 		moved.add(elem, shift, 1)
 		elem = moved
 	}
-	count := c.count()
 	s.t = elem.t
 	s.add(elem, 0, count)
 	if s.displs != nil {

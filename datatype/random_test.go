@@ -61,6 +61,32 @@ func TestPackingMatchesTheModel(t *testing.T) {
 	}
 }
 
+func TestSubMatchesTheModel(t *testing.T) {
+	for seed := range trials {
+		c := seeded(seed)
+		s := c.sample()
+		if s.displs == nil {
+			continue
+		}
+		step, first, count := c.IntN(2), c.between(-2, 3), c.between(1, 3)
+		var want []byte
+		inside := first >= 0 || s.t.Extent() < 0
+		for i := range count {
+			for _, d := range s.displs[:s.t.Size()] {
+				at := d + (step+first+i)*s.t.Extent()
+				if inside = inside && 0 <= at && at < len(s.memory); inside {
+					want = append(want, s.memory[at])
+				}
+			}
+		}
+		block := s.buffer.Sub(step, 0).Sub(first, count)
+		got := make([]byte, block.Len())
+		if block.PackAt(got, 0); inside && !bytes.Equal(got, want) || !inside && !errors.Is(block.Err(), errs.ErrBuffer) {
+			t.Fatalf("seed %d, %v: %d elements from %d+%d are %v, %v; want %v, inside %v", seed, s.t, count, step, first, got, block.Err(), want, inside)
+		}
+	}
+}
+
 func TestCopyMatchesTheModel(t *testing.T) {
 	for seed := range trials {
 		c := seeded(seed)

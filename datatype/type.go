@@ -42,8 +42,12 @@ type Type struct {
 // carrier gives the embedded field a name that is not exported.
 type carrier = typesig.Carrier
 
-// An interval is a half-open range of byte displacements.
+// An interval is a half-open range of byte displacements. In explicit bounds, high
+// may be less than low.
 type interval struct{ low, high int }
+
+// lengthFits reports whether an int holds high - low.
+func (a interval) lengthFits() bool { return (a.high-a.low < 0) == (a.high < a.low) }
 
 func (a interval) union(b interval) interval {
 	return interval{min(a.low, b.low), max(a.high, b.high)}
@@ -75,7 +79,7 @@ func (t *Type) Err() error { return t.orInvalid().err }
 func (t *Type) Size() int { return t.orInvalid().size }
 
 // Extent returns the bytes from one element to the next, or 0 for an invalid
-// type. It is never negative.
+// type. It is negative only if [Resized] made it so, in t or in a part of t.
 func (t *Type) Extent() int { return t.orInvalid().extent() }
 
 func (t *Type) extent() int { return t.bounds.high - t.bounds.low }

@@ -49,7 +49,8 @@ func TestBadArgumentsGiveInvalidTypes(t *testing.T) {
 		{datatype.Subarray(two, two, []int{0, 1}, int32Type), "dimension 1"},
 		{datatype.Subarray(one, one, []int{-1}, int32Type), "start -1"},
 		{datatype.Subarray([]int{2, math.MaxInt}, two, two, int32Type), "exceeds"},
-		{datatype.Resized(int32Type, 0, -4), "extent -4"},
+		{datatype.Resized(int32Type, math.MinInt, -4), "exceeds"},
+		{datatype.Contiguous(3, datatype.Resized(int32Type, 0, math.MinInt/2-1)), "exceeds"},
 		{datatype.Resized(int32Type, math.MaxInt, 4), "exceeds"},
 	} {
 		wantError(t, tc.t.Err(), errs.ErrType, tc.text)
@@ -146,5 +147,37 @@ func TestSignatures(t *testing.T) {
 	floats := signature(datatype.Slice(make([]float64, 2)))
 	if none := datatype.Slice([]int32{}); accepts(none, floats, 16) || !accepts(none, floats, 0) {
 		t.Error("int32 must accept float64 only in an empty message")
+	}
+}
+
+// Open MPI 5 and MPICH 5 both give these bounds.
+func TestBoundsWithNegativeExtents(t *testing.T) {
+	bytes, floats, doubles := datatype.For[byte](), datatype.For[float32](), datatype.For[float64]()
+	for _, tc := range []struct {
+		t                  *datatype.Type
+		lowerBound, extent int
+	}{
+		{datatype.Contiguous(3, datatype.Resized(datatype.Contiguous(2, bytes), 4, -5)), -6, 5},
+		{datatype.Resized(bytes, -5, -3), -5, -3},
+		{datatype.Contiguous(3, datatype.Resized(floats, -4, -11)), -26, 11},
+		{datatype.Vector(2, 2, -3, datatype.Resized(floats, 8, -2)), 6, 6},
+		{datatype.Vector(3, 2, -4, datatype.Resized(doubles, -2, -11)), -13, 88},
+		{datatype.Indexed([]int{3}, []int{3}, datatype.Contiguous(3, datatype.Resized(floats, -4, -9))), 5, 27},
+		{datatype.HIndexed([]int{1, 2}, []int{-3, -4}, datatype.Resized(doubles, 8, -4)), 0, 1},
+	} {
+		if tc.t.Err() != nil || tc.t.LowerBound() != tc.lowerBound || tc.t.Extent() != tc.extent {
+			t.Errorf("%v has lower bound %d and extent %d (%v), want %d and %d", tc.t, tc.t.LowerBound(), tc.t.Extent(), tc.t.Err(), tc.lowerBound, tc.extent)
+		}
+	}
+}
+
+func TestUnusedStridesAndDisplacementsMayBeHuge(t *testing.T) {
+	for _, typ := range []*datatype.Type{
+		datatype.Vector(1, 1, math.MaxInt, int32Type),
+		datatype.Indexed([]int{0, 1}, []int{math.MinInt, 0}, int32Type),
+	} {
+		if typ.Err() != nil || typ.Extent() != 4 {
+			t.Errorf("%v has extent %d (%v), want 4", typ, typ.Extent(), typ.Err())
+		}
 	}
 }
