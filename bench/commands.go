@@ -16,6 +16,7 @@ const (
 	mpich      program = "MPICH"
 	goroutines program = "Goroutines"
 	processes  program = "Processes"
+	unbound    program = "Unbound"  // Mica, as mpirun starts it by default
 	baseline   program = "Baseline" // another build, started as the set's first program is
 )
 

@@ -47,5 +47,9 @@ func run(ctx context.Context, args []string) error {
 	if o.docs {
 		return all.publish(repository)
 	}
-	return all.drawPlots(filepath.Dir(cmp.Or(o.load, o.save)))
+	dir := filepath.Dir(cmp.Or(o.load, o.save))
+	if err := os.WriteFile(filepath.Join(dir, filepath.Base(pictureFile)), []byte(all.picture()), 0o644); err != nil {
+		return err
+	}
+	return all.drawPlots(dir)
 }

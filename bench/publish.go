@@ -13,6 +13,7 @@ import (
 const (
 	// publishedFile holds the measurements behind every generated figure of the manual.
 	publishedFile = "docs/results.json"
+	pictureFile   = "docs/ratios.svg"
 	beginMarker   = "<!-- bench:begin -->"
 	endMarker     = "<!-- bench:end -->"
 )
@@ -56,7 +57,7 @@ func (all *results) publish(root string) error {
 
 // render returns the text that each generated file of a source tree should have.
 func (all *results) render(root string) (map[string]string, error) {
-	files := make(map[string]string)
+	files := map[string]string{pictureFile: all.picture()}
 	for name, generate := range pages {
 		old, err := os.ReadFile(filepath.Join(root, name))
 		if err != nil {

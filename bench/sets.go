@@ -13,6 +13,8 @@ const (
 
 	standardBatch = 15 * time.Millisecond
 	shortBatch    = 4 * time.Millisecond
+	// manyCases take about two seconds: long beside a peer's start, short beside the machine's drift.
+	manyCases = 32
 )
 
 // A set is some cases, the programs that run them, and the ratios to reach.
@@ -36,17 +38,6 @@ type set struct {
 	guarded     bool // compared with another build unless --sets says otherwise
 }
 
-var standardCases = []benchCase{
-	{"pingpong", 8}, {"pingpong", kib}, {"pingpong", 64 * kib}, {"pingpong", 4 * mib},
-	{"stream", 8}, {"stream", 64 * kib},
-	{"barrier", 0},
-	{"bcast", 8}, {"bcast", mib},
-	{"reduce", mib},
-	{"allreduce", 8}, {"allreduce", 8 * kib}, {"allreduce", mib}, {"allreduce", 16 * mib},
-	{"allgather", 64 * kib}, {"alltoall", 64 * kib},
-	{"iallreduce", 8}, {"iallreduce", mib}, {"pallreduce", 8},
-}
-
 var everyLibrary = []program{mica, openMPI, mpich}
 
 var sets = []set{
@@ -65,9 +56,28 @@ var sets = []set{
 	{
 		Name: "crowded", About: "shared memory, on 2 cores", Ranks: 8, Programs: []program{mica, openMPI},
 		MeanTarget: 0.65, WorstTarget: 1.1, cores: 2, guarded: true,
-		cases: slices.DeleteFunc(slices.Clone(standardCases), func(c benchCase) bool {
-			return c.Benchmark == "pingpong" || c.Benchmark == "stream"
-		}),
+		cases: withoutPairs(standardCases),
+	},
+	{
+		Name: "live", About: "shared memory, on data that is written and read", Ranks: 2, Programs: everyLibrary,
+		MeanTarget: 0.65, WorstTarget: 1.05, cases: liveCases, batchTime: shortBatch, casesPerJob: manyCases,
+	},
+	{
+		Name: "wide", About: "shared memory, every kind of call", Ranks: 2, Programs: everyLibrary,
+		MeanTarget: 0.65, WorstTarget: 1.1, cases: wideCases, batchTime: shortBatch, casesPerJob: manyCases,
+	},
+	{
+		Name: "wide-crowded", About: "every kind of call, on 2 cores", Ranks: 7, Programs: []program{mica, openMPI},
+		MeanTarget: 0.8, WorstTarget: 1.15, cases: withoutPairs(wideCases), batchTime: shortBatch, casesPerJob: manyCases, cores: 2,
+	},
+	{
+		// A job for each case spares the peers thread safety where there is one thread.
+		Name: "rate", About: "messages from 1, 8 and 64 goroutines or threads a rank", Ranks: 2, Programs: everyLibrary,
+		MeanTarget: 1, WorstTarget: 1, cases: each([]string{"rate_1", "rate_8", "rate_64"}, 8), casesPerJob: 1,
+	},
+	{
+		Name: "unbound", About: "mpirun's default beside ranks bound to cores", Ranks: 2, Programs: []program{unbound, mica},
+		MeanTarget: 1.1, WorstTarget: 1.1, cases: standardCases, batchTime: shortBatch, casesPerJob: 1,
 	},
 	{
 		Name: "goroutines", About: "`mpi.Run` beside processes with `coll=^sm`", Ranks: 2, Programs: []program{goroutines, processes},
@@ -85,10 +95,6 @@ var sets = []set{
 		Name: plotsSet, About: "shared memory, at every power of two", Ranks: 2, Programs: everyLibrary, maxRounds: 2,
 		cases: plottedCases(),
 	},
-}
-
-func named(cases []benchCase, names ...string) []benchCase {
-	return slices.DeleteFunc(slices.Clone(cases), func(c benchCase) bool { return !slices.Contains(names, c.Benchmark) })
 }
 
 func setNames() (names []string) {

@@ -85,7 +85,7 @@ func (t *toolbox) buildTwin(ctx context.Context, p program) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	_, err = output(ctx, slices.Concat([]string{"gcc", "-O2", "-pthread", "-o", t.twin(p)}, sources,
+	_, err = output(ctx, slices.Concat([]string{"gcc", "-O2", "-fno-tree-vectorize", "-pthread", "-o", t.twin(p)}, sources,
 		[]string{"-I", t.installed(p, "include"), "-L", lib, "-Xlinker", "-rpath", "-Xlinker", lib, "-lmpi"})...)
 	if err != nil {
 		return "", err

@@ -91,11 +91,11 @@ static void measure(const char *name, long bytes) {
 
 	struct workload w;
 	if (!open_workload(&w, workload, bytes / sizeof(double))) fail("unknown benchmark %s", name);
-	fill(&w);
+	w.fill(&w);
 	w.run(&w, w.size > MIN_WARM_UP_CALLS ? w.size : MIN_WARM_UP_CALLS);
-	fill(&w);
+	w.fill(&w);
 	struct reading r = gauge(&w);
-	check(&w);
+	w.check(&w);
 	if (w.rank == 0) printf("%s,%ld,%d,%ld,%.4f,%s\n", name, bytes, w.size, r.calls, r.value, r.unit);
 	close_workload(&w);
 }
@@ -106,9 +106,18 @@ static void set_batch_time(const char *text) {
 	if (batch_seconds <= 0 || strcmp(unit, "us") != 0) fail("--batch-time %s is not a number of microseconds, such as 15000us", text);
 }
 
+// A library is spared the cost of thread safety unless a case has several threads.
+static void initialize(int argc, char **argv) {
+	int wanted = MPI_THREAD_SINGLE, provided;
+	for (int i = 1; i < argc; i++)
+		if (threads_of(argv[i]) > 1) wanted = MPI_THREAD_MULTIPLE;
+	MPI_Init_thread(NULL, NULL, wanted, &provided);
+	if (provided < wanted) fail("this library lacks MPI_THREAD_MULTIPLE");
+}
+
 int main(int argc, char **argv) {
 	int rank;
-	MPI_Init(&argc, &argv);
+	initialize(argc, argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	if (rank == 0) puts("benchmark,bytes,ranks,calls,value,unit");
 	for (int i = 1; i < argc; i++) {

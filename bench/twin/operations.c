@@ -92,7 +92,7 @@ static const struct operation operations[] = {
 };
 
 const struct operation *find_operation(const char *name) {
-	for (size_t i = 0; i < sizeof operations / sizeof *operations; i++)
+	for (size_t i = 0; i < LENGTH(operations); i++)
 		if (strcmp(operations[i].name, name) == 0) return &operations[i];
 	return NULL;
 }

@@ -4,8 +4,11 @@
 
 #include <mpi.h>
 #include <stdbool.h>
+#include <stddef.h>
 
-enum { WINDOW = 64, SPOILED = -1 };
+enum { WINDOW = 64, SPOILED = -1, DATA_TAG = 1, ACK_TAG = 2 };
+
+#define LENGTH(array) (sizeof(array) / sizeof *(array))
 
 enum form { BLOCKING, NONBLOCKING, PERSISTENT };
 
@@ -26,7 +29,13 @@ struct operation {
 
 // A workload is one rank's part in a case.
 struct workload {
+	const char *name;
 	void (*run)(struct workload *, long calls);
+	// fill gives the inputs new values and spoils the outputs; check fails unless the calls since left the right ones.
+	void (*fill)(struct workload *);
+	void (*check)(const struct workload *);
+	void (*close)(struct workload *); // may be NULL
+	void *state;                      // the benchmark's own, freed after close
 	int messages_per_call;
 	MPI_Comm comm;
 	int rank, size;
@@ -34,6 +43,12 @@ struct workload {
 	double *send, *recv;
 	long send_count, recv_count;
 	int generation;
+	long hops; // that a ring's data has made
+
+	// For live data.
+	void (*run_idle)(struct workload *, long calls);
+	long writes; // how often 1 was added to the input
+	volatile unsigned long long checksum;
 
 	// The rest is for collectives.
 	const struct operation *op;
@@ -47,13 +62,27 @@ struct workload {
 
 // workload.c
 bool open_workload(struct workload *, const char *name, int count);
-void fill(struct workload *);
-void check(const struct workload *);
 void close_workload(struct workload *);
+void *whole_pages(long count, size_t element_bytes);
+void allocate(struct workload *, long send_count, long recv_count);
+void open_pair(struct workload *, void (*run)(struct workload *, long), int messages_per_call);
+void fill_buffers(struct workload *);
+void expect(const struct workload *, long i, double want);
+void start_and_wait(MPI_Request *);
 double input(const struct workload *, int rank, long i);
 _Noreturn void fail(const char *format, ...);
 
 // operations.c
 const struct operation *find_operation(const char *name);
+
+// Each of these is false for a name that is not its own.
+bool open_styled_pingpong(struct workload *, const char *name);
+bool open_ring(struct workload *, const char *name);
+bool open_halo(struct workload *, const char *name);
+bool open_constructor(struct workload *, const char *name);
+bool open_rate(struct workload *, const char *name);
+
+// threads_of is the N of rate_N, and 0 for any other benchmark.
+int threads_of(const char *name);
 
 #endif

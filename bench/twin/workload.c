@@ -7,7 +7,7 @@
 
 #include "twin.h"
 
-enum { DATA_TAG = 1, ACK_TAG = 2, RING_DEGREE = 2, PAGE_BYTES = 8192 };
+enum { RING_DEGREE = 2, PAGE_BYTES = 8192 };
 
 _Noreturn void fail(const char *format, ...) {
 	va_list args;
@@ -20,15 +20,20 @@ _Noreturn void fail(const char *format, ...) {
 	exit(1);
 }
 
-static void *whole_pages(long count, size_t element_bytes) {
+void *whole_pages(long count, size_t element_bytes) {
 	void *memory = aligned_alloc(PAGE_BYTES, (count * element_bytes / PAGE_BYTES + 1) * PAGE_BYTES);
 	if (!memory) fail("no memory for %ld elements", count);
 	return memory;
 }
 
-static void allocate(struct workload *w, int send_blocks, int recv_blocks) {
-	w->send = whole_pages(w->send_count = (long)w->count * send_blocks, sizeof(double));
-	w->recv = whole_pages(w->recv_count = (long)w->count * recv_blocks, sizeof(double));
+void allocate(struct workload *w, long send_count, long recv_count) {
+	w->send = whole_pages(w->send_count = send_count, sizeof(double));
+	w->recv = whole_pages(w->recv_count = recv_count, sizeof(double));
+}
+
+void start_and_wait(MPI_Request *request) {
+	MPI_Start(request);
+	MPI_Wait(request, MPI_STATUS_IGNORE);
 }
 
 static void run_pingpong(struct workload *w, long calls) {
@@ -69,19 +74,17 @@ static void run_collective(struct workload *w, long calls) {
 			MPI_Wait(&request, MPI_STATUS_IGNORE);
 			break;
 		case PERSISTENT:
-			MPI_Start(&w->requests[w->root]);
-			MPI_Wait(&w->requests[w->root], MPI_STATUS_IGNORE);
+			start_and_wait(&w->requests[w->root]);
 			break;
 		}
 	}
 }
 
-static void open_pair(struct workload *w, void (*run)(struct workload *, long), int messages_per_call, int recv_blocks) {
+void open_pair(struct workload *w, void (*run)(struct workload *, long), int messages_per_call) {
 	if (w->size < 2) fail("a point-to-point benchmark needs at least 2 ranks");
 	if (w->rank > 1) w->count = 0;
 	w->run = run;
 	w->messages_per_call = messages_per_call;
-	allocate(w, 1, recv_blocks);
 }
 
 static void describe_blocks(struct workload *w, int peers) {
@@ -103,9 +106,8 @@ static void open_collective(struct workload *w) {
 	const int blocks[] = {[NO_BLOCK] = 0, [ONE_BLOCK] = 1, [BLOCK_PER_RANK] = w->size, [BLOCK_PER_NEIGHBOR] = RING_DEGREE};
 	int send_blocks = blocks[w->op->send_blocks], recv_blocks = blocks[w->op->recv_blocks];
 	w->run = run_collective;
-	w->messages_per_call = 1;
 	w->roots = w->op->direction == UNROOTED ? 1 : w->size;
-	allocate(w, send_blocks, recv_blocks);
+	allocate(w, (long)w->count * send_blocks, (long)w->count * recv_blocks);
 	describe_blocks(w, send_blocks > recv_blocks ? send_blocks : recv_blocks);
 	if (w->op->recv_blocks == BLOCK_PER_NEIGHBOR) MPI_Cart_create(MPI_COMM_WORLD, 1, &w->size, (int[]){1}, 0, &w->comm);
 	if (w->form == PERSISTENT) {
@@ -115,14 +117,14 @@ static void open_collective(struct workload *w) {
 	w->root = w->roots - 1;
 }
 
-bool open_workload(struct workload *w, const char *name, int count) {
-	*w = (struct workload){.comm = MPI_COMM_WORLD, .count = count};
-	MPI_Comm_rank(w->comm, &w->rank);
-	MPI_Comm_size(w->comm, &w->size);
+// open_basic opens pingpong, stream or a collective: the benchmarks that can be live.
+static bool open_basic(struct workload *w, const char *name) {
 	if (strcmp(name, "pingpong") == 0) {
-		open_pair(w, run_pingpong, 2, 1);
+		open_pair(w, run_pingpong, 2);
+		allocate(w, w->count, w->count);
 	} else if (strcmp(name, "stream") == 0) {
-		open_pair(w, run_stream, WINDOW, w->rank == 0 ? 0 : WINDOW);
+		open_pair(w, run_stream, WINDOW);
+		allocate(w, w->count, w->rank == 0 ? 0 : (long)WINDOW * w->count);
 	} else {
 		w->form = name[0] == 'i' ? NONBLOCKING : name[0] == 'p' ? PERSISTENT : BLOCKING;
 		if (!(w->op = find_operation(name + (w->form != BLOCKING)))) return false;
@@ -131,27 +133,75 @@ bool open_workload(struct workload *w, const char *name, int count) {
 	return true;
 }
 
-double input(const struct workload *w, int rank, long i) { return (i + 7919L * rank + 104729L * w->generation) % 1000003; }
+double input(const struct workload *w, int rank, long i) { return (i + 7919L * rank + 104729L * w->generation) % 1000003 + w->writes; }
 
-void fill(struct workload *w) {
-	bool next_to_broadcast = w->op && w->op->send_blocks == NO_BLOCK && w->rank == (w->root + 1) % w->roots;
-	w->generation++;
-	for (long i = 0; i < w->send_count; i++) w->send[i] = input(w, w->rank, i);
-	for (long i = 0; i < w->recv_count; i++) w->recv[i] = next_to_broadcast ? input(w, 0, i) : SPOILED;
+static bool broadcasts_next(const struct workload *w) {
+	return w->op && w->op->send_blocks == NO_BLOCK && w->rank == (w->root + 1) % w->roots;
 }
 
-void check(const struct workload *w) {
-	if (w->op && w->op->direction == TO_ROOT && w->rank != w->root) return;
-	for (long i = 0; i < w->recv_count; i++) {
-		double want = w->op ? w->op->want(w, i / w->count, i % w->count) : input(w, 1 - w->rank, i % w->count);
-		if (w->recv[i] != want)
-			fail("wrong result of %s on rank %d: element %ld is %g, not %g", w->op ? w->op->name : "a send", w->rank, i, w->recv[i], want);
+static bool has_output(const struct workload *w) { return !w->op || w->op->direction != TO_ROOT || w->rank == w->root; }
+
+void fill_buffers(struct workload *w) {
+	bool broadcasts = broadcasts_next(w);
+	w->generation++, w->writes = 0;
+	for (long i = 0; i < w->send_count; i++) w->send[i] = input(w, w->rank, i);
+	for (long i = 0; i < w->recv_count; i++) w->recv[i] = broadcasts ? input(w, 0, i) : SPOILED;
+}
+
+void expect(const struct workload *w, long i, double want) {
+	if (w->recv[i] != want) fail("wrong result of %s on rank %d: element %ld is %g, not %g", w->name, w->rank, i, w->recv[i], want);
+}
+
+// Where both neighbors are one rank, Open MPI 5.0 delivers each block to the other's place. That is as much work.
+static bool blocks_crossed(const struct workload *w) {
+	return w->op && w->op->recv_blocks == BLOCK_PER_NEIGHBOR && w->size <= 2 && w->count > 0 && w->recv[0] == w->op->want(w, 1, 0);
+}
+
+static void check_buffers(const struct workload *w) {
+	int crossed = blocks_crossed(w);
+	for (long i = 0; i < w->recv_count && has_output(w); i++)
+		expect(w, i, w->op ? w->op->want(w, i / w->count ^ crossed, i % w->count) : input(w, 1 - w->rank, i % w->count));
+}
+
+// These two take one element a step, as mpibench's do: the twin is built without vectorization.
+static void increment(double *values, long count) {
+	for (long i = 0; i < count; i++) values[i]++;
+}
+
+static unsigned long long sum_bits(const double *values, long count) {
+	unsigned long long total = 0, bits;
+	for (long i = 0; i < count; i++) memcpy(&bits, &values[i], sizeof bits), total += bits;
+	return total;
+}
+
+static void run_live(struct workload *w, long calls) {
+	for (; calls > 0; calls--) {
+		w->writes++;
+		increment(w->send, w->send_count);
+		if (broadcasts_next(w)) increment(w->recv, w->recv_count);
+		w->run_idle(w, 1);
+		if (has_output(w)) w->checksum = sum_bits(w->recv, w->recv_count);
 	}
 }
 
+static bool open_live(struct workload *w, const char *name) {
+	if (strncmp(name, "live-", strlen("live-")) != 0 || !open_basic(w, name + strlen("live-"))) return false;
+	w->run_idle = w->run, w->run = run_live;
+	return true;
+}
+
+bool open_workload(struct workload *w, const char *name, int count) {
+	*w = (struct workload){.name = name, .fill = fill_buffers, .check = check_buffers, .messages_per_call = 1, .comm = MPI_COMM_WORLD, .count = count};
+	MPI_Comm_rank(w->comm, &w->rank);
+	MPI_Comm_size(w->comm, &w->size);
+	return open_basic(w, name) || open_live(w, name) || open_styled_pingpong(w, name) || open_ring(w, name) || open_halo(w, name) ||
+	       open_constructor(w, name) || open_rate(w, name);
+}
+
 void close_workload(struct workload *w) {
+	if (w->close) w->close(w);
 	for (int root = 0; w->requests && root < w->roots; root++) MPI_Request_free(&w->requests[root]);
 	if (w->comm != MPI_COMM_WORLD) MPI_Comm_free(&w->comm);
-	void *owned[] = {w->send, w->recv, w->requests, w->counts, w->displs, w->byte_displs, w->wide_byte_displs, w->types};
-	for (size_t i = 0; i < sizeof owned / sizeof *owned; i++) free(owned[i]);
+	void *owned[] = {w->state, w->send, w->recv, w->requests, w->counts, w->displs, w->byte_displs, w->wide_byte_displs, w->types};
+	for (size_t i = 0; i < LENGTH(owned); i++) free(owned[i]);
 }

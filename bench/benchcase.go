@@ -26,14 +26,16 @@ func (c benchCase) label() string {
 	return c.Benchmark + " " + sizeLabel(c.Bytes)
 }
 
-func sizeless(benchmark string) bool { return strings.HasSuffix(benchmark, "barrier") }
-
 func sizeLabel(bytes int) string {
 	switch {
 	case bytes >= mib && bytes%mib == 0:
 		return fmt.Sprintf("%d MiB", bytes/mib)
 	case bytes >= kib && bytes%kib == 0:
 		return fmt.Sprintf("%d KiB", bytes/kib)
+	case bytes >= 1_000_000 && bytes%100_000 == 0:
+		return fmt.Sprintf("%g MB", float64(bytes)/1e6)
+	case bytes >= 1000 && bytes%1000 == 0:
+		return fmt.Sprintf("%d kB", bytes/1000)
 	}
 	return fmt.Sprintf("%d B", bytes)
 }
