@@ -1,12 +1,8 @@
 package mpi
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
-
-	"go.uber.org/fx"
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/diagnose/bufcheck"
@@ -40,8 +36,8 @@ var errNilBody = errs.New(errs.ErrArg, "mpi: the body is nil")
 
 // Main runs body as this process's rank of a launched job, or as a job of one
 // rank if there is no launcher, and returns once every rank has finished. If
-// start-up fails, or body returns an error or panics, Main prints why and aborts
-// the whole job with status 1.
+// start-up fails, or body returns an error, panics or exits its goroutine, Main
+// prints why and aborts the whole job with status 1.
 func Main(body func(world *Comm) error, opts ...Option) {
 	rank, err := session.StartProcess(gather(opts))
 	if err == nil && body == nil {
@@ -50,9 +46,9 @@ func Main(body func(world *Comm) error, opts ...Option) {
 	if err != nil {
 		rank.AbortStart(startError(err))
 	}
-	if err := session.Protect(func() error { return newSession(rank).run(body) }); err != nil {
+	session.Guard(func() error { return newSession(rank).run(body) }, func(err error) {
 		rank.Abort(1, fmt.Errorf("rank %d: %w", rank.Job.Rank, err))
-	}
+	})
 }
 
 // Run runs a whole job as goroutines of this process, with no launcher: for tests
@@ -89,27 +85,6 @@ func Init(opts ...Option) (*Session, error) {
 }
 
 func startError(err error) error { return fmt.Errorf("mpi: cannot start: %w", err) }
-
-// Module provides a *Session and the world *Comm to an fx application, and
-// finalizes the session when the application stops.
-func Module(opts ...Option) fx.Option {
-	start := func(lifecycle fx.Lifecycle) (*Session, error) {
-		s, err := Init(opts...)
-		if err != nil {
-			return nil, err
-		}
-		lifecycle.Append(fx.Hook{OnStop: func(context.Context) error {
-			if err := s.Finalize(); !errors.Is(err, ErrFinalized) {
-				return err
-			}
-			return nil
-		}})
-		return s, nil
-	}
-	// The invocation joins the job even if nothing asks for a communicator, since
-	// the other ranks are waiting.
-	return fx.Module("mpi", fx.Provide(start, (*Session).World), fx.Invoke(func(*Session) {}))
-}
 
 // World returns the communicator of all ranks.
 func (s *Session) World() *Comm {

@@ -1,10 +1,8 @@
 package session
 
 import (
-	"errors"
 	"fmt"
 	"runtime"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -47,19 +45,12 @@ func RunGoroutines(size int, options Options, body func(*Session) error) error {
 }
 
 func (r *goroutineRank) run(options Options, body func(*Session) error) {
-	s, err := newSession(options)
-	if err == nil {
-		s.abort = r.abort
-		err = s.join(r, &r.job.launcher.Process)
-	}
-	if err == nil {
-		s.startEngine()
-		r.job.enlist(s)
-		err = s.open()
-		s.logWarnings()
-	}
-	if err != nil {
-		r.fail(err)
+	var s *Session
+	Guard(func() (err error) {
+		s, err = r.start(options)
+		return err
+	}, r.fail)
+	if s == nil {
 		return
 	}
 
@@ -67,35 +58,38 @@ func (r *goroutineRank) run(options Options, body func(*Session) error) {
 	// make a peer's error come first.
 	returned := false
 	defer func() {
-		if r.fail(err); returned {
+		if returned {
 			s.discard()
 		} else {
 			waitBriefly(s.discard)
 		}
 	}()
-	err = errors.New("its goroutine exited, as after testing.T.FailNow")
-	err = Protect(func() error {
+	Guard(func() error {
 		err := body(s)
 		if err == nil && !s.Finalized() {
 			err = s.Finalize()
 		}
 		returned = true
 		return err
-	})
+	}, r.fail)
 }
 
-// Protect returns f's error, or its panic as an error with the stack.
-func Protect(f func() error) (err error) {
-	defer func() {
-		switch value := recover().(type) {
-		case nil:
-		case error:
-			err = fmt.Errorf("panic: %w\n\n%s", value, debug.Stack())
-		default:
-			err = fmt.Errorf("panic: %v\n\n%s", value, debug.Stack())
-		}
-	}()
-	return f()
+func (r *goroutineRank) start(options Options) (*Session, error) {
+	s, err := newSession(options)
+	if err != nil {
+		return nil, err
+	}
+	s.abort = r.abort
+	if err := s.join(r, &r.job.launcher.Process); err != nil {
+		return nil, err
+	}
+	s.startEngine()
+	r.job.enlist(s)
+	defer s.logWarnings()
+	if err := s.open(); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 func (j *goroutineJob) enlist(s *Session) {
@@ -112,7 +106,7 @@ func (j *goroutineJob) enlist(s *Session) {
 func (r *goroutineRank) fail(err error) {
 	j := r.job
 	j.mu.Lock()
-	if err == nil || j.failure != nil {
+	if j.failure != nil {
 		j.mu.Unlock()
 		return
 	}

@@ -55,3 +55,8 @@ func (s *Session) abortProcess(code int, reason error) {
 	}
 	os.Exit(code)
 }
+
+// Waiting reports whether a call is waiting for other ranks. It costs as much as Report.
+func (s *Session) Waiting() bool {
+	return s.Interrupted() == nil && !strings.HasPrefix(s.Report().Activity, "outside MPI")
+}

@@ -1,0 +1,33 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+)
+
+// Protect returns f's error, or its panic as an error with the stack.
+func Protect(f func() error) (err error) {
+	err = errors.New("panic(nil)") // which recover hides under GODEBUG=panicnil=1
+	defer func() {
+		switch value := recover().(type) {
+		case nil:
+		case error:
+			err = fmt.Errorf("panic: %w\n\n%s", value, debug.Stack())
+		default:
+			err = fmt.Errorf("panic: %v\n\n%s", value, debug.Stack())
+		}
+	}()
+	return f()
+}
+
+// Guard runs f, and calls failed if it returns an error, panics or exits its goroutine.
+func Guard(f func() error, failed func(error)) {
+	err := errors.New("its goroutine exited, as after runtime.Goexit or testing.T.FailNow")
+	defer func() {
+		if err != nil {
+			failed(err)
+		}
+	}()
+	err = Protect(f)
+}
