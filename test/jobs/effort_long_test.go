@@ -3,7 +3,8 @@
 package jobs
 
 const (
-	kills         = 200
-	floodMessages = 2_000_000
-	blockBytes    = 8 << 20
+	kills          = 200
+	everyPairRanks = 1000
+	floodMessages  = 2_000_000
+	blockBytes     = 8 << 20
 )

@@ -3,7 +3,8 @@
 package jobs
 
 const (
-	kills         = 24
-	floodMessages = 100_000
-	blockBytes    = 512 << 10
+	kills          = 24
+	everyPairRanks = 300
+	floodMessages  = 100_000
+	blockBytes     = 512 << 10
 )

@@ -1,5 +1,7 @@
 package algorithm
 
+import "slices"
+
 // AlltoallModifiedBruck moves every block by the binary digits of the distance
 // that it has to go: round k carries, in one message, all blocks whose distance
 // has bit k set. Between rounds a block rests where the block of its distance
@@ -19,24 +21,38 @@ func alltoallModifiedBruck(p *plan) {
 		p.Copy(unsent, output(unsent.Bytes))
 	}
 	rest := func(distance int) ref { return p.outputSide().block(p.ahead(-distance)) }
+	var moving []int
 	for bit := 1; bit < p.Size; bit *= 2 {
-		var moving []int
+		// The longest distance comes first, so that blocks which adjoin in a message
+		// adjoin where they rest.
+		moving = moving[:0]
 		for distance := bit; distance < p.Size; distance = (distance + 1) | bit {
 			moving = append(moving, distance)
 		}
+		slices.Reverse(moving)
 		leaving, arriving := p.partials.take(p, at(len(moving))), p.arrivals.take(p, at(len(moving)))
-		for i, distance := range moving {
-			block := rest(distance)
-			if distance&(bit-1) == 0 {
-				block = at.part(unsent, p.ahead(distance))
+		// The blocks that move for the first time form one pattern, and the rest another.
+		p.CopyAll(func(yield func(dst, src ref) bool) {
+			for i, distance := range moving {
+				if distance&(bit-1) == 0 && !yield(at.part(leaving, i), at.part(unsent, p.ahead(distance))) {
+					return
+				}
 			}
-			p.Copy(at.part(leaving, i), block)
-		}
+			for i, distance := range moving {
+				if distance&(bit-1) != 0 && !yield(at.part(leaving, i), rest(distance)) {
+					return
+				}
+			}
+		})
 		p.Send(p.ahead(bit), leaving)
 		p.Receive(p.ahead(-bit), arriving)
-		for i, distance := range moving {
-			p.Copy(rest(distance), at.part(arriving, i))
-		}
+		p.CopyAll(func(yield func(dst, src ref) bool) {
+			for i, distance := range moving {
+				if !yield(rest(distance), at.part(arriving, i)) {
+					return
+				}
+			}
+		})
 	}
 	p.keepOwnBlock()
 }

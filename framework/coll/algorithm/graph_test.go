@@ -44,7 +44,7 @@ func newGraph(j *scenario, a *algorithm.Algorithm, tuning algorithm.Tuning) *gra
 		shape, rg := &j.ranks[r].shape, &g.ranks[r]
 		s := a.Build(*shape, tuning)
 		rg.vertices = make([]vertex, s.Len())
-		var bytesByKind [schedule.Reduce + 1]int
+		var bytesByKind [schedule.CopyPieces + 1]int
 		for id := range schedule.StepID(s.Len()) {
 			step := s.Step(id)
 			rg.successors = slices.AppendSeq(rg.successors, s.Successors(id))
@@ -121,7 +121,7 @@ func (g *graph) walk(edge func(from, to stepAt)) error {
 		ready = ready[:len(ready)-1]
 		v := g.vertex(at)
 		v.started = true
-		if v.kind == schedule.Copy || v.kind == schedule.Reduce {
+		if v.kind != schedule.Send && v.kind != schedule.Receive {
 			complete(at)
 			continue
 		}

@@ -131,6 +131,11 @@ func (sim *simulator) start(at stepAt) {
 	case schedule.Copy:
 		sim.write(r, step.Dst, sim.read(r, step.Src))
 		sim.complete(at)
+	case schedule.CopyPieces:
+		for dst, src := range step.Pieces() {
+			sim.write(r, dst, sim.read(r, src))
+		}
+		sim.complete(at)
 	case schedule.Reduce:
 		sim.write(r, step.Dst, sim.op.apply(sim.read(r, step.Src), sim.read(r, step.Right)))
 		sim.complete(at)

@@ -41,6 +41,8 @@ func (b *Builder) Embed(s *Schedule, e Embedding) StepID {
 			id = b.Receive(e.peer(step.Peer), dst)
 		case Copy:
 			id = b.CopyStep(dst, src)
+		case CopyPieces:
+			id = b.add(Step{Kind: CopyPieces, Dst: dst, Src: src, Peer: step.Peer, Tag: step.Tag})
 		case Reduce:
 			id = b.ReduceStep(dst, src, e.place(step.Right, scratch))
 		}

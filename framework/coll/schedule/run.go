@@ -60,6 +60,9 @@ func (r *run) advance() {
 		case Copy:
 			datatype.Copy(r.span(&step.Dst), r.span(&step.Src))
 			r.complete(id)
+		case CopyPieces:
+			r.copyPieces(step)
+			r.complete(id)
 		case Reduce:
 			if r.err = r.reduce(step); r.err != nil {
 				r.args.Abandon(r.err)

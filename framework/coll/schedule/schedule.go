@@ -65,6 +65,9 @@ const (
 	// Reduce sets Dst to Src op Right. Dst is exactly Src, exactly Right or
 	// disjoint from both, and holds one or more whole elements.
 	Reduce
+	// CopyPieces copies evenly spaced pieces of Src to evenly spaced pieces of Dst.
+	// Read them with [Step.Pieces]; Peer and Tag have no meaning of their own.
+	CopyPieces
 )
 
 // StepID is the position of a step in its schedule.
