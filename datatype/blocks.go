@@ -4,10 +4,10 @@ import "github.com/mica-mpi/mica/internal/opaque"
 
 // Blocks is a [Buffer] cut into one block for each peer, for the v forms of the
 // collectives. The zero value has no blocks.
-type Blocks opaque.Box[division]
+type Blocks opaque.Box[blockArgs]
 
-// division is an alias so that package mpi, which reads it, can spell it too.
-type division = struct {
+// blockArgs is an alias so that package mpi, which reads it, can spell it too.
+type blockArgs = struct {
 	Buffer         Buffer
 	Counts, Displs []int
 }
@@ -16,5 +16,5 @@ type division = struct {
 // With nil displs, each block follows the one before. The slices are read, and
 // checked, by the call that takes the Blocks.
 func (b Buffer) Blocks(counts, displs []int) Blocks {
-	return Blocks(opaque.Of(division{b, counts, displs}))
+	return Blocks(opaque.Of(blockArgs{b, counts, displs}))
 }

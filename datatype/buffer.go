@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/typesig"
 )
 
 // A Buffer is a count of elements of a [Type], laid over a Go slice. It refers to
@@ -60,6 +61,10 @@ func whole(origin unsafe.Pointer, count int, nilPointer any) Buffer {
 // View returns the Buffer of count elements of t, the first with its origin at
 // s[0]. Every byte that they touch must lie within len(s); the last extent may
 // reach past it. T must hold no pointers.
+//
+// If t has a kind of element that T lacks, such as float64 over a []int32, the bytes
+// are used as they are, and the first call that takes such a Buffer logs a warning.
+// Bytes, in T or in t, match anything.
 func View[T any](s []T, count int, t *Type) Buffer { return Slice(s).view(count, t.orInvalid()) }
 
 func (b Buffer) view(count int, t *Type) Buffer {
@@ -69,7 +74,25 @@ func (b Buffer) view(count int, t *Type) Buffer {
 	case t.err != nil:
 		return Buffer{t: t}
 	}
+	if content := t.content(); content.Kind != b.t.content().Kind || content.Kind == typesig.Mixed || content.Mismatch != nil {
+		t = t.over(b.t)
+	}
 	return Buffer{b.origin, b.room, 0, t}.Sub(0, count)
+}
+
+// over returns t, with a Mismatch if and only if it has a kind that the Go type of a
+// slice lacks. The mismatch is in the type since a Buffer has no room for it.
+func (t *Type) over(goType *Type) *Type {
+	missing := t.content().MissingFrom(goType.content())
+	if missing == typesig.None && t.content().Mismatch == nil {
+		return t
+	}
+	copied := *t
+	if copied.content().Mismatch = nil; missing != typesig.None {
+		copied.content().Mismatch = new("a View takes " + missing.String() + " from a slice of " + goType.name +
+			", whose bytes are not converted; build its datatype from For[" + goType.name + "]")
+	}
+	return &copied
 }
 
 func failed(class error, format string, args ...any) Buffer {

@@ -95,7 +95,7 @@ func (b *builder) finish(format string, args ...any) *Type {
 	if b.size == 0 {
 		*t.content() = b.declared
 	}
-	t.content().Sequence = typesig.Concat(b.kinds)
+	t.content().Sequence, t.content().Mismatch = typesig.Concat(b.kinds), nil
 	return t.seal()
 }
 

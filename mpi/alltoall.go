@@ -31,7 +31,7 @@ func (c *Comm) alltoall(form coll.Form, send, recv Buffer) collectiveCall {
 }
 
 func (c *Comm) fillAlltoall(a *coll.Args, send, recv Buffer) error {
-	recvBytes, err := recvSide.split(recv, len(c.peers))
+	recvBytes, err := c.blockBytes(recvSide, recv, len(c.peers))
 	if err != nil {
 		return err
 	}
@@ -43,11 +43,11 @@ func (c *Comm) fillAlltoall(a *coll.Args, send, recv Buffer) error {
 		}
 	}
 	a.Send = send
-	sendBytes, err := sendSide.split(send, len(c.peers))
+	sendBytes, err := c.blockBytes(sendSide, send, len(c.peers))
 	if err != nil {
 		return err
 	}
-	if err := c.apart(send, recv); err != nil || c.IsInter() {
+	if err := c.checkDisjoint(send, recv); err != nil || c.IsInter() {
 		return err
 	}
 	return c.matchSides(send, sendBytes, recv, recvBytes)
@@ -79,13 +79,13 @@ func (c *Comm) alltoallv(form coll.Form, send, recv Blocks) collectiveCall {
 }
 
 func (c *Comm) fillAlltoallv(a *coll.Args, send, recv Blocks) error {
-	if err := recvSide.cut(&a.RecvBlocks, recv, len(c.peers)); err != nil {
+	if err := c.setBlocks(recvSide, &a.RecvBlocks, recv, len(c.peers)); err != nil {
 		return err
 	}
 	if a.InPlace = blocksInPlace(send) && !c.IsInter(); a.InPlace {
 		return nil
 	}
-	if err := sendSide.cut(&a.SendBlocks, send, len(c.peers)); err != nil {
+	if err := c.setBlocks(sendSide, &a.SendBlocks, send, len(c.peers)); err != nil {
 		return err
 	}
 	return c.matchBlocks(a)
@@ -116,13 +116,13 @@ func (c *Comm) alltoallw(form coll.Form, send, recv []Buffer) collectiveCall {
 }
 
 func (c *Comm) fillAlltoallw(a *coll.Args, send, recv []Buffer) error {
-	if err := recvSide.list(&a.RecvBlocks, recv, len(c.peers), nil); err != nil {
+	if err := c.setBuffers(recvSide, &a.RecvBlocks, recv, len(c.peers), nil); err != nil {
 		return err
 	}
 	if a.InPlace = isInPlace(send) && !c.IsInter(); a.InPlace {
 		return nil
 	}
-	if err := sendSide.list(&a.SendBlocks, send, len(c.peers), nil); err != nil {
+	if err := c.setBuffers(sendSide, &a.SendBlocks, send, len(c.peers), nil); err != nil {
 		return err
 	}
 	return c.matchBlocks(a)
@@ -130,7 +130,7 @@ func (c *Comm) fillAlltoallw(a *coll.Args, send, recv []Buffer) error {
 
 // matchBlocks checks the sides of an uneven exchange against each other.
 func (c *Comm) matchBlocks(a *coll.Args) error {
-	if err := c.blocksApart(a.SendBlocks, a.RecvBlocks); err != nil || c.IsInter() {
+	if err := c.checkBlocksDisjoint(a.SendBlocks, a.RecvBlocks); err != nil || c.IsInter() {
 		return err
 	}
 	return c.matchWhole(a.SendBlocks[c.core.Rank], a.RecvBlocks[c.core.Rank])

@@ -49,14 +49,15 @@ func (c *Comm) bcast(form coll.Form, b Buffer, root int) collectiveCall {
 }
 
 func (c *Comm) fillBcast(a *coll.Args, b Buffer, root int) error {
-	part, err := c.setRoot(a, root)
+	role, err := c.setRoot(a, root)
 	switch {
-	case part == bystander:
+	case role == notInvolved:
 		return err
 	case b.IsInPlace():
 		return errs.New(errs.ErrArg, "InPlace has no meaning in a broadcast; pass the buffer itself")
 	}
 	a.Recv = b
-	c.share(a, b.Len())
+	c.checkView(b)
+	c.setSharedBytes(a, b.Len())
 	return b.Err()
 }

@@ -8,12 +8,12 @@ import (
 	"github.com/mica-mpi/mica/internal/opaque"
 )
 
-type division = struct {
+type blockArgs = struct {
 	Buffer         datatype.Buffer
 	Counts, Displs []int
 }
 
-func openBlocks(k *datatype.Blocks) *division { return (*opaque.Box[division])(k).Open() }
+func openBlocks(k *datatype.Blocks) *blockArgs { return (*opaque.Box[blockArgs])(k).Open() }
 
 // blocksInPlace reports whether k was made from InPlace.
 func blocksInPlace(k datatype.Blocks) bool { return openBlocks(&k).Buffer.IsInPlace() }

@@ -26,7 +26,8 @@ func Slice[T any](s []T) Buffer { return datatype.Slice(s) }
 func Ptr[T any](p *T) Buffer { return datatype.Ptr(p) }
 
 // View returns count elements of t laid over s. If they do not fit, the call that
-// uses the Buffer fails with [ErrBuffer].
+// uses the Buffer fails with [ErrBuffer]. If t has a kind of element that T lacks,
+// and neither is bytes, the first such call logs a warning.
 func View[T any](s []T, count int, t *datatype.Type) Buffer { return datatype.View(s, count, t) }
 
 // Op is a reduction operator.

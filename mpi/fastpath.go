@@ -47,7 +47,7 @@ func (f *fastPath) collectiveRequest(op coll.Operation) *Request {
 }
 
 func (c *Comm) standardSend(b Buffer, dest, tag int) error {
-	if !c.isFast() || !c.engine.TryEnter() {
+	if !c.isFast() || viewMismatch(b) != nil || !c.engine.TryEnter() {
 		return c.send(calls.Send, match.Send, b, dest, tag)
 	}
 	c.rank.Calls.Add(calls.Send)
@@ -67,7 +67,7 @@ func (c *Comm) standardSend(b Buffer, dest, tag int) error {
 
 // start makes the request of a nonblocking receive, or of a send that is not buffered.
 func (c *Comm) start(call calls.ID, kind match.Kind, b Buffer, peer, tag int) *Request {
-	if !c.isFast() || !c.engine.TryEnter() {
+	if !c.isFast() || viewMismatch(b) != nil || !c.engine.TryEnter() {
 		return c.startChecked(call, kind, b, peer, tag)
 	}
 	c.rank.Calls.Add(call)

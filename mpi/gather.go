@@ -31,16 +31,16 @@ func (c *Comm) gather(form coll.Form, send, recv Buffer, root int) collectiveCal
 }
 
 func (c *Comm) fillGather(a *coll.Args, send, recv Buffer, root int) error {
-	part, err := c.setRoot(a, root)
-	switch part {
-	case bystander:
+	role, err := c.setRoot(a, root)
+	switch role {
+	case notInvolved:
 		return err
-	case leaf:
-		c.share(a, send.Len())
-		return setSend(a, send)
+	case nonRoot:
+		c.setSharedBytes(a, send.Len())
+		return c.setSend(a, send)
 	case remoteRoot:
 		a.Recv = recv
-		_, err = recvSide.split(recv, len(c.peers))
+		_, err = c.blockBytes(recvSide, recv, len(c.peers))
 		return err
 	default:
 		return c.fillAllgather(a, send, recv)
@@ -72,16 +72,16 @@ func (c *Comm) gatherv(form coll.Form, send Buffer, recv Blocks, root int) colle
 }
 
 func (c *Comm) fillGatherv(a *coll.Args, send Buffer, recv Blocks, root int) error {
-	part, err := c.setRoot(a, root)
-	switch part {
-	case bystander:
+	role, err := c.setRoot(a, root)
+	switch role {
+	case notInvolved:
 		return err
-	case leaf:
-		return setSend(a, send)
+	case nonRoot:
+		return c.setSend(a, send)
 	case remoteRoot:
-		return recvSide.cut(&a.RecvBlocks, recv, len(c.peers))
+		return c.setBlocks(recvSide, &a.RecvBlocks, recv, len(c.peers))
 	default:
-		return c.fillCollector(a, send, recv)
+		return c.fillUnevenGather(a, send, recv)
 	}
 }
 
@@ -111,7 +111,7 @@ func (c *Comm) allgather(form coll.Form, send, recv Buffer) collectiveCall {
 }
 
 func (c *Comm) fillAllgather(a *coll.Args, send, recv Buffer) error {
-	blockBytes, err := recvSide.split(recv, len(c.peers))
+	blockBytes, err := c.blockBytes(recvSide, recv, len(c.peers))
 	if err != nil {
 		return err
 	}
@@ -122,10 +122,10 @@ func (c *Comm) fillAllgather(a *coll.Args, send, recv Buffer) error {
 			return nil
 		}
 	}
-	if err := setSend(a, send); err != nil {
+	if err := c.setSend(a, send); err != nil {
 		return err
 	}
-	if err := c.apart(send, recv); err != nil || c.IsInter() {
+	if err := c.checkDisjoint(send, recv); err != nil || c.IsInter() {
 		return err
 	}
 	return c.matchSides(send, send.Len(), recv, blockBytes)
@@ -156,29 +156,29 @@ func (c *Comm) allgatherv(form coll.Form, send Buffer, recv Blocks) collectiveCa
 }
 
 func (c *Comm) fillAllgatherv(a *coll.Args, send Buffer, recv Blocks) error {
-	if err := c.fillCollector(a, send, recv); err != nil {
+	if err := c.fillUnevenGather(a, send, recv); err != nil {
 		return err
 	}
 	total := 0
 	for _, block := range a.RecvBlocks {
 		total += block.Len()
 	}
-	c.share(a, total)
+	c.setSharedBytes(a, total)
 	return nil
 }
 
-// fillCollector is for a rank that sends one block and receives uneven ones.
-func (c *Comm) fillCollector(a *coll.Args, send Buffer, recv Blocks) error {
-	if err := recvSide.cut(&a.RecvBlocks, recv, len(c.peers)); err != nil {
+// fillUnevenGather is for a rank that sends one block and receives uneven ones.
+func (c *Comm) fillUnevenGather(a *coll.Args, send Buffer, recv Blocks) error {
+	if err := c.setBlocks(recvSide, &a.RecvBlocks, recv, len(c.peers)); err != nil {
 		return err
 	}
 	if a.InPlace = send.IsInPlace() && !c.IsInter(); a.InPlace {
 		return nil
 	}
-	if err := setSend(a, send); err != nil {
+	if err := c.setSend(a, send); err != nil {
 		return err
 	}
-	if err := c.apartFromBlocks(send, a.RecvBlocks, recvSide); err != nil || c.IsInter() {
+	if err := c.checkDisjointFromBlocks(send, a.RecvBlocks, recvSide); err != nil || c.IsInter() {
 		return err
 	}
 	return c.matchWhole(send, a.RecvBlocks[c.core.Rank])

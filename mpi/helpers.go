@@ -88,14 +88,14 @@ func recvSlice[T any](c *Comm, source, tag int) ([]T, Status, error) {
 // refused is sent as a count by a rank that cannot go on.
 const refused = -1
 
-// tellCounts runs the collective that fills heard with counts, in which a rank with
-// a refusal says refused. Then every rank returns an error that tells of it.
-func (c *Comm) tellCounts(refusal error, heard []int, tell func() error) error {
-	if err := tell(); err != nil {
+// exchangeCounts runs the collective that fills received with counts. A rank with a
+// refusal sends refused as its count, and then every rank returns that error.
+func (c *Comm) exchangeCounts(refusal error, received []int, exchange func() error) error {
+	if err := exchange(); err != nil {
 		return err
 	}
-	// Across an intercommunicator a rank does not hear from its own group.
-	if !c.IsInter() && !slices.Contains(heard, refused) {
+	// Across an intercommunicator a rank gets no counts from its own group.
+	if !c.IsInter() && !slices.Contains(received, refused) {
 		return nil
 	}
 	_, err := c.vote(ballot{refusal: refusal})
@@ -145,31 +145,31 @@ func checkHelper[T any](c *Comm) error {
 	return datatype.For[T]().Err()
 }
 
-// partIn is checkHelper for a rooted helper.
-func partIn[T any](c *Comm, root int) (part, error) {
+// roleIn is checkHelper for a rooted helper.
+func roleIn[T any](c *Comm, root int) (rootedRole, error) {
 	if err := checkHelper[T](c); err != nil {
-		return bystander, err
+		return notInvolved, err
 	}
 	return c.setRoot(new(coll.Args), root)
 }
 
-func (p part) isRoot() bool   { return p == localRoot || p == remoteRoot }
-func (p part) hasBlock() bool { return p == localRoot || p == leaf }
+func (r rootedRole) isRoot() bool   { return r == localRoot || r == remoteRoot }
+func (r rootedRole) hasBlock() bool { return r == localRoot || r == nonRoot }
 
 func bcastSlice[T any](c *Comm, s []T, root int, refusal error) ([]T, error) {
-	part, err := partIn[T](c, root)
+	role, err := roleIn[T](c, root)
 	if err != nil {
 		return nil, err
 	}
 	count := []int{countOf(s, refusal)}
-	if err := c.tellCounts(refusal, count, func() error { return c.Bcast(Slice(count), root) }); err != nil {
+	if err := c.exchangeCounts(refusal, count, func() error { return c.Bcast(Slice(count), root) }); err != nil {
 		return nil, err
 	}
 	var got []T
-	if part != bystander {
+	if role != notInvolved {
 		got = make([]T, count[0])
 	}
-	if part.isRoot() {
+	if role.isRoot() {
 		copy(got, s)
 	}
 	return orNil(got, c.Bcast(Slice(got), root))
@@ -184,7 +184,7 @@ func orNil[T any](s []T, err error) ([]T, error) {
 
 func (c *Comm) allgatherCounts(count int, refusal error) ([]int, error) {
 	counts := make([]int, len(c.peers))
-	return counts, c.tellCounts(refusal, counts, func() error { return c.Allgather(Ptr(&count), Slice(counts)) })
+	return counts, c.exchangeCounts(refusal, counts, func() error { return c.Allgather(Ptr(&count), Slice(counts)) })
 }
 
 func allgatherSlices[T any](c *Comm, s []T, refusal error) ([][]T, error) {
@@ -200,7 +200,7 @@ func allgatherSlices[T any](c *Comm, s []T, refusal error) ([][]T, error) {
 }
 
 func gatherSlices[T any](c *Comm, s []T, root int, refusal error) (parts [][]T, err error) {
-	part, err := partIn[T](c, root)
+	role, err := roleIn[T](c, root)
 	if err != nil {
 		return nil, err
 	}
@@ -210,28 +210,28 @@ func gatherSlices[T any](c *Comm, s []T, root int, refusal error) (parts [][]T, 
 		return nil, err
 	}
 	var blocks Blocks
-	if part.isRoot() {
+	if role.isRoot() {
 		blocks, parts = allocate[T](counts)
 	}
 	return orNil(parts, c.Gatherv(Slice(s), blocks, root))
 }
 
 func scatterSlices[T any](c *Comm, parts [][]T, root int, refusal error) (got []T, err error) {
-	part, err := partIn[T](c, root)
+	role, err := roleIn[T](c, root)
 	if err != nil {
 		return nil, err
 	}
 	var counts []int
 	var whole []T
-	if part.isRoot() {
+	if role.isRoot() {
 		counts, refusal = countParts(c, parts, refusal)
 		whole = slices.Concat(parts...)
 	}
 	count := []int{0}
-	if err := c.tellCounts(refusal, count, func() error { return c.Scatter(Slice(counts), Slice(count), root) }); err != nil {
+	if err := c.exchangeCounts(refusal, count, func() error { return c.Scatter(Slice(counts), Slice(count), root) }); err != nil {
 		return nil, err
 	}
-	if part.hasBlock() {
+	if role.hasBlock() {
 		got = make([]T, count[0])
 	}
 	return orNil(got, c.Scatterv(Slice(whole).Blocks(counts, nil), Slice(got), root))
@@ -242,11 +242,11 @@ func alltoallSlices[T any](c *Comm, parts [][]T) ([][]T, error) {
 		return nil, err
 	}
 	counts, refusal := countParts(c, parts, nil)
-	heard := make([]int, len(counts))
-	if err := c.tellCounts(refusal, heard, func() error { return c.Alltoall(Slice(counts), Slice(heard)) }); err != nil {
+	received := make([]int, len(counts))
+	if err := c.exchangeCounts(refusal, received, func() error { return c.Alltoall(Slice(counts), Slice(received)) }); err != nil {
 		return nil, err
 	}
-	_, got := allocate[T](heard)
+	_, got := allocate[T](received)
 	send, recv := make([]Buffer, len(parts)), make([]Buffer, len(parts))
 	for i := range parts {
 		send[i], recv[i] = Slice(parts[i]), Slice(got[i])

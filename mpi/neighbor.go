@@ -27,10 +27,10 @@ func (c *Comm) NeighborAllgatherInit(send, recv Buffer, info ...Info) (*Request,
 
 func (c *Comm) neighborAllgather(form coll.Form, send, recv Buffer) collectiveCall {
 	return c.beginAmongNeighbors(coll.NeighborAllgather, form, func(a *coll.Args, sources, dests []int) error {
-		if err := cmp.Or(setSendAmong(a, send, dests), recvSide.splitAmong(&a.Recv, recv, sources)); err != nil {
+		if err := cmp.Or(c.setSendAmong(a, send, dests), c.setEvenAmong(recvSide, &a.Recv, recv, sources)); err != nil {
 			return err
 		}
-		return c.apart(a.Send, a.Recv)
+		return c.checkDisjoint(a.Send, a.Recv)
 	})
 }
 
@@ -52,10 +52,10 @@ func (c *Comm) NeighborAllgathervInit(send Buffer, recv Blocks, info ...Info) (*
 
 func (c *Comm) neighborAllgatherv(form coll.Form, send Buffer, recv Blocks) collectiveCall {
 	return c.beginAmongNeighbors(coll.NeighborAllgatherv, form, func(a *coll.Args, sources, dests []int) error {
-		if err := cmp.Or(setSendAmong(a, send, dests), recvSide.cutAmong(&a.RecvBlocks, recv, sources)); err != nil {
+		if err := cmp.Or(c.setSendAmong(a, send, dests), c.setBlocksAmong(recvSide, &a.RecvBlocks, recv, sources)); err != nil {
 			return err
 		}
-		return c.apartFromBlocks(a.Send, a.RecvBlocks, recvSide)
+		return c.checkDisjointFromBlocks(a.Send, a.RecvBlocks, recvSide)
 	})
 }
 
@@ -81,10 +81,10 @@ func (c *Comm) NeighborAlltoallInit(send, recv Buffer, info ...Info) (*Request, 
 
 func (c *Comm) neighborAlltoall(form coll.Form, send, recv Buffer) collectiveCall {
 	return c.beginAmongNeighbors(coll.NeighborAlltoall, form, func(a *coll.Args, sources, dests []int) error {
-		if err := cmp.Or(sendSide.splitAmong(&a.Send, send, dests), recvSide.splitAmong(&a.Recv, recv, sources)); err != nil {
+		if err := cmp.Or(c.setEvenAmong(sendSide, &a.Send, send, dests), c.setEvenAmong(recvSide, &a.Recv, recv, sources)); err != nil {
 			return err
 		}
-		return c.apart(a.Send, a.Recv)
+		return c.checkDisjoint(a.Send, a.Recv)
 	})
 }
 
@@ -106,10 +106,10 @@ func (c *Comm) NeighborAlltoallvInit(send, recv Blocks, info ...Info) (*Request,
 
 func (c *Comm) neighborAlltoallv(form coll.Form, send, recv Blocks) collectiveCall {
 	return c.beginAmongNeighbors(coll.NeighborAlltoallv, form, func(a *coll.Args, sources, dests []int) error {
-		if err := cmp.Or(sendSide.cutAmong(&a.SendBlocks, send, dests), recvSide.cutAmong(&a.RecvBlocks, recv, sources)); err != nil {
+		if err := cmp.Or(c.setBlocksAmong(sendSide, &a.SendBlocks, send, dests), c.setBlocksAmong(recvSide, &a.RecvBlocks, recv, sources)); err != nil {
 			return err
 		}
-		return c.blocksApart(a.SendBlocks, a.RecvBlocks)
+		return c.checkBlocksDisjoint(a.SendBlocks, a.RecvBlocks)
 	})
 }
 
@@ -132,10 +132,10 @@ func (c *Comm) NeighborAlltoallwInit(send, recv []Buffer, info ...Info) (*Reques
 
 func (c *Comm) neighborAlltoallw(form coll.Form, send, recv []Buffer) collectiveCall {
 	return c.beginAmongNeighbors(coll.NeighborAlltoallw, form, func(a *coll.Args, sources, dests []int) error {
-		if err := cmp.Or(sendSide.listAmong(&a.SendBlocks, send, dests), recvSide.listAmong(&a.RecvBlocks, recv, sources)); err != nil {
+		if err := cmp.Or(c.setBuffersAmong(sendSide, &a.SendBlocks, send, dests), c.setBuffersAmong(recvSide, &a.RecvBlocks, recv, sources)); err != nil {
 			return err
 		}
-		return c.blocksApart(a.SendBlocks, a.RecvBlocks)
+		return c.checkBlocksDisjoint(a.SendBlocks, a.RecvBlocks)
 	})
 }
 
@@ -165,28 +165,28 @@ func (c *Comm) neighbors() (sources, dests []int, err error) {
 
 // setSendAmong is setSend for neighbors. Like the three below, it ignores a side
 // that has none.
-func setSendAmong(a *coll.Args, b Buffer, dests []int) error {
+func (c *Comm) setSendAmong(a *coll.Args, b Buffer, dests []int) error {
 	if len(dests) == 0 {
 		return nil
 	}
-	return setSend(a, b)
+	return c.setSend(a, b)
 }
 
-// splitAmong checks and records a side with an even block for each neighbor.
-func (s side) splitAmong(to *Buffer, b Buffer, neighbors []int) (err error) {
+// setEvenAmong checks and records a side with an even block for each neighbor.
+func (c *Comm) setEvenAmong(s side, to *Buffer, b Buffer, neighbors []int) (err error) {
 	if len(neighbors) > 0 {
 		*to = b
-		_, err = s.split(b, len(neighbors))
+		_, err = c.blockBytes(s, b, len(neighbors))
 	}
 	return err
 }
 
-// cutAmong is cut for neighbors. It empties the block of a ProcNull.
-func (s side) cutAmong(to *[]Buffer, blocks Blocks, neighbors []int) error {
+// setBlocksAmong is setBlocks for neighbors. It empties the block of a ProcNull.
+func (c *Comm) setBlocksAmong(s side, to *[]Buffer, blocks Blocks, neighbors []int) error {
 	if len(neighbors) == 0 {
 		return nil
 	}
-	if err := s.cut(to, blocks, len(neighbors)); err != nil {
+	if err := c.setBlocks(s, to, blocks, len(neighbors)); err != nil {
 		return err
 	}
 	for i, rank := range neighbors {
@@ -197,10 +197,10 @@ func (s side) cutAmong(to *[]Buffer, blocks Blocks, neighbors []int) error {
 	return nil
 }
 
-// listAmong is list for neighbors.
-func (s side) listAmong(to *[]Buffer, buffers []Buffer, neighbors []int) error {
+// setBuffersAmong is setBuffers for neighbors.
+func (c *Comm) setBuffersAmong(s side, to *[]Buffer, buffers []Buffer, neighbors []int) error {
 	if len(neighbors) == 0 {
 		return nil
 	}
-	return s.list(to, buffers, len(neighbors), neighbors)
+	return c.setBuffers(s, to, buffers, len(neighbors), neighbors)
 }

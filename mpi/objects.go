@@ -29,7 +29,7 @@ func RecvObject[T any](c *Comm, source, tag int) (T, Status, error) {
 func BcastObject[T any](c *Comm, v T, root int) (T, error) {
 	var encoded []byte
 	var refusal error
-	if part, _ := partIn[byte](c, root); part.isRoot() {
+	if role, _ := roleIn[byte](c, root); role.isRoot() {
 		encoded, refusal = object.Encode(v)
 	}
 	got, err := decodeObject[T](bcastSlice(c, encoded, root, refusal))
@@ -48,7 +48,7 @@ func AllgatherObjects[T any](c *Comm, v T) ([]T, error) {
 func GatherObjects[T any](c *Comm, v T, root int) ([]T, error) {
 	var encoded []byte
 	var refusal error
-	if part, _ := partIn[byte](c, root); part.hasBlock() {
+	if role, _ := roleIn[byte](c, root); role.hasBlock() {
 		encoded, refusal = object.Encode(v)
 	}
 	all, err := decodeObjects[T](gatherSlices(c, encoded, root, refusal))
@@ -60,7 +60,7 @@ func GatherObjects[T any](c *Comm, v T, root int) ([]T, error) {
 func ScatterObjects[T any](c *Comm, values []T, root int) (T, error) {
 	var parts [][]byte
 	var refusal error
-	if part, _ := partIn[byte](c, root); part.isRoot() {
+	if role, _ := roleIn[byte](c, root); role.isRoot() {
 		parts = make([][]byte, len(values))
 		for i := 0; i < len(values) && refusal == nil; i++ {
 			parts[i], refusal = object.Encode(values[i])
@@ -83,8 +83,8 @@ func decodeObjects[T any](parts [][]byte, err error) ([]T, error) {
 		return nil, err
 	}
 	values := make([]T, len(parts))
-	for i, part := range parts {
-		if values[i], err = object.Decode[T](part); err != nil {
+	for i, role := range parts {
+		if values[i], err = object.Decode[T](role); err != nil {
 			return nil, err
 		}
 	}

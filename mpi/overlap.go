@@ -12,16 +12,16 @@ import (
 
 const overlapAdvice = "use separate memory, or InPlace where the operation has it"
 
-// apart refuses a send and a receive buffer that are known to share memory.
-func (c *Comm) apart(send, recv Buffer) error {
+// checkDisjoint refuses a send and a receive buffer that are known to share memory.
+func (c *Comm) checkDisjoint(send, recv Buffer) error {
 	if c.session.paramCheck && bufcheck.Collide(send, recv) {
 		return errs.New(errs.ErrBuffer, "the send and receive buffers overlap; "+overlapAdvice)
 	}
 	return nil
 }
 
-// apartFromBlocks is apart for one buffer and the blocks of the other side.
-func (c *Comm) apartFromBlocks(b Buffer, blocks []Buffer, blockSide side) error {
+// checkDisjointFromBlocks is checkDisjoint for one buffer and the blocks of the other side.
+func (c *Comm) checkDisjointFromBlocks(b Buffer, blocks []Buffer, blockSide side) error {
 	if !c.session.paramCheck {
 		return nil
 	}
@@ -33,8 +33,8 @@ func (c *Comm) apartFromBlocks(b Buffer, blocks []Buffer, blockSide side) error 
 	return nil
 }
 
-// blocksApart is apart for every send block and every receive block.
-func (c *Comm) blocksApart(send, recv []Buffer) error {
+// checkBlocksDisjoint is checkDisjoint for every send block and every receive block.
+func (c *Comm) checkBlocksDisjoint(send, recv []Buffer) error {
 	if !c.session.paramCheck {
 		return nil
 	}
@@ -44,8 +44,8 @@ func (c *Comm) blocksApart(send, recv []Buffer) error {
 	return nil
 }
 
-// hull returns the least extent that covers the contiguous blocks.
-func hull(blocks []Buffer) bufcheck.Extent {
+// coveringRange returns the least range of addresses that covers the contiguous blocks.
+func coveringRange(blocks []Buffer) bufcheck.Extent {
 	all := bufcheck.Extent{Low: math.MaxUint}
 	for _, b := range blocks {
 		if e := bufcheck.ExtentOf(b); !e.IsEmpty() {
@@ -55,13 +55,13 @@ func hull(blocks []Buffer) bufcheck.Extent {
 	return all
 }
 
-// placedBlock is the index-th block of the send (0) or receive (1) side.
-type placedBlock struct {
+// blockRange is the index-th block of the send (0) or receive (1) side.
+type blockRange struct {
 	bufcheck.Extent
 	side, index int
 }
 
-var placedBlocks = sync.Pool{New: func() any { return new([]placedBlock) }}
+var sortedBlocks = sync.Pool{New: func() any { return new([]blockRange) }}
 
 // findOverlap takes O(p) if the sides lie in separate memory, and otherwise
 // sweeps over the blocks in address order.
@@ -71,23 +71,23 @@ func findOverlap(send, recv []Buffer) (sendIndex, recvIndex int, found bool) {
 			return i, i, true
 		}
 	}
-	if !hull(send).Meets(hull(recv)) {
+	if !coveringRange(send).Meets(coveringRange(recv)) {
 		return 0, 0, false
 	}
-	scratch := placedBlocks.Get().(*[]placedBlock)
-	defer placedBlocks.Put(scratch)
+	scratch := sortedBlocks.Get().(*[]blockRange)
+	defer sortedBlocks.Put(scratch)
 	blocks := (*scratch)[:0]
 	for side, buffers := range [2][]Buffer{send, recv} {
 		for index, b := range buffers {
 			if e := bufcheck.ExtentOf(b); !e.IsEmpty() {
-				blocks = append(blocks, placedBlock{e, side, index})
+				blocks = append(blocks, blockRange{e, side, index})
 			}
 		}
 	}
 	*scratch = blocks
-	slices.SortFunc(blocks, func(a, b placedBlock) int { return cmp.Compare(a.Low, b.Low) })
+	slices.SortFunc(blocks, func(a, b blockRange) int { return cmp.Compare(a.Low, b.Low) })
 
-	var furthest [2]placedBlock // of each side, the block so far that ends last
+	var furthest [2]blockRange // of each side, the block so far that ends last
 	for _, b := range blocks {
 		if b.Low < furthest[1-b.side].High {
 			furthest[b.side] = b

@@ -14,7 +14,7 @@ import (
 // ProcNull it sets p.Peer to ProcNull.
 func (c *Comm) describe(p *match.Post, kind match.Kind, b Buffer, peer, tag int) error {
 	// Fast path: skip the full check for a plain buffer, a valid rank and a valid tag.
-	if uint(peer) >= uint(len(c.peers)) || uint(tag) > math.MaxInt32 || b.Err() != nil || b.IsInPlace() {
+	if uint(peer) >= uint(len(c.peers)) || uint(tag) > math.MaxInt32 || b.Err() != nil || b.IsInPlace() || viewMismatch(b) != nil {
 		if err := c.check(kind, b, peer, tag); err != nil {
 			return err
 		}
@@ -39,6 +39,7 @@ func (c *Comm) check(kind match.Kind, b Buffer, peer, tag int) error {
 	if err := b.Err(); err != nil {
 		return err
 	}
+	c.checkView(b)
 	absent := uint(peer) >= uint(len(c.peers)) && peer != ProcNull
 	switch {
 	case b.IsInPlace() && c.session.paramCheck:

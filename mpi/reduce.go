@@ -35,14 +35,14 @@ func (c *Comm) reduce(form coll.Form, send, recv Buffer, op *Op, root int) colle
 }
 
 func (c *Comm) fillReduce(a *coll.Args, send, recv Buffer, op *Op, root int) error {
-	part, err := c.setRoot(a, root)
-	switch part {
-	case bystander:
+	role, err := c.setRoot(a, root)
+	switch role {
+	case notInvolved:
 		return err
-	case leaf:
-		return c.fillContributor(a, send, op)
+	case nonRoot:
+		return c.fillSendOnly(a, send, op)
 	case remoteRoot:
-		if err := setRecv(a, recv); err != nil {
+		if err := c.setRecv(a, recv); err != nil {
 			return err
 		}
 		return setOp(a, op, recv)
@@ -78,9 +78,9 @@ func (c *Comm) allreduce(form coll.Form, send, recv Buffer, op *Op) collectiveCa
 }
 
 func (c *Comm) fillAllreduce(a *coll.Args, send, recv Buffer, op *Op) (err error) {
-	// The usual case, two separate slices of one type and length, needs no more
-	// checks: only a valid buffer has an extent.
-	if t := send.Type(); t == recv.Type() && send.Count() == recv.Count() {
+	// Fast path: two separate slices of one type and length need no more checks,
+	// since only a valid buffer has addresses.
+	if t := send.Type(); t == recv.Type() && send.Count() == recv.Count() && viewMismatch(send) == nil {
 		if from, to := bufcheck.ExtentOf(send), bufcheck.ExtentOf(recv); !from.IsEmpty() && !from.Meets(to) {
 			a.Send, a.Recv, a.Bytes, a.Op = send, recv, send.Len(), op
 			a.Kernel, err = op.Bind(t)
@@ -152,37 +152,37 @@ func (c *Comm) exscan(form coll.Form, send, recv Buffer, op *Op) collectiveCall 
 
 func (c *Comm) fillExscan(a *coll.Args, send, recv Buffer, op *Op) error {
 	if c.core.Rank == 0 && !send.IsInPlace() && !c.IsInter() {
-		return c.fillContributor(a, send, op)
+		return c.fillSendOnly(a, send, op)
 	}
 	return c.fillScan(a, send, recv, op)
 }
 
-// fillContributor is for a rank that gives data to a reduction and gets none.
-func (c *Comm) fillContributor(a *coll.Args, send Buffer, op *Op) error {
-	if err := setSend(a, send); err != nil {
+// fillSendOnly is for a rank that gives data to a reduction and gets none.
+func (c *Comm) fillSendOnly(a *coll.Args, send Buffer, op *Op) error {
+	if err := c.setSend(a, send); err != nil {
 		return err
 	}
-	c.share(a, send.Len())
+	c.setSharedBytes(a, send.Len())
 	return setOp(a, op, send)
 }
 
 // setOperands checks and records the arguments, but for their sizes, of a rank
 // that both gives and gets. It returns the buffer that holds the input.
 func (c *Comm) setOperands(a *coll.Args, send, recv Buffer, op *Op) (input Buffer, err error) {
-	if err := setRecv(a, recv); err != nil {
+	if err := c.setRecv(a, recv); err != nil {
 		return Buffer{}, err
 	}
 	if (send.IsInPlace() || send.Same(recv)) && len(c.core.Remote) == 0 {
 		a.InPlace = true
 		return recv, setOp(a, op, recv)
 	}
-	if err := setSend(a, send); err != nil {
+	if err := c.setSend(a, send); err != nil {
 		return Buffer{}, err
 	}
 	if err := setOp(a, op, send); err != nil {
 		return Buffer{}, err
 	}
-	return send, c.apart(send, recv)
+	return send, c.checkDisjoint(send, recv)
 }
 
 func setOp(a *coll.Args, op *Op, input Buffer) (err error) {

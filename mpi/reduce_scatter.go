@@ -43,8 +43,8 @@ func (c *Comm) fillReduceScatterBlock(a *coll.Args, send, recv Buffer, op *Op) e
 	if a.InPlace {
 		inputSide = recvSide
 	}
-	blockBytes, err := inputSide.split(input, c.Size())
-	c.share(a, blockBytes)
+	blockBytes, err := c.blockBytes(inputSide, input, c.Size())
+	c.setSharedBytes(a, blockBytes)
 	if err != nil || a.InPlace {
 		return err
 	}
@@ -98,7 +98,7 @@ func (c *Comm) fillReduceScatter(a *coll.Args, send, recv Buffer, counts []int, 
 	if left*elementBytes > 0 {
 		return errs.New(errs.ErrCount, "the counts add up to %d, but the input has %d elements", input.Count()-left, input.Count())
 	}
-	c.share(a, input.Len())
+	c.setSharedBytes(a, input.Len())
 	if a.InPlace {
 		return nil
 	}

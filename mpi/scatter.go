@@ -31,27 +31,27 @@ func (c *Comm) scatter(form coll.Form, send, recv Buffer, root int) collectiveCa
 }
 
 func (c *Comm) fillScatter(a *coll.Args, send, recv Buffer, root int) error {
-	part, err := c.setRoot(a, root)
-	if part == bystander {
+	role, err := c.setRoot(a, root)
+	if role == notInvolved {
 		return err
 	}
-	if part == leaf {
-		c.share(a, recv.Len())
-		return setRecv(a, recv)
+	if role == nonRoot {
+		c.setSharedBytes(a, recv.Len())
+		return c.setRecv(a, recv)
 	}
 	a.Send = send
-	blockBytes, err := sendSide.split(send, len(c.peers))
-	if err != nil || part == remoteRoot {
+	blockBytes, err := c.blockBytes(sendSide, send, len(c.peers))
+	if err != nil || role == remoteRoot {
 		return err
 	}
 	a.Bytes = blockBytes
 	if a.InPlace = recv.IsInPlace(); a.InPlace {
 		return nil
 	}
-	if err := setRecv(a, recv); err != nil {
+	if err := c.setRecv(a, recv); err != nil {
 		return err
 	}
-	if err := c.apart(send, recv); err != nil {
+	if err := c.checkDisjoint(send, recv); err != nil {
 		return err
 	}
 	return c.matchSides(send, blockBytes, recv, recv.Len())
@@ -82,23 +82,23 @@ func (c *Comm) scatterv(form coll.Form, send Blocks, recv Buffer, root int) coll
 }
 
 func (c *Comm) fillScatterv(a *coll.Args, send Blocks, recv Buffer, root int) error {
-	part, err := c.setRoot(a, root)
-	if part == bystander {
+	role, err := c.setRoot(a, root)
+	if role == notInvolved {
 		return err
 	}
-	if part == leaf {
-		return setRecv(a, recv)
+	if role == nonRoot {
+		return c.setRecv(a, recv)
 	}
-	if err := sendSide.cut(&a.SendBlocks, send, len(c.peers)); err != nil || part == remoteRoot {
+	if err := c.setBlocks(sendSide, &a.SendBlocks, send, len(c.peers)); err != nil || role == remoteRoot {
 		return err
 	}
 	if a.InPlace = recv.IsInPlace(); a.InPlace {
 		return nil
 	}
-	if err := setRecv(a, recv); err != nil {
+	if err := c.setRecv(a, recv); err != nil {
 		return err
 	}
-	if err := c.apartFromBlocks(recv, a.SendBlocks, sendSide); err != nil {
+	if err := c.checkDisjointFromBlocks(recv, a.SendBlocks, sendSide); err != nil {
 		return err
 	}
 	return c.matchWhole(a.SendBlocks[root], recv)

@@ -2,6 +2,7 @@ package mpi
 
 import (
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"github.com/mica-mpi/mica/errs"
@@ -19,6 +20,7 @@ type Session struct {
 	world, self *Comm
 
 	paramCheck, syncSends bool
+	warnings              sync.Map          // the texts that warnOnce has logged
 	bufferedBytes         atomic.Int64      // held by buffered sends
 	buffers               *bufcheck.Checker // nil unless mpi_check_buffers is set
 }

@@ -16,9 +16,10 @@ const (
 	recvSide side = "receive"
 )
 
-// check refuses a buffer that is significant, but in error or InPlace.
-func (s side) check(b Buffer) error {
+// checkSide refuses a buffer that is significant, but in error or InPlace.
+func (c *Comm) checkSide(s side, b Buffer) error {
 	if b.Err() == nil && !b.IsInPlace() {
+		c.checkView(b)
 		return nil
 	}
 	return s.unusable(b)
@@ -26,7 +27,7 @@ func (s side) check(b Buffer) error {
 
 func (s side) unusable(b Buffer) error {
 	if err := b.Err(); err != nil {
-		return s.blame(err)
+		return s.wrap(err)
 	}
 	if s == recvSide {
 		return errs.New(errs.ErrArg, "InPlace cannot be the receive buffer, except on the root of a scatter on an intracommunicator")
@@ -35,12 +36,12 @@ func (s side) unusable(b Buffer) error {
 		"and no rank may in a scatter, between neighbors or on an intercommunicator")
 }
 
-func (s side) blame(err error) error { return fmt.Errorf("the %s buffer: %w", s, err) }
+func (s side) wrap(err error) error { return fmt.Errorf("the %s buffer: %w", s, err) }
 
-// split checks a buffer with a block for each of n > 0 peers, and returns one
+// blockBytes checks a buffer with a block for each of n > 0 peers, and returns one
 // block's packed bytes.
-func (s side) split(b Buffer, n int) (blockBytes int, err error) {
-	if err := s.check(b); err != nil || b.Len() == 0 {
+func (c *Comm) blockBytes(s side, b Buffer, n int) (int, error) {
+	if err := c.checkSide(s, b); err != nil || b.Len() == 0 {
 		return 0, err
 	}
 	if b.Count()%n != 0 {
@@ -49,20 +50,21 @@ func (s side) split(b Buffer, n int) (blockBytes int, err error) {
 	return b.Count() / n * b.Type().Size(), nil
 }
 
-// cut appends the blocks of a v operation's side to *to.
-func (s side) cut(to *[]Buffer, from Blocks, n int) (err error) {
+// setBlocks appends the blocks of a v operation's side to *to.
+func (c *Comm) setBlocks(s side, to *[]Buffer, from Blocks, n int) (err error) {
 	if blocksInPlace(from) {
 		return s.unusable(InPlace)
 	}
 	if *to, err = appendBlocks(*to, from, n); err != nil {
-		return s.blame(err)
+		return s.wrap(err)
 	}
+	c.checkView(openBlocks(&from).Buffer)
 	return nil
 }
 
-// list appends the buffers of a w operation's side to *to. If neighbors is not
+// setBuffers appends the buffers of a w operation's side to *to. If neighbors is not
 // nil, the buffer for a ProcNull among them is not significant.
-func (s side) list(to *[]Buffer, buffers []Buffer, n int, neighbors []int) error {
+func (c *Comm) setBuffers(s side, to *[]Buffer, buffers []Buffer, n int, neighbors []int) error {
 	if len(buffers) != n {
 		if isInPlace(buffers) {
 			return s.unusable(InPlace)
@@ -73,7 +75,7 @@ func (s side) list(to *[]Buffer, buffers []Buffer, n int, neighbors []int) error
 		if neighbors != nil && neighbors[i] == ProcNull && !b.IsInPlace() {
 			b = Buffer{}
 		}
-		if err := s.check(b); err != nil {
+		if err := c.checkSide(s, b); err != nil {
 			return fmt.Errorf("block %d: %w", i, err)
 		}
 		*to = append(*to, b)
@@ -84,14 +86,14 @@ func (s side) list(to *[]Buffer, buffers []Buffer, n int, neighbors []int) error
 func isInPlace(buffers []Buffer) bool { return len(buffers) == 1 && buffers[0].IsInPlace() }
 
 // setSend and setRecv check and record a side that is one buffer.
-func setSend(a *coll.Args, b Buffer) error {
+func (c *Comm) setSend(a *coll.Args, b Buffer) error {
 	a.Send = b
-	return sendSide.check(b)
+	return c.checkSide(sendSide, b)
 }
 
-func setRecv(a *coll.Args, b Buffer) error {
+func (c *Comm) setRecv(a *coll.Args, b Buffer) error {
 	a.Recv = b
-	return recvSide.check(b)
+	return c.checkSide(recvSide, b)
 }
 
 // matchSides checks data that a rank gives to itself: the first sendBytes of send
@@ -120,37 +122,37 @@ func (c *Comm) matchWhole(send, recv Buffer) error {
 	return c.matchSides(send, send.Len(), recv, recv.Len())
 }
 
-// part is what a rank does in a rooted operation.
-type part uint8
+// rootedRole is what a rank does in a rooted operation.
+type rootedRole uint8
 
 const (
-	bystander part = iota // in the root's group of an intercommunicator
-	leaf
-	localRoot  // has a block of its own, like a leaf
+	notInvolved rootedRole = iota // in the root's group of an intercommunicator
+	nonRoot
+	localRoot  // has a block of its own, like the other ranks
 	remoteRoot // serves the other group of an intercommunicator
 )
 
 // setRoot checks and records the root.
-func (c *Comm) setRoot(a *coll.Args, root int) (part, error) {
+func (c *Comm) setRoot(a *coll.Args, root int) (rootedRole, error) {
 	a.Root = root
 	inRange := uint(root) < uint(len(c.peers))
 	switch inter := len(c.core.Remote) > 0; {
 	case inRange && !inter && root == c.core.Rank:
 		return localRoot, nil
 	case inRange:
-		return leaf, nil
+		return nonRoot, nil
 	case !inter:
-		return bystander, errs.New(errs.ErrRoot, "root %d is outside [0, %d)", root, len(c.peers))
+		return notInvolved, errs.New(errs.ErrRoot, "root %d is outside [0, %d)", root, len(c.peers))
 	case root == Root:
 		return remoteRoot, nil
 	case root == ProcNull:
-		return bystander, nil
+		return notInvolved, nil
 	}
-	return bystander, errs.New(errs.ErrRoot, "root %d is outside [0, %d) and is not Root or ProcNull", root, len(c.peers))
+	return notInvolved, errs.New(errs.ErrRoot, "root %d is outside [0, %d) and is not Root or ProcNull", root, len(c.peers))
 }
 
-// share records the size that all ranks of an intracommunicator know.
-func (c *Comm) share(a *coll.Args, bytes int) {
+// setSharedBytes records the size that all ranks of an intracommunicator know.
+func (c *Comm) setSharedBytes(a *coll.Args, bytes int) {
 	if len(c.core.Remote) == 0 {
 		a.Bytes = bytes
 	}

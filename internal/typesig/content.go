@@ -1,6 +1,7 @@
 package typesig
 
 import (
+	"math/bits"
 	"reflect"
 	"slices"
 )
@@ -8,6 +9,11 @@ import (
 // Content describes packed data. The zero value describes no data at all.
 type Content struct {
 	Kind Kind
+	// kinds has a bit for each kind in the data if Kind is Mixed.
+	kinds uint32
+	// Mismatch is set only in the type of a view whose slice lacks some of its
+	// kinds. It is the text of the warning that a call then gives.
+	Mismatch *string
 	// LocKind is the kind of the values if the data is an array of
 	// value-and-index pairs, and otherwise None.
 	LocKind Kind
@@ -27,7 +33,7 @@ func (c Content) Join(other Content) Content {
 	if other.Kind == None {
 		return c
 	}
-	c.Kind = c.Kind.Join(other.Kind)
+	c.Kind, c.kinds = c.Kind.Join(other.Kind), c.kindSet()|other.kindSet()
 	if c.LocKind != other.LocKind {
 		c.LocKind = None
 	}
@@ -36,6 +42,23 @@ func (c Content) Join(other Content) Content {
 		c.Units = slices.DeleteFunc(slices.Clone(c.Units), foreign)
 	}
 	return c
+}
+
+func (c *Content) kindSet() uint32 {
+	if c.Kind == Mixed {
+		return c.kinds
+	}
+	return 1 << c.Kind
+}
+
+// MissingFrom returns a kind that c has and memory lacks, or None. As in a message,
+// bytes on either side match anything.
+func (c *Content) MissingFrom(memory *Content) Kind {
+	missing := c.kindSet() &^ memory.kindSet() &^ (1<<None | 1<<Uint8)
+	if missing == 0 || memory.Kind == Uint8 {
+		return None
+	}
+	return Kind(bits.TrailingZeros32(missing))
 }
 
 // Carrier lets a public type hold a Content without exporting it: the type
