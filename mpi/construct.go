@@ -33,6 +33,7 @@ func (c *Comm) construct(call calls.ID, info []Info, design func(b *blueprint, a
 	}
 	var b blueprint
 	rank := c.session.rank
+	defer rank.Matcher.ExpectContext()()
 	err := design(&b, func(mine ballot) (ballot, error) {
 		if mine.refusal == nil {
 			b.Params, mine.refusal = rank.ParamsWith(mergeInfo(info))

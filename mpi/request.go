@@ -108,8 +108,14 @@ func (r *Request) await(cancel <-chan struct{}) bool {
 	var wait progress.Wait
 	if wait.Cancel = cancel; cancel == nil {
 		wait.Sleeping = r.receipt.MarkAwaited
+	} else {
+		wait.Sleeping = func() { r.receipt.SetWaitGroup(r.comm.rank.Requests.NewWaitGroup(1)) }
 	}
-	return r.engine().AwaitWith(&r.receipt.Event, &wait)
+	done := r.engine().AwaitWith(&r.receipt.Event, &wait)
+	if !done {
+		r.receipt.SetWaitGroup(0)
+	}
+	return done
 }
 
 func (r *Request) finish(status *Status) error {

@@ -3,6 +3,7 @@ package mpi
 import (
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/request"
 )
 
 // WaitAll waits for every request, or until one has failed: it then returns that
@@ -248,27 +249,46 @@ func (rs requests) awaitOne() bool {
 	}
 	// Another goroutine may report the very request that ends the wait.
 	if pending, mixed, _ := rs.survey(); pending != nil {
+		marked := false
+		sleeping := func() {
+			if !marked {
+				marked = true
+				rs.markAsGroup(pending.comm.rank.Requests)
+			}
+		}
 		pending.engine().AwaitWith(nil, &progress.Wait{
-			Ready: over, Count: len(rs), Event: rs.event, Any: true, Mixed: mixed, Sleeping: rs.markAwaitedIfAlone,
+			Ready: over, Count: len(rs), Event: rs.event, Any: true, Mixed: mixed, Sleeping: sleeping,
 		})
+		if marked {
+			rs.setWaitGroup(0)
+		}
 		return true
 	}
 	over()
 	return anyActive
 }
 
-// markAwaitedIfAlone marks the last active request, since no other can end the wait.
-func (rs requests) markAwaitedIfAlone() {
-	var alone *Request
+// markAsGroup notes that a goroutine sleeps until any active request is done.
+func (rs requests) markAsGroup(reporter *request.Reporter) {
+	active := 0
 	for _, r := range rs {
 		if r.isActive() {
-			if alone != nil {
-				return
-			}
-			alone = r
+			active++
 		}
 	}
-	requests{alone}.markAwaited()
+	if active == 1 {
+		rs.markAwaited()
+	} else {
+		rs.setWaitGroup(reporter.NewWaitGroup(active))
+	}
+}
+
+func (rs requests) setWaitGroup(g request.WaitGroup) {
+	for _, r := range rs {
+		if r.isActive() {
+			r.receipt.SetWaitGroup(g)
+		}
+	}
 }
 
 // event returns the completion of request i, or nil if it is inactive.

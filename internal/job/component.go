@@ -15,7 +15,15 @@ type Component struct {
 	Key        string
 	Engine     *progress.Engine
 	AddSource  func(*progress.Source) (remove func())
+	Messenger  Messenger
 	Logger     *slog.Logger
 	LoggerAt   func(verbosity int) *slog.Logger
 	Registerer prometheus.Registerer
+}
+
+// Messenger is a peer.Messenger, whose package imports this one through the btls' contract.
+type Messenger interface {
+	Handle(func(rank int, header [2]uint64, data []byte))
+	Send(rank int, header [2]uint64, data []byte, done func(error))
+	OnDeath(func(rank int, cause error)) (remove func())
 }

@@ -1,90 +1,246 @@
 package match
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"iter"
+	"slices"
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/internal/peer"
+	"github.com/mica-mpi/mica/internal/progress"
 )
 
-type callID struct{ context, sequence uint64 }
+// A rank that abandons a collective call sends a notice to the members of the
+// communicator that it is connected to, and to the others when they connect, as any
+// that waits for it will.
 
-func (e *Envelope) call() callID { return callID{e.Context, e.Call} }
+// allCalls in a notice means that the sender has freed a communicator after a failure.
+const allCalls = 0
 
-type desertion struct {
-	callID
-	peer int
+type peerCall struct {
+	rank int32
+	call uint64
 }
 
-// hearsay is a cause of failure that another rank reported. It is passed on
-// unchanged, so that every rank names the one where the trouble began.
-type hearsay struct {
+// failures is the matcher's state for abandoned calls, beyond each communicator's.
+type failures struct {
+	// The usual paths look no further while these are false.
+	anyAbandoned, anyReported bool
+
+	// closed is the latest communicators that were freed after a failure, if some of
+	// their members were not yet connected.
+	closed []closedCommunicator
+
+	sweep    progress.Task
+	sweepDue bool
+}
+
+type closedCommunicator struct {
+	context uint64
+	communicator
+}
+
+// keptClosed bounds failures.closed. Beyond it, the members of the oldest are connected
+// to, which is costly in a large job.
+const keptClosed = 16
+
+// reportedError is a cause of failure that another rank reported. It is passed on
+// unchanged, so that every rank names the one where the call first failed.
+type reportedError struct {
 	class error
 	text  string
 }
 
-func (h *hearsay) Error() string { return h.text }
-func (h *hearsay) Unwrap() error { return h.class }
+func (e *reportedError) Error() string { return e.text }
+func (e *reportedError) Unwrap() error { return e.class }
 
 // Abandon gives up a collective call. Its unmatched operations end with cause,
 // what arrives for it later is dropped, and peers stop waiting for this rank.
-func (m *Matcher) Abandon(context, sequence uint64, cause error) {
-	call := callID{context, sequence}
-	if m.dead != nil || m.abandoned[call] != nil {
+func (m *Matcher) Abandon(context, call uint64, cause error) {
+	c := m.contexts.byContext[context]
+	if m.dead != nil || c != nil && c.abandoned[call] != nil {
 		return
 	}
-	if m.abandoned == nil {
-		m.abandoned = make(map[callID]error)
+	m.failures.anyAbandoned = true
+	if c == nil { // the call raced with Free
+		for _, o := range m.opsWhere(func(o *op) bool { return o.key.Context == context && o.key.Call == call }) {
+			m.withdraw(o, cause)
+		}
+		return
 	}
-	m.abandoned[call] = cause
-
+	if c.abandoned == nil {
+		c.abandoned, c.firstCause = map[uint64]error{}, cause
+	}
+	c.abandoned[call] = cause
 	// The notice goes first: a peer whose offer is cancelled must not wait for another.
-	for _, p := range m.peers {
-		if p != nil {
-			m.tellAbandoned(p, call, cause)
+	m.tellMembers(c, context, call, cause)
+	m.scheduleSweep()
+}
+
+// tellMembers sends a notice to the connected members, and reports whether those are all.
+func (m *Matcher) tellMembers(c *communicator, context, call uint64, cause error) (all bool) {
+	all = true
+	header, text := m.notice(context, call, cause)
+	for rank := range m.members(c.local, c.remote) {
+		if p := m.remotes[rank]; p != nil {
+			m.peers.Send(p.Peer, header, text)
+		} else if int(rank) != m.config.Rank {
+			all = false
 		}
 	}
-	for _, o := range m.opsWhere(func(o *op) bool { return o.key.call() == call }) {
-		if o.item.receipt != nil { // a cancel frame's flush may have finished it
+	return all
+}
+
+// members yields the ranks of the groups, or of the world if the first is nil.
+func (m *Matcher) members(first, second []int32) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		for rank := int32(0); first == nil && int(rank) < len(m.remotes); rank++ {
+			if !yield(rank) {
+				return
+			}
+		}
+		for _, group := range [...][]int32{first, second} {
+			for _, rank := range group {
+				if !yield(rank) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (m *Matcher) notice(context, call uint64, cause error) (btl.Header, []byte) {
+	text := cause.Error()
+	switch _, passedOn := errors.AsType[*reportedError](cause); {
+	case call == allCalls:
+		text = fmt.Sprintf("world rank %d freed the communicator after a failure: %s", m.config.Rank, text)
+	case !passedOn:
+		text = fmt.Sprintf("the call failed on world rank %d: %s", m.config.Rank, text)
+	}
+	return peer.Header(abandonFrame, context, call, uint64(errs.FailureCode(cause))), []byte(text[:min(len(text), btl.MinPayload)])
+}
+
+// tellClosed stops the members from waiting for this rank in any call on c.
+func (m *Matcher) tellClosed(context uint64, c *communicator) {
+	if m.tellMembers(c, context, allCalls, c.firstCause) {
+		return
+	}
+	f := &m.failures
+	f.closed = append(f.closed, closedCommunicator{context, communicator{local: c.local, remote: c.remote, firstCause: c.firstCause}})
+	if len(f.closed) > keptClosed {
+		for rank := range m.members(f.closed[0].local, f.closed[0].remote) {
+			m.remote(rank)
+		}
+		f.closed = slices.Delete(f.closed, 0, 1)
+	}
+}
+
+// tellEarlierFailures sends a new peer the notices that it has missed.
+func (m *Matcher) tellEarlierFailures(p *remote) {
+	if !m.failures.anyAbandoned {
+		return
+	}
+	tell := func(context, call uint64, cause error) {
+		header, text := m.notice(context, call, cause)
+		m.peers.Send(p.Peer, header, text)
+	}
+	for context, c := range m.contexts.byContext {
+		if c.abandoned != nil && c.has(p.Rank) {
+			for call, cause := range c.abandoned {
+				tell(context, call, cause)
+			}
+		}
+	}
+	for _, c := range m.failures.closed {
+		if c.has(p.Rank) {
+			tell(c.context, allCalls, c.firstCause)
+		}
+	}
+}
+
+func (m *Matcher) onAbandon(p *remote, h *btl.Header, text []byte) (valid bool) {
+	context, class := h[0], errs.Code(h[2]).Class()
+	if class == nil {
+		return false
+	}
+	c := m.contexts.byContext[context]
+	if c == nil {
+		if m.contexts.expected == 0 {
+			return true
+		}
+		c = new(communicator)
+		m.contexts.byContext[context], m.contexts.holdsUnknown = c, true
+	}
+	if c.reported == nil {
+		c.reported = map[peerCall]error{}
+	}
+	c.reported[peerCall{p.Rank, h[1]}] = &reportedError{class, string(text)}
+	m.failures.anyReported = true
+	m.scheduleSweep()
+	return true
+}
+
+// whyNotFrom returns why no further message with key can come from p, or nil.
+func (m *Matcher) whyNotFrom(p *remote, key *Envelope) error {
+	if m.failures.anyReported {
+		return m.reportedOrFailure(p, key)
+	}
+	return p.Failure
+}
+
+func (m *Matcher) reportedOrFailure(p *remote, key *Envelope) error {
+	if key.Call == 0 {
+		return p.Failure
+	}
+	if c := m.contexts.byContext[key.Context]; c != nil && c.reported != nil {
+		return cmp.Or(c.reported[peerCall{p.Rank, key.Call}], c.reported[peerCall{p.Rank, allCalls}], p.Failure)
+	}
+	return p.Failure
+}
+
+// isUnwanted reports whether a collective message is for an abandoned call or a closed
+// context.
+func (m *Matcher) isUnwanted(key *Envelope) bool {
+	switch c := m.contexts.byContext[key.Context]; {
+	case c != nil && c.open:
+		return c.abandoned[key.Call] != nil
+	case m.contexts.expected > 0:
+		m.contexts.holdsUnknown = true
+		return false
+	}
+	return true
+}
+
+// scheduleSweep has the operations of failed calls ended before the engine is left.
+// Calls that fail together then share one pass over what is pending.
+func (m *Matcher) scheduleSweep() {
+	if f := &m.failures; !f.sweepDue {
+		f.sweepDue = true
+		m.engine.Defer(&f.sweep)
+	}
+}
+
+func (m *Matcher) sweepFailedCalls() {
+	m.failures.sweepDue = false
+	for _, o := range m.opsWhere(func(o *op) bool { return o.key.Call != 0 }) {
+		if o.item.receipt == nil { // a cancel frame's flush has finished it
+			continue
+		}
+		var cause error
+		if c := m.contexts.byContext[o.key.Context]; c != nil {
+			cause = c.abandoned[o.key.Call]
+		}
+		if cause == nil && o.next != nil {
+			cause = m.whyNotFrom(m.remotes[o.item.Peer], &o.key)
+		}
+		if cause != nil {
 			m.withdraw(o, cause)
 		}
 	}
-	for _, msg := range m.unexpected.exact.where(func(msg *Message) bool { return msg.key.call() == call }) {
-		m.unexpected.remove(msg)
-		m.discard(m.peers[msg.item.peer], &msg.item)
-		m.unexpected.recycle(msg)
+	if m.failures.anyAbandoned {
+		m.discardMessages(m.isUnwanted)
 	}
-}
-
-func (m *Matcher) tellAbandoned(p *peer, call callID, cause error) {
-	if p.failure != nil {
-		return
-	}
-	text := cause.Error()
-	if _, secondHand := errors.AsType[*hearsay](cause); !secondHand {
-		text = fmt.Sprintf("the call failed on world rank %d: %s", m.config.Rank, text)
-	}
-	class := errs.FailureCode(cause)
-	f := m.queueFrame(p)
-	f.header = control(abandonFrame, call.context, call.sequence, uint64(class))
-	f.text = []byte(text[:min(len(text), btl.MinPayload)])
-	m.flush(p)
-}
-
-func (m *Matcher) onAbandon(p *peer, h *btl.Header, text []byte) (valid bool) {
-	call := callID{h[0], h[1]}
-	if call.sequence == 0 || errs.Code(h[2]).Class() == nil {
-		return false
-	}
-	cause := &hearsay{errs.Code(h[2]).Class(), string(text)}
-	if m.deserted == nil {
-		m.deserted = make(map[desertion]error)
-	}
-	m.deserted[desertion{call, p.rank}] = cause
-	m.dissolveLine(p)
-	for _, o := range m.posted.where(func(o *op) bool { return o.key.call() == call && int(o.item.Peer) == p.rank }) {
-		m.withdraw(o, cause)
-	}
-	return true
 }

@@ -25,12 +25,17 @@ func (m *Matcher) Perform(p *Post) (request.Result, error) {
 // PerformInside is Perform for a caller that has entered the engine. It leaves.
 func (m *Matcher) PerformInside(p *Post) (request.Result, error) {
 	p.Blocking = true
-	if p.Kind.IsSend() && m.SendAtOnce(p) {
+	sends := p.Kind.IsSend()
+	if sends && m.SendAtOnce(p) {
 		m.engine.Leave()
 		return request.Result{}, nil
 	}
 	r := receiptPool.Get().(*request.Receipt)
-	m.StartInside(r, p)
+	if sends {
+		m.startSend(r, p)
+	} else {
+		m.StartInside(r, p)
+	}
 	m.engine.AwaitInside(&r.Event)
 	return m.collect(r)
 }

@@ -2,6 +2,7 @@ package match
 
 import (
 	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/internal/peer"
 	"github.com/mica-mpi/mica/internal/request"
 )
 
@@ -12,7 +13,7 @@ func (m *Matcher) Cancel(r *request.Receipt) error {
 		return nil
 	}
 	m.engine.Do(func() {
-		m.dissolveLines()
+		m.flushLines()
 		if o, pending := r.Pending.(*op); pending {
 			m.withdraw(o, request.ErrCancelled)
 		}
@@ -32,11 +33,9 @@ func (m *Matcher) withdraw(o *op, cause error) bool {
 	case o.next != nil:
 		m.unpost(o)
 		m.finish(o, cause)
-	case s.Kind.IsSend() && m.transferring[s.id] == o && !s.granted && !s.cancelling:
+	case s.Kind.IsSend() && m.remotes[s.Peer].sentOffer(s.id) == o && !s.granted && !s.cancelling:
 		s.cancelling, s.receipt.Err = true, cause
-		var header btl.Header
-		s.encode(&header, cancelFrame, 0, 0)
-		m.sendControl(m.peers[s.Peer], header, &words{s.id})
+		m.peers.SendBatched(m.remotes[s.Peer].Peer, peer.Header(cancelFrame, s.id, 0, 0), nil)
 	default:
 		return false
 	}
@@ -44,23 +43,19 @@ func (m *Matcher) withdraw(o *op, cause error) bool {
 }
 
 // onCancel gives back an offer that is still unmatched. Otherwise a grant answers.
-func (m *Matcher) onCancel(p *peer, key Envelope, sendID uint64) {
-	var found *Message
-	m.unexpected.exact.first(&key).ring(func(msg *Message) bool {
-		if int(msg.item.peer) == p.rank && sendID != 0 && msg.item.sendID&^busyOffer == sendID {
-			found = msg
-		}
-		return found == nil
-	})
-	if found != nil {
-		m.unexpected.remove(found)
-		m.unexpected.recycle(found)
-		m.sendControl(p, control(cancelledFrame, sendID, 0, 0), nil)
+func (m *Matcher) onCancel(p *remote, h *btl.Header, _ []byte) (valid bool) {
+	// A matched probe takes a message out of the table, but not out of the offers.
+	if msg := p.receivedOffer(h[0]).message; msg != nil && msg.next != nil {
+		p.removeReceivedOffer(h[0])
+		m.unexpected.remove(msg)
+		m.unexpected.recycle(msg)
+		m.peers.SendBatched(p.Peer, peer.Header(cancelledFrame, h[0], 0, 0), nil)
 	}
+	return true
 }
 
-func (m *Matcher) onCancelled(p *peer, sendID uint64) (valid bool) {
-	o := m.transfer(p, sendID, true)
+func (m *Matcher) onCancelled(p *remote, h *btl.Header, _ []byte) (valid bool) {
+	o := p.sentOffer(h[0])
 	if o == nil || !o.item.cancelling || o.item.granted {
 		return false
 	}

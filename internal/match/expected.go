@@ -12,7 +12,7 @@ import (
 // Most receives name their source and tag, are filled exactly, and are matched in
 // the order posted. Such a receive knows the very frame that will complete it, so
 // it waits in its peer's line of expectations, where an arrival needs one comparison
-// and no table. Whatever departs from that moves the line into Matcher.posted, the
+// and no table. Anything else moves the line into Matcher.posted, the
 // plain way, which gives the same outcome.
 //
 // Invariant: an expectation is younger than every operation in Matcher.posted that
@@ -26,9 +26,9 @@ type expectation struct {
 	receipt       *request.Receipt
 	then          *progress.Task
 	blocking      bool
-	// forecast is shared, unchanged, by the receipts that a Port has put in this place
+	// shared is shared, unchanged, by the receipts that a Port has put in this place
 	// for the same Result.
-	forecast *request.Outcome
+	shared *request.Outcome
 }
 
 func (e *expectation) isMetBy(h *btl.Header, bytes int) bool {
@@ -83,7 +83,7 @@ func (m *Matcher) expect(r *request.Receipt, post *Post) bool {
 	if post.Kind != Recv || post.Peer < 0 || post.Tag < 0 {
 		return false
 	}
-	p, bytes := m.peers[post.Peer], post.Data.Bytes
+	p, bytes := m.remotes[post.Peer], post.Data.Bytes
 	if p == nil || bytes > p.eagerLimit || post.Call != 0 && m.whyNotFrom(p, &post.Envelope) != nil {
 		return false
 	}
@@ -98,7 +98,7 @@ func (m *Matcher) expect(r *request.Receipt, post *Post) bool {
 	return true
 }
 
-func (m *Matcher) makeRoom(p *peer) {
+func (m *Matcher) makeRoom(p *remote) {
 	l := &p.expected
 	if l.room == 0 {
 		m.expecting = append(m.expecting, p)
@@ -111,9 +111,9 @@ func (m *Matcher) makeRoom(p *peer) {
 	case l.first > l.end/2:
 		l.first, l.end = 0, copy(l.entries, l.entries[l.first:])
 	case l.end == longestLine:
-		m.dissolveLine(p)
+		m.flushLine(p)
 	default:
-		l.entries = append(l.entries, make([]expectation, max(l.end, 2))...)
+		l.entries = append(l.entries, make([]expectation, max(l.end, 1))...)
 	}
 	l.room = len(l.entries)
 }
@@ -123,15 +123,15 @@ func (m *Matcher) isPostedFor(h *btl.Header) bool {
 	return m.firstPosted(&key) != nil
 }
 
-// dissolveLine moves p's expectations into Matcher.posted.
-func (m *Matcher) dissolveLine(p *peer) {
+// flushLine moves p's expectations into Matcher.posted.
+func (m *Matcher) flushLine(p *remote) {
 	l := &p.expected
 	for e := l.head(); e != nil; e = l.head() {
 		var post Post
 		post.Envelope, post.Signature = envelopeOf(&e.header), signatureOf(&e.header)
 		post.Data.Buffer, post.Data.Offset, post.Data.Bytes = e.buffer, e.offset, e.bytes
-		post.Peer, post.Kind, post.Blocking, post.Then = int32(p.rank), Recv, e.blocking, e.then
-		if e.receipt.Outcome == e.forecast {
+		post.Peer, post.Kind, post.Blocking, post.Then = p.Rank, Recv, e.blocking, e.then
+		if e.receipt.Outcome == e.shared {
 			e.receipt.Outcome = m.requests.NewOutcome()
 		}
 		e.receipt.Result = request.Nothing
@@ -140,25 +140,25 @@ func (m *Matcher) dissolveLine(p *peer) {
 	}
 }
 
-// dissolveLines moves every expectation into Matcher.posted.
-func (m *Matcher) dissolveLines() {
+// flushLines moves every expectation into Matcher.posted.
+func (m *Matcher) flushLines() {
 	for _, p := range m.expecting {
-		m.dissolveLine(p)
+		m.flushLine(p)
 		p.expected.room = 0
 	}
 	m.expecting = m.expecting[:0]
 }
 
-// tidyLines lets go of what past expectations refer to.
-func (m *Matcher) tidyLines() {
-	m.usedLines = slices.DeleteFunc(m.usedLines, func(p *peer) bool {
+// clearLines lets go of what past expectations refer to.
+func (m *Matcher) clearLines() {
+	m.usedLines = slices.DeleteFunc(m.usedLines, func(p *remote) bool {
 		l := &p.expected
 		clear(l.entries[:l.first])
 		clear(l.entries[l.end:])
 		l.used = l.end > 0
 		return !l.used
 	})
-	m.expecting = slices.DeleteFunc(m.expecting, func(p *peer) bool {
+	m.expecting = slices.DeleteFunc(m.expecting, func(p *remote) bool {
 		if !p.expected.used {
 			p.expected.room = 0
 		}

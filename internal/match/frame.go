@@ -4,25 +4,24 @@ import (
 	"encoding/binary"
 
 	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/internal/peer"
 	"github.com/mica-mpi/mica/internal/typesig"
 )
 
 // A header's last word holds the frame's type, its flags and a signature. The
 // first three words, and the payload, hold what the type's comment lists.
-type frameType uint8
-
 const (
-	eagerFrame     frameType = iota + 1 // envelope; the message
-	offerFrame                          // envelope; size, send id, handle
-	grantFrame                          // send id, receive id, offset; length, handle
-	dataFrame                           // receive id, offset; the bytes
-	placedFrame                         // receive id, length: written through the handle
-	cancelFrame                         // envelope; send id
-	cancelledFrame                      // send id
-	creditFrame                         // bytes
-	helloFrame                          // first on every connection, so that both sides know of it
-	goodbyeFrame                        // the sender is in Finalize, and will post nothing more
-	abandonFrame                        // context, call, error class; the cause as text
+	eagerFrame      = peer.FirstFreeType + iota // envelope; the message
+	offerFrame                                  // envelope; size, send id, handle
+	grantFrame                                  // send id, receive id, offset; length, handle
+	dataFrame                                   // receive id, offset; the bytes
+	placedFrame                                 // receive id, length: written through the handle
+	pushFrame                                   // send id; the message, unasked
+	creditFrame                                 // bytes
+	cancelFrame                                 // send id
+	cancelledFrame                              // send id
+	finalizingFrame                             // the sender is in Finalize, and will post nothing more
+	abandonFrame                                // context, call, error class; the cause as text
 )
 
 const (
@@ -31,9 +30,7 @@ const (
 	lastFlag                    // grant: no other follows
 )
 
-func control(t frameType, a, b, c uint64) btl.Header { return btl.Header{a, b, c, uint64(t)} }
-
-func (e *Envelope) encode(h *btl.Header, t frameType, flags uint64, s typesig.Signature) {
+func (e *Envelope) encode(h *btl.Header, t peer.Type, flags uint64, s typesig.Signature) {
 	h[0], h[1] = e.Context, e.Call
 	h[2] = uint64(uint32(e.Source))<<32 | uint64(uint32(e.Tag))
 	h[3] = uint64(s)<<32 | flags | uint64(t)
@@ -43,7 +40,6 @@ func envelopeOf(h *btl.Header) Envelope {
 	return Envelope{Context: h[0], Call: h[1], Source: int32(h[2] >> 32), Tag: int32(h[2])}
 }
 
-func typeOf(h *btl.Header) frameType              { return frameType(h[3]) }
 func signatureOf(h *btl.Header) typesig.Signature { return typesig.Signature(h[3] >> 32) }
 
 const wordBytes = 8

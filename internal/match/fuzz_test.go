@@ -12,6 +12,7 @@ import (
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/framework/shmem"
+	"github.com/mica-mpi/mica/internal/peer"
 	"github.com/mica-mpi/mica/internal/progress"
 	"github.com/mica-mpi/mica/internal/request"
 )
@@ -71,6 +72,8 @@ const (
 
 // fuzzedRank is rank 0 of three, over a btl that drops all that it is given.
 type fuzzedRank struct {
+	engine   *progress.Engine
+	peers    *peer.Layer
 	matcher  *Matcher
 	receiver btl.Receiver
 	posts    []*fencedPost
@@ -80,19 +83,24 @@ type fuzzedRank struct {
 func (r *fuzzedRank) Send(*btl.Header, []byte, bool) bool { return !r.full }
 
 func newFuzzedRank(engine *progress.Engine) *fuzzedRank {
-	r := new(fuzzedRank)
-	transport := &Transport{Name: "fuzz", Module: btl.Module{MaxPayload: btl.MinPayload, EagerLimit: 64, Memory: new(shmem.Heap)}}
-	r.matcher = New(Config{
-		Engine: engine, Requests: request.NewReporter(engine), Logger: slog.New(slog.DiscardHandler), Size: 3,
-		Connect: func(int) (*Transport, btl.Endpoint, error) { return transport, r, nil },
+	r := &fuzzedRank{engine: engine}
+	transport := &peer.Transport{Name: "fuzz", Module: btl.Module{MaxPayload: btl.MinPayload, EagerLimit: 64, Memory: new(shmem.Heap)}}
+	r.peers = peer.New(peer.Config{
+		Engine: engine, Size: 3,
+		Connect: func(int) (*peer.Transport, btl.Endpoint, error) { return transport, r, nil },
 		Lost:    func(int) {},
 	})
+	r.matcher = New(Config{
+		Engine: engine, Peers: r.peers, Requests: request.NewReporter(engine), Logger: slog.New(slog.DiscardHandler),
+		Size: 3, Goroutines: true, UnexpectedLimit: 200, Stalled: func([]Entry) {},
+	})
+	r.matcher.OpenContext(1, []int32{0, 1, 2}, nil)
 	r.receiver = r.matcher.Receiver(transport)
 	return r
 }
 
 // post starts an operation on count bytes that lie stride apart.
-func (r *fuzzedRank) post(kind Kind, key Envelope, peer int32, count, stride int) *fencedPost {
+func (r *fuzzedRank) post(kind Kind, key Envelope, rank int32, count, stride int) *fencedPost {
 	p := &fencedPost{memory: bytes.Repeat([]byte{untouched}, count*stride+2*fenceBytes)}
 	p.writable = func(i int) bool {
 		i -= fenceBytes
@@ -100,7 +108,7 @@ func (r *fuzzedRank) post(kind Kind, key Envelope, peer int32, count, stride int
 	}
 	buffer := datatype.View(p.memory[fenceBytes:], 1, datatype.Vector(count, 1, stride, datatype.For[byte]()))
 	p.receipt.Outcome = new(request.Outcome)
-	r.matcher.StartInside(&p.receipt, &Post{Envelope: key, Kind: kind, Peer: peer, Data: buffer.Span(), Found: new(Found)})
+	r.matcher.StartInside(&p.receipt, &Post{Envelope: key, Kind: kind, Peer: rank, Data: buffer.Span(), Found: new(Found)})
 	r.posts = append(r.posts, p)
 	return p
 }
@@ -117,7 +125,11 @@ const (
 	contiguousSend
 	stridedSend
 	cancellingSend
+	sendWithoutCredit
 )
+
+// helloFrame is the peer layer's first.
+const helloFrame peer.Type = 1
 
 const largeBytes = splitBytes + 100
 
@@ -140,6 +152,8 @@ func (r *fuzzedRank) postAll() {
 	r.post(Send, keyOf(contiguousSend), 2, 1000, 1)
 	r.post(Send, keyOf(stridedSend), 2, 1000, 2)
 	r.matcher.withdraw(r.post(SynchronousSend, keyOf(cancellingSend), 2, 8, 1).receipt.Pending.(*op), request.ErrCancelled)
+	r.matcher.remotes[1].credit = 0
+	r.post(Send, keyOf(sendWithoutCredit), 1, 8, 1)
 }
 
 func (r *fuzzedRank) deliver(f *scriptedFrame) {
@@ -155,8 +169,14 @@ func (r *fuzzedRank) deliver(f *scriptedFrame) {
 		}
 	}
 	r.receiver.Deliver(int(f.peer), &f.header, payload)
-	r.matcher.sweepDue = r.matcher.anyDeparted
-	r.matcher.poll()
+}
+
+// settle does what the engine would before the next frame, and notes what has completed.
+func (r *fuzzedRank) settle() {
+	r.engine.Do(func() {
+		r.matcher.scheduleCheck()
+		r.engine.PollInside()
+	})
 	for _, p := range r.posts {
 		if p.final == nil && p.receipt.Event.Done() {
 			p.final = slices.Clone(p.memory)
@@ -172,14 +192,16 @@ func play(t *testing.T, frames []scriptedFrame) []*fencedPost {
 	t.Helper()
 	engine := progress.Start(progress.Config{})
 	r := newFuzzedRank(engine)
+	engine.Do(r.postAll)
+	for i := range frames {
+		engine.Do(func() { r.deliver(&frames[i]) })
+		r.settle()
+	}
 	engine.Do(func() {
-		r.postAll()
-		for i := range frames {
-			r.deliver(&frames[i])
-		}
 		for _, message := range r.matcher.Unmatched() {
 			r.post(Recv, message.Envelope, int32(message.Peer), 16, 1)
 		}
+		r.peers.Shutdown(errScriptOver)
 		r.matcher.Shutdown(errScriptOver)
 	})
 	engine.Stop()
@@ -200,7 +222,7 @@ func play(t *testing.T, frames []scriptedFrame) []*fencedPost {
 	return r.posts
 }
 
-func enveloped(kind frameType, key Envelope, length uint64) scriptedFrame {
+func enveloped(kind peer.Type, key Envelope, length uint64) scriptedFrame {
 	f := scriptedFrame{peer: 1, length: length}
 	key.encode(&f.header, kind, 0, 0)
 	return f
@@ -215,12 +237,20 @@ func offerOf(id int32, size uint64) scriptedFrame {
 	return enveloped(offerFrame, keyOf(id), 0).with(words{size, 77, 1})
 }
 
+func pushableOfferOf(id int32, size uint64) scriptedFrame {
+	return offerOf(id, size).with(words{size, 77})
+}
+
+func pushOf(length uint64) scriptedFrame {
+	return scriptedFrame{peer: 1, header: peer.Header(pushFrame, 77, 0, 0), length: length}
+}
+
 func dataOf(id, offset, length uint64) scriptedFrame {
-	return scriptedFrame{peer: 1, how: asksPlace, header: control(dataFrame, id, offset, 0), length: length}
+	return scriptedFrame{peer: 1, how: asksPlace, header: peer.Header(dataFrame, id, offset, 0), length: length}
 }
 
 func grantOf(id, offset, length, how uint64) scriptedFrame {
-	return scriptedFrame{peer: 2, how: how, header: control(grantFrame, id, 77, offset)}.with(words{length})
+	return scriptedFrame{peer: 2, how: how, header: peer.Header(grantFrame, id, 77, offset)}.with(words{length})
 }
 
 func (f scriptedFrame) last() scriptedFrame {
@@ -228,8 +258,8 @@ func (f scriptedFrame) last() scriptedFrame {
 	return f
 }
 
-func bare(peer uint64, kind frameType, a, b uint64) scriptedFrame {
-	return scriptedFrame{peer: peer, header: control(kind, a, b, 0)}
+func bare(rank uint64, kind peer.Type, a, b uint64) scriptedFrame {
+	return scriptedFrame{peer: rank, header: peer.Header(kind, a, b, 0)}
 }
 
 // seeds has scripts that each end one operation, well or badly.
@@ -244,21 +274,27 @@ var seeds = []struct {
 	{"wildcard", wildcardRecv, false, []scriptedFrame{enveloped(eagerFrame, Envelope{Context: 2}, 5)}},
 	{"probe", probe, false, []scriptedFrame{enveloped(eagerFrame, keyOf(probe), 40)}},
 	{"matched probe", matchedProbe, false, []scriptedFrame{offerOf(matchedProbe, 40)}},
-	{"offer taken back", probe, false, []scriptedFrame{offerOf(probe, 40), enveloped(cancelFrame, keyOf(probe), 0).with(words{77})}},
+	{"offer taken back", probe, false, []scriptedFrame{offerOf(probe, 40), bare(1, cancelFrame, 77, 0)}},
 	{"strided data", stridedRecv, false, []scriptedFrame{offerOf(stridedRecv, 100), dataOf(stridedRecv, 0, 60), dataOf(stridedRecv, 60, 40)}},
 	{"data past the end", smallRecv, true, []scriptedFrame{offerOf(smallRecv, 99), dataOf(smallRecv, 8, 9)}},
 	{"data whose end wraps", smallRecv, true, []scriptedFrame{offerOf(smallRecv, 16), dataOf(smallRecv, math.MaxUint64, 2)}},
 	{"data after completion", smallRecv, false, []scriptedFrame{offerOf(smallRecv, 8), dataOf(smallRecv, 0, 8), dataOf(smallRecv, 8, 8)}},
 	{"negative size", smallRecv, true, []scriptedFrame{offerOf(smallRecv, math.MaxUint64)}},
 	{"split copy", largeRecv, false, []scriptedFrame{
-		bare(1, helloFrame, 0, 0), grantOf(contiguousSend, 0, 0, 0).last(), grantOf(stridedSend, 0, 0, 0).last(), grantOf(cancellingSend, 0, 0, 0).last(),
+		bare(1, helloFrame, 0, 0), bare(1, creditFrame, 200, 0), grantOf(contiguousSend, 0, 0, 0).last(), grantOf(stridedSend, 0, 0, 0).last(), grantOf(cancellingSend, 0, 0, 0).last(),
 		offerOf(largeRecv, largeBytes), bare(1, placedFrame, largeRecv, 100), dataOf(largeRecv, 100, splitBytes),
 	}},
 	{"grants to a full btl", stridedSend, false, []scriptedFrame{grantOf(stridedSend, 0, 400, findsFull), grantOf(stridedSend, 400, 600, 0).last()}},
 	{"grant past the end", contiguousSend, true, []scriptedFrame{grantOf(contiguousSend, 1, 1000, 0)}},
+	{"pushed", sendWithoutCredit, false, []scriptedFrame{
+		bare(1, creditFrame, 200, 0), scriptedFrame{peer: 1, header: peer.Header(grantFrame, sendWithoutCredit, 77, 0)}.with(words{8}).last(),
+	}},
+	{"push after the grant", smallRecv, false, []scriptedFrame{pushableOfferOf(smallRecv, 16), pushOf(16)}},
+	{"push too short", smallRecv, true, []scriptedFrame{pushableOfferOf(smallRecv, 16), pushOf(15)}},
+	{"push to a probed message", matchedProbe, false, []scriptedFrame{pushableOfferOf(matchedProbe, 16), pushOf(16)}},
 	{"cancelled", cancellingSend, true, []scriptedFrame{bare(2, cancelledFrame, cancellingSend, 0)}},
 	{"credit never spent", contiguousSend, true, []scriptedFrame{bare(2, creditFrame, 1, 0)}},
-	{"goodbye", collectiveRecv, true, []scriptedFrame{bare(1, goodbyeFrame, 0, 0)}},
+	{"peer in Finalize", collectiveRecv, true, []scriptedFrame{bare(1, finalizingFrame, 0, 0)}},
 	{"abandoned", collectiveRecv, true, []scriptedFrame{bare(1, abandonFrame, 1, 1)}},
 	{"unknown rank and type", smallRecv, true, []scriptedFrame{bare(3, helloFrame, 0, 0), bare(1, 0, 0, 0)}},
 }

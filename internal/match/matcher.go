@@ -1,6 +1,6 @@
 // Package match is the one layer that knows what a message is. It owns ordering,
-// wildcards, the eager and rendezvous protocols, flow control, cancellation and
-// the failure of peers, over any btl.
+// wildcards, the eager and rendezvous protocols, flow control and cancellation, over
+// the connections of package peer.
 //
 // A small message travels whole, in an eager frame, while its sender has credit.
 // Any other is offered; once matched, the receiver grants ranges of it, which
@@ -14,7 +14,9 @@ package match
 import (
 	"log/slog"
 
+	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/internal/peer"
 	"github.com/mica-mpi/mica/internal/progress"
 	"github.com/mica-mpi/mica/internal/request"
 )
@@ -22,83 +24,78 @@ import (
 // Config is a matcher's surroundings.
 type Config struct {
 	Engine   *progress.Engine
+	Peers    *peer.Layer
 	Requests *request.Reporter
 	Logger   *slog.Logger
 	// Rank and Size are the world's.
 	Rank, Size int
 	// Crowded means that a peer is unlikely to be running when this rank is.
 	Crowded bool
-	// Connect finds the way to a peer.
-	Connect func(peer int) (*Transport, btl.Endpoint, error)
-	// Lost is told of a peer's death before any operation is.
-	Lost func(peer int)
+	// Goroutines means that the peers are goroutines of this process.
+	Goroutines bool
+	// UnexpectedLimit is the bytes of unexpected eager messages that a rank may hold.
+	UnexpectedLimit int
+	// Stalled is told, once, of waits that only ranks in Finalize could end, with an
+	// operation of each.
+	Stalled func([]Entry)
 }
 
 // Matcher is one rank's matching layer.
 type Matcher struct {
 	engine   *progress.Engine
+	peers    *peer.Layer
 	requests *request.Reporter
 	config   Config
 
-	posted       table[opState]
-	wildPosted   int
-	expecting    []*peer // those whose lines may hold expectations
-	usedLines    []*peer // those whose lines may hold pointers
-	unexpected   unexpected
-	transferring map[uint64]*op // rendezvous in progress, by id
-	lastID       uint64         // also orders posted receives
-	offers       int            // how many of transferring are sends
-	lastOffered  *peer
+	posted      table[opState]
+	wildPosted  int
+	expecting   []*remote // those whose lines may hold expectations
+	usedLines   []*remote // those whose lines may hold pointers
+	unexpected  unexpected
+	receiving   map[uint64]*op // the receives of rendezvous in progress, by id
+	offered     int            // how many sends are in a rendezvous
+	lastOffered *remote
+	lastID      uint64 // also orders posted receives
 
-	peers      []*peer // by world rank; nil until first use
-	backlogged []*peer
-	pollDue    bool // there may be a backlog, or a sweep to make
-	window     int  // a peer's credit when it owes us nothing
+	remotes []*remote // by world rank; nil until first use
+	window  int       // a peer's credit when it owes us nothing
 
-	trouble
-	stats Stats
+	contexts   contexts
+	failures   failures
+	watch      finalizeWatch
+	finalizing bool              // this rank has said that it will post nothing more
+	dead       error             // why every operation fails
+	exposed    []datatype.Buffer // see keepExposedBuffers
+	stats      Stats
 
-	freeOps    freeList[opState]
-	freeFrames *queuedFrame
-	// Arguments of Send escape, so they live here.
+	freeOps freeList[opState]
+	// Arguments of a btl's Send escape, so they are built here.
 	header  btl.Header
 	words   [wordsBytes]byte
 	staging []byte
 }
 
-// New returns a matcher, which the engine polls from then on.
+// New returns a matcher. Call it outside the engine, before any transport starts.
 func New(config Config) *Matcher {
 	m := &Matcher{
-		engine:       config.Engine,
-		requests:     config.Requests,
-		config:       config,
-		window:       max(eagerBudget/max(config.Size-1, 1), leastCredit),
-		transferring: make(map[uint64]*op),
-		peers:        make([]*peer, config.Size),
+		engine: config.Engine, peers: config.Peers, requests: config.Requests, config: config,
+		window:    windowOf(config.UnexpectedLimit, config.Size),
+		receiving: make(map[uint64]*op),
+		remotes:   make([]*remote, config.Size),
 	}
+	m.contexts.byContext = map[uint64]*communicator{FinalContext: {open: true}}
+	m.failures.sweep.Run = m.sweepFailedCalls
+	m.handleFrames()
+	m.peers.Observe(peer.Observer{Added: m.onPeerAdded, Failed: m.onPeerFailed})
 	m.engine.Add(&progress.Source{
-		Poll:   m.poll,
-		Needed: &m.pollDue,
-		Arm:    func(func(int, bool)) { m.onIdle() },
+		Poll:   m.checkWaits,
+		Needed: &m.watch.checkDue,
+		Arm: func(func(int, bool)) {
+			m.scheduleCheck()
+			m.clearLines()
+		},
 	})
 	return m
-}
-
-func (m *Matcher) onIdle() {
-	m.sweepDue, m.pollDue = m.anyDeparted, true
-	m.tidyLines()
-}
-
-func (m *Matcher) poll() (worked bool) {
-	if len(m.backlogged) > 0 {
-		worked = m.flushBacklogs()
-	}
-	if m.sweepDue {
-		m.sweepDue = false
-		worked = m.failHopeless() || worked
-	}
-	m.pollDue = len(m.backlogged) > 0
-	return worked
 }
 
 // Start begins an operation, entering the engine or leaving it on its queue.

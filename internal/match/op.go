@@ -1,6 +1,8 @@
 package match
 
 import (
+	"maps"
+
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/internal/progress"
@@ -9,11 +11,12 @@ import (
 
 // op is an operation that could not complete as it started. While it is a
 // receive or probe with no message, it is in Matcher.posted; during a
-// rendezvous it is in Matcher.transferring.
+// rendezvous it is in Matcher.receiving, or in its peer's offers.
 type op = node[opState]
 
 type opState struct {
 	Post
+	matcher *Matcher
 	receipt *request.Receipt
 	id      uint64
 	rendezvous
@@ -24,10 +27,12 @@ type rendezvous struct {
 	handle btl.Handle // of our own buffer
 	// pending is how many bytes a receive still expects, or how many ranges a
 	// send has queued.
-	pending    int
-	granted    bool
-	released   bool // the receiver will ask for nothing more
-	cancelling bool
+	pending     int
+	sendID      uint64 // of the offer that a receive has granted
+	lacksCredit bool   // a send is offered only for that reason
+	granted     bool
+	released    bool // the receiver will ask for nothing more
+	cancelling  bool
 }
 
 func (m *Matcher) newOp(r *request.Receipt, p *Post) *op {
@@ -37,7 +42,7 @@ func (m *Matcher) newOp(r *request.Receipt, p *Post) *op {
 	s := &o.item // filled a field at a time, for the reason given at Result
 	s.Envelope, s.Data.Buffer, s.Data.Offset, s.Data.Bytes = o.key, p.Data.Buffer, p.Data.Offset, p.Data.Bytes
 	s.Peer, s.Signature, s.Kind, s.Blocking, s.Then, s.Found = p.Peer, p.Signature, p.Kind, p.Blocking, p.Then, p.Found
-	s.receipt, s.id = r, m.lastID
+	s.matcher, s.receipt, s.id = m, r, m.lastID
 	r.Pending = o
 	if p.Call == 0 {
 		m.stats.UserPending++
@@ -67,4 +72,23 @@ func (m *Matcher) report(r *request.Receipt, then *progress.Task, err error) {
 	}
 	r.Err = err
 	m.engine.Defer(then)
+}
+
+// opsWhere returns the posted operations, and those in a rendezvous, that match.
+func (m *Matcher) opsWhere(match func(*op) bool) []*op {
+	m.flushLines()
+	ops := m.posted.where(match)
+	add := func(o *op) bool {
+		if match(o) {
+			ops = append(ops, o)
+		}
+		return true
+	}
+	maps.Values(m.receiving)(add)
+	for i := 0; m.offered > 0 && i < len(m.remotes); i++ {
+		if p := m.remotes[i]; p != nil && p.offers != nil {
+			p.offers.sent.from(0)(add)
+		}
+	}
+	return ops
 }

@@ -32,18 +32,13 @@ func (t *Port) Send(b datatype.Buffer, dest, tag int) bool {
 		return false
 	}
 	m, kind := t.matcher, typesig.ContentOf(b.Type()).Kind
-	p := m.peers[t.peers[dest]]
-	if p == nil || p.backlog != nil || !p.hasRoomFor(len(payload)) || p.transport.Batches || kind == typesig.Mixed {
+	p := m.remotes[t.peers[dest]]
+	if p == nil || p.HasBacklog() || !p.hasRoomFor(len(payload)) || p.Transport.Batches || kind == typesig.Mixed {
 		return false
 	}
 	key := Envelope{Context: t.context, Source: t.rank, Tag: int32(tag)}
 	key.encode(&m.header, eagerFrame, 0, typesig.Signature(kind))
-	if !p.endpoint.Send(&m.header, payload, false) {
-		return false
-	}
-	p.credit -= cost(len(payload))
-	m.countSent(p, 0, len(payload))
-	return true
+	return m.sendEager(p, payload)
 }
 
 // Receive is expect for a whole buffer, and a receipt that has no outcome yet.
@@ -53,18 +48,18 @@ func (t *Port) Receive(r *request.Receipt, b datatype.Buffer, source, tag int) b
 		return false
 	}
 	m, bytes, kind := t.matcher, b.Len(), typesig.ContentOf(b.Type()).Kind
-	p := m.peers[t.peers[source]]
+	p := m.remotes[t.peers[source]]
 	if p == nil || bytes > p.eagerLimit || m.unexpected.exact.size > 0 || !p.expected.hasRoom() || kind == typesig.Mixed {
 		return false
 	}
 	e := p.expected.push()
 	key := Envelope{Context: t.context, Source: int32(source), Tag: int32(tag)}
 	key.encode(&e.header, eagerFrame, 0, typesig.Signature(kind))
-	if likely := (request.Result{Source: key.Source, Tag: key.Tag, Bytes: bytes, Count: min(b.Count(), bytes)}); e.forecast == nil || e.forecast.Result != likely {
-		e.forecast = m.requests.NewOutcome()
-		e.forecast.Result = likely
+	if likely := (request.Result{Source: key.Source, Tag: key.Tag, Bytes: bytes, Count: min(b.Count(), bytes)}); e.shared == nil || e.shared.Result != likely {
+		e.shared = m.requests.NewOutcome()
+		e.shared.Result = likely
 	}
-	r.Outcome = e.forecast
+	r.Outcome = e.shared
 	e.offset, e.bytes, e.blocking = 0, bytes, false
 	e.refer(r, b, nil)
 	return true

@@ -29,10 +29,10 @@ func (m *Matcher) startReceive(r *request.Receipt, post *Post) {
 		}
 		return
 	}
-	var p *peer
+	var p *remote
 	if post.Peer != AnySource {
-		// Meeting the peer is also how its death comes to be noticed.
-		p = m.peer(post.Peer)
+		// Without a connection, the peer's death would go unnoticed.
+		p = m.remote(post.Peer)
 		if err := m.whyNotFrom(p, &post.Envelope); err != nil {
 			m.report(r, post.Then, err)
 			return
@@ -43,11 +43,11 @@ func (m *Matcher) startReceive(r *request.Receipt, post *Post) {
 		m.report(r, post.Then, request.ErrNoMessage)
 		return
 	case p == nil:
-		m.dissolveLines()
+		m.flushLines()
 	case m.expect(r, post):
 		return
 	default:
-		m.dissolveLine(p)
+		m.flushLine(p)
 	}
 	m.posted.push(m.newOp(r, post))
 	if post.wildcard() != 0 {
@@ -71,7 +71,7 @@ func (m *Matcher) finishProbe(o *op, msg *Message) {
 // consume gives a receive a message that was here first.
 func (m *Matcher) consume(r *request.Receipt, post *Post, msg *Message) {
 	a := &msg.item
-	if p := m.peers[a.peer]; a.sendID == 0 {
+	if p := m.remotes[a.peer]; a.sendID == 0 {
 		m.report(r, post.Then, m.unpack(p, r, post, &msg.key, a, a.payload()))
 	} else {
 		m.accept(p, m.newOp(r, post), &msg.key, a)
@@ -112,17 +112,17 @@ func (m *Matcher) unpost(o *op) {
 }
 
 // arrive matches an eager message or an offer.
-func (m *Matcher) arrive(p *peer, key *Envelope, a *arrival, payload []byte, ready bool) {
-	m.dissolveLine(p)
+func (m *Matcher) arrive(p *remote, key *Envelope, a *arrival, payload []byte, ready bool) {
+	m.flushLine(p)
 	o := m.takePosted(key)
 	for ; o != nil && o.item.Kind == Probe; o = m.takePosted(key) {
 		m.finishProbe(o, &Message{key: *key, item: *a})
 	}
 	switch {
 	case o == nil:
-		m.shelve(p, key, a, payload, ready)
+		m.keepUnexpected(p, key, a, payload, ready)
 	case o.item.Kind == MatchedProbe:
-		m.finishProbe(o, m.unexpected.keep(key, a, payload))
+		m.finishProbe(o, m.keep(p, key, a, payload))
 	case a.sendID == 0:
 		m.finish(o, m.unpack(p, o.item.receipt, &o.item.Post, key, a, payload))
 	default:
@@ -130,8 +130,8 @@ func (m *Matcher) arrive(p *peer, key *Envelope, a *arrival, payload []byte, rea
 	}
 }
 
-func (m *Matcher) shelve(p *peer, key *Envelope, a *arrival, payload []byte, ready bool) {
-	if len(m.abandoned) > 0 && m.abandoned[key.call()] != nil {
+func (m *Matcher) keepUnexpected(p *remote, key *Envelope, a *arrival, payload []byte, ready bool) {
+	if m.failures.anyAbandoned && key.Call != 0 && m.isUnwanted(key) {
 		m.discard(p, a)
 		return
 	}
@@ -142,20 +142,30 @@ func (m *Matcher) shelve(p *peer, key *Envelope, a *arrival, payload []byte, rea
 		}
 	}
 	m.stats.UnexpectedTotal++
-	m.unexpected.add(m.unexpected.keep(key, a, payload))
+	m.unexpected.add(m.keep(p, key, a, payload))
+}
+
+// keep copies a message that has no receive yet.
+func (m *Matcher) keep(p *remote, key *Envelope, a *arrival, payload []byte) *Message {
+	msg := m.unexpected.keep(key, a, payload)
+	if a.sendID != 0 {
+		p.setReceivedOffer(a.offerID(), receivedOffer{message: msg})
+	}
+	return msg
 }
 
 // discard lets a message's sender go on as if it had been received.
-func (m *Matcher) discard(p *peer, a *arrival) {
+func (m *Matcher) discard(p *remote, a *arrival) {
 	if a.sendID == 0 {
 		m.repay(p, a.bytes)
 	} else {
+		p.removeReceivedOffer(a.offerID())
 		m.grant(p, a, nil, 0, 0, lastFlag)
 	}
 }
 
 // unpack puts an eager message into its receive buffer.
-func (m *Matcher) unpack(p *peer, r *request.Receipt, post *Post, key *Envelope, a *arrival, payload []byte) (err error) {
+func (m *Matcher) unpack(p *remote, r *request.Receipt, post *Post, key *Envelope, a *arrival, payload []byte) (err error) {
 	r.Result, err = judge(post, key, a)
 	post.store(0, payload[:r.Bytes])
 	m.countReceived(p, key.Call, r.Bytes)

@@ -1,6 +1,11 @@
 package match
 
-import "github.com/mica-mpi/mica/framework/btl"
+import (
+	"math"
+
+	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/internal/peer"
+)
 
 // These come from mpibench's pingpong and stream on two cores of an AMD EPYC.
 const (
@@ -12,39 +17,74 @@ const (
 )
 
 // offer announces a send whose bytes wait for the receiver to ask.
-func (m *Matcher) offer(p *peer, o *op) {
+func (m *Matcher) offer(p *remote, o *op) {
 	s := &o.item
-	if bytes, ok := s.memory(); ok && p.transport.Memory != nil && len(bytes) > 0 {
-		s.handle = p.transport.Memory.Expose(p.rank, bytes)
+	// Data that may be pushed is not exposed: the send would end while the peer copies.
+	s.lacksCredit = s.Kind != SynchronousSend && s.Data.Bytes <= p.eagerLimit
+	if bytes, ok := s.memory(); ok && p.Transport.Memory != nil && len(bytes) > 0 && !s.lacksCredit {
+		s.handle = p.Transport.Memory.Expose(int(p.Rank), bytes)
 	}
 	flags := s.flags()
-	if m.offers > 0 && m.lastOffered != p {
+	if m.offered > 0 && m.lastOffered != p {
 		flags |= busyFlag
 	}
-	m.transferring[s.id] = o
-	m.offers++
+	p.ensureOffers().sent.add(s.id, o)
+	m.offered++
 	m.lastOffered = p
 
 	var header btl.Header
 	s.encode(&header, offerFrame, flags, s.Signature)
-	m.sendControl(p, header, &words{uint64(s.Data.Bytes), s.id, uint64(s.handle)})
+	m.sendFor(p, s.Data.Bytes, header, &words{uint64(s.Data.Bytes), s.id, uint64(s.handle)})
+}
+
+// sendFor sends an offer or a grant. Those for small messages may come in long runs.
+func (m *Matcher) sendFor(p *remote, bytes int, header btl.Header, w *words) {
+	if bytes <= p.eagerLimit {
+		m.peers.SendBatched(p.Peer, header, w.encode(&m.words))
+	} else {
+		m.send(p, header, w)
+	}
+}
+
+func (m *Matcher) onOffer(p *remote, h *btl.Header, payload []byte) (valid bool) {
+	w, ok := wordsOf(payload)
+	key := envelopeOf(h)
+	if !ok || key.Source|key.Tag < 0 || w[0] > math.MaxInt || w[1] == 0 || w[1] >= busyOffer ||
+		p.offers != nil && !p.offers.received.accepts(w[1]) {
+		return false
+	}
+	a := arrival{bytes: int(w[0]), peer: p.Rank, signature: signatureOf(h), sendID: w[1], handle: btl.Handle(w[2])}
+	if h[3]&busyFlag != 0 {
+		a.sendID |= busyOffer
+	}
+	m.arrive(p, &key, &a, nil, h[3]&readyFlag != 0)
+	return true
+}
+
+// memory returns direct access to the peer, or nil.
+func (p *remote) memory() btl.Memory {
+	if !p.SameTransport {
+		return nil
+	}
+	return p.Transport.Memory
 }
 
 // accept starts moving an offered message into the receive o.
-func (m *Matcher) accept(p *peer, o *op, key *Envelope, a *arrival) {
-	if p.failure != nil {
-		m.finish(o, p.failure)
+func (m *Matcher) accept(p *remote, o *op, key *Envelope, a *arrival) {
+	if p.Failure != nil {
+		p.removeReceivedOffer(a.offerID())
+		m.finish(o, p.Failure)
 		return
 	}
 	r := &o.item
 	r.receipt.Result, r.receipt.Err = judge(&r.Post, key, a)
-	r.Peer, r.pending = a.peer, r.receipt.Bytes
+	r.Peer, r.pending, r.sendID = a.peer, r.receipt.Bytes, a.offerID()
 	m.countReceived(p, key.Call, r.pending)
 
 	start, end := 0, r.pending // what the sender has still to be asked for
-	if memory, ok := r.memory(); ok && a.handle != 0 && p.memory != nil && end > 0 {
+	if memory, ok := r.memory(); ok && a.handle != 0 && p.memory() != nil && end > 0 {
 		start, end = m.split(p, o, a, memory[:end])
-		if start < end && p.memory.Get(p.rank, memory[start:end], a.handle, start) == nil {
+		if start < end && p.memory().Get(int(p.Rank), memory[start:end], a.handle, start) == nil {
 			r.pending -= end - start
 			end = start
 		}
@@ -52,26 +92,31 @@ func (m *Matcher) accept(p *peer, o *op, key *Envelope, a *arrival) {
 	m.grant(p, a, o, start, end, lastFlag)
 	if r.pending == 0 {
 		m.endTransfer(p, o, r.receipt.Err)
+		return
+	}
+	m.receiving[r.id] = o
+	if a.handle == 0 {
+		p.setReceivedOffer(r.sendID, receivedOffer{receive: o})
 	} else {
-		m.transferring[r.id] = o
+		p.removeReceivedOffer(r.sendID)
 	}
 }
 
 // split has the sender copy a share if it is free to, and returns the range that is
 // left to us.
-func (m *Matcher) split(p *peer, o *op, a *arrival, memory []byte) (start, end int) {
+func (m *Matcher) split(p *remote, o *op, a *arrival, memory []byte) (start, end int) {
 	size := len(memory)
-	inTurn, worthAsking := size <= turnBytes && len(m.transferring) > 0, size >= splitBytes
+	inTurn, worthAsking := size <= turnBytes && len(m.receiving)+m.offered > 0, size >= splitBytes
 	if inTurn {
 		p.copiesNext = !p.copiesNext
 		worthAsking = p.copiesNext
 	}
 	// If we are sending too, the peer is probably copying already.
-	free := m.offers == 0 && a.sendID&busyOffer == 0 && !m.config.Crowded && p.rank != m.config.Rank
+	free := m.offered == 0 && a.sendID&busyOffer == 0 && !m.config.Crowded && int(p.Rank) != m.config.Rank
 	if !free || !worthAsking {
 		return 0, size
 	}
-	if o.item.handle = p.memory.Expose(p.rank, memory); o.item.handle == 0 {
+	if o.item.handle = p.memory().Expose(int(p.Rank), memory); o.item.handle == 0 {
 		return 0, size
 	}
 	if inTurn {
@@ -81,7 +126,7 @@ func (m *Matcher) split(p *peer, o *op, a *arrival, memory []byte) (start, end i
 	// Halves go by rank and not by role, so that a buffer that travels to and fro
 	// finds each half in the cache of the core that copies it.
 	half := size / 2 &^ 63
-	if m.config.Rank < p.rank {
+	if m.config.Rank < int(p.Rank) {
 		m.grant(p, a, o, half, size, 0)
 		return 0, half
 	}
@@ -91,7 +136,7 @@ func (m *Matcher) split(p *peer, o *op, a *arrival, memory []byte) (start, end i
 
 // grant asks for a range of an offered message, for the receive o. Only a grant
 // that is not the last may be served through o's handle.
-func (m *Matcher) grant(p *peer, a *arrival, o *op, start, end int, flags uint64) {
+func (m *Matcher) grant(p *remote, a *arrival, o *op, start, end int, flags uint64) {
 	var id uint64
 	var handle btl.Handle
 	if o != nil {
@@ -100,23 +145,26 @@ func (m *Matcher) grant(p *peer, a *arrival, o *op, start, end int, flags uint64
 			handle = o.item.handle
 		}
 	}
-	header := control(grantFrame, a.sendID&^busyOffer, id, uint64(start))
+	header := peer.Header(grantFrame, a.offerID(), id, uint64(start))
 	header[3] |= flags
-	m.sendControl(p, header, &words{uint64(end - start), uint64(handle)})
+	m.sendFor(p, a.bytes, header, &words{uint64(end - start), uint64(handle)})
 }
 
-// transfer returns p's rendezvous with that id, or nil if the frame lies.
-func (m *Matcher) transfer(p *peer, id uint64, send bool) *op {
-	o := m.transferring[id]
-	if o == nil || int(o.item.Peer) != p.rank || o.item.Kind.IsSend() != send {
-		return nil
+// receive returns the receive with that id if it is p's, or nil.
+func (m *Matcher) receive(p *peer.Peer, id uint64) *op {
+	if o := m.receiving[id]; o != nil && o.item.Peer == p.Rank {
+		return o
 	}
-	return o
+	return nil
 }
 
-func (m *Matcher) onGrant(p *peer, h *btl.Header, w words) (valid bool) {
-	o := m.transfer(p, h[0], true)
-	if o == nil || o.item.released || !within(h[2], w[0], o.item.Data.Bytes) {
+func (m *Matcher) onGrant(p *remote, h *btl.Header, payload []byte) (valid bool) {
+	w, ok := wordsOf(payload)
+	o := p.sentOffer(h[0])
+	if o == nil { // it may have been pushed
+		return ok && p.offers != nil && h[0] < p.offers.nextPush
+	}
+	if !ok || o.item.released || !within(h[2], w[0], o.item.Data.Bytes) {
 		return false
 	}
 	s := &o.item
@@ -126,29 +174,49 @@ func (m *Matcher) onGrant(p *peer, h *btl.Header, w words) (valid bool) {
 		m.settleSend(p, o)
 		return true
 	}
-	if memory, ok := s.memory(); ok && handle != 0 && p.memory != nil &&
-		p.memory.Put(p.rank, handle, start, memory[start:][:length]) == nil {
+	if memory, ok := s.memory(); ok && handle != 0 && p.memory() != nil &&
+		p.memory().Put(int(p.Rank), handle, start, memory[start:][:length]) == nil {
 		m.settleSend(p, o)
-		m.sendControl(p, control(placedFrame, receiveID, uint64(length), 0), nil)
+		m.send(p, peer.Header(placedFrame, receiveID, uint64(length), 0), nil)
 		return true
 	}
 	s.pending++
-	f := m.queueFrame(p)
-	f.header, f.op, f.offset, f.end = control(dataFrame, receiveID, uint64(start), 0), o, start, start+length
-	m.flush(p)
+	f := m.peers.Queue(p.Peer, (*grantedRange)(o))
+	f.Header, f.Offset, f.End = peer.Header(dataFrame, receiveID, 0, 0), start, start+length
+	if !m.peers.Batches(p.Peer, length) {
+		m.peers.Flush(p.Peer)
+	}
 	return true
 }
 
-func (m *Matcher) settleSend(p *peer, o *op) {
+func (m *Matcher) settleSend(p *remote, o *op) {
 	if o.item.released && o.item.pending == 0 {
 		m.endTransfer(p, o, nil)
 	}
 }
 
-// onData takes note of length bytes of a receive; payload is nil if the sender
+func (m *Matcher) onData(p *remote, h *btl.Header, payload []byte) (valid bool) {
+	return m.received(p, h[0], h[1], uint64(len(payload)), payload)
+}
+
+func (m *Matcher) onPlaced(p *remote, h *btl.Header, _ []byte) (valid bool) {
+	return m.received(p, h[0], 0, h[1], nil)
+}
+
+// place returns where a data frame belongs.
+func (m *Matcher) place(p *peer.Peer, h *btl.Header, length int) []byte {
+	o := m.receive(p, h[0])
+	if o == nil || !within(h[1], uint64(length), o.item.receipt.Bytes) {
+		return nil
+	}
+	memory, _ := o.item.Data.Slice(int(h[1]), length).Contiguous()
+	return memory
+}
+
+// received takes note of length bytes of a receive; payload is nil if the sender
 // has written them itself.
-func (m *Matcher) onData(p *peer, id, offset, length uint64, payload []byte) (valid bool) {
-	o := m.transfer(p, id, false)
+func (m *Matcher) received(p *remote, id, offset, length uint64, payload []byte) (valid bool) {
+	o := m.receive(p.Peer, id)
 	if o == nil || !within(offset, length, o.item.receipt.Bytes) || int(length) > o.item.pending {
 		return false
 	}
@@ -159,13 +227,15 @@ func (m *Matcher) onData(p *peer, id, offset, length uint64, payload []byte) (va
 	return true
 }
 
-func (m *Matcher) endTransfer(p *peer, o *op, err error) {
-	delete(m.transferring, o.item.id)
+func (m *Matcher) endTransfer(p *remote, o *op, err error) {
 	if o.item.Kind.IsSend() {
-		m.offers--
+		m.forgetOffer(p, o)
+	} else {
+		delete(m.receiving, o.item.id)
+		p.removeReceivedOffer(o.item.sendID)
 	}
 	if o.item.handle != 0 {
-		p.transport.Memory.Withdraw(o.item.handle)
+		p.Transport.Memory.Withdraw(o.item.handle)
 	}
 	m.finish(o, err)
 }

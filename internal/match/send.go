@@ -1,22 +1,17 @@
 package match
 
-import "github.com/mica-mpi/mica/internal/request"
-
-// On a btl that batches, a run of small nonblocking sends is held back until the
-// next poll. The first few go at once, so that a halo exchange is not delayed.
-const (
-	unbatchedSends = 4
-	batchableBytes = 4 << 10
+import (
+	"github.com/mica-mpi/mica/internal/peer"
+	"github.com/mica-mpi/mica/internal/request"
 )
 
-func (p *peer) takesEager(post *Post) bool {
+func (p *remote) takesEager(post *Post) bool {
 	return post.Kind != SynchronousSend && p.hasRoomFor(post.Data.Bytes)
 }
 
-func (p *peer) hasRoomFor(bytes int) bool { return bytes <= p.eagerLimit && cost(bytes) <= p.credit }
-
-func (m *Matcher) holdsBack(p *peer, post *Post) bool {
-	return p.transport.Batches && !post.Blocking && post.Data.Bytes <= batchableBytes && p.burstPoll == m.engine.Polls() && p.burst >= unbatchedSends
+// holdsBack reports whether an eager frame had better wait for the next poll.
+func (m *Matcher) holdsBack(p *remote, post *Post) bool {
+	return p.Transport.Batches && !post.Blocking && m.peers.Batches(p.Peer, post.Data.Bytes)
 }
 
 func (p *Post) flags() uint64 {
@@ -29,37 +24,33 @@ func (p *Post) flags() uint64 {
 // SendAtOnce is the fast path: an eager frame, straight to the btl. If it reports
 // false, StartInside must follow, since the btl may have taken a part of the frame.
 func (m *Matcher) SendAtOnce(post *Post) bool {
-	p, bytes := m.peers[post.Peer], post.Data.Bytes
-	if p == nil || p.backlog != nil || !p.takesEager(post) || m.holdsBack(p, post) {
+	p := m.remotes[post.Peer]
+	if p == nil || p.HasBacklog() || !p.takesEager(post) || m.holdsBack(p, post) {
 		return false
 	}
 	post.encode(&m.header, eagerFrame, post.flags(), post.Signature)
-	if !p.endpoint.Send(&m.header, m.packed(post, 0, bytes), false) {
+	return m.sendEager(p, m.packed(post, 0, post.Data.Bytes))
+}
+
+// sendEager offers the btl m.header and payload, for which p has room.
+func (m *Matcher) sendEager(p *remote, payload []byte) bool {
+	if !p.TrySend(&m.header, payload) {
 		return false
 	}
-	p.credit -= cost(bytes)
-	if p.transport.Batches {
-		p.countBurst(m.engine.Polls())
-	}
-	m.countSent(p, post.Call, bytes)
+	p.credit -= cost(len(payload))
+	m.countSent(p, m.header[1], len(payload))
 	return true
 }
 
-func (p *peer) countBurst(polls uint64) {
-	if p.burstPoll != polls {
-		p.burstPoll, p.burst = polls, 0
-	}
-	p.burst++
-}
-
+// startSend begins a send that SendAtOnce has declined.
 func (m *Matcher) startSend(r *request.Receipt, post *Post) {
 	if m.dead != nil {
 		m.report(r, post.Then, m.dead)
 		return
 	}
-	p := m.peer(post.Peer)
-	if p.failure != nil {
-		m.report(r, post.Then, p.failure)
+	p := m.remote(post.Peer)
+	if p.Failure != nil {
+		m.report(r, post.Then, p.Failure)
 		return
 	}
 	m.countSent(p, post.Call, post.Data.Bytes)
@@ -69,11 +60,41 @@ func (m *Matcher) startSend(r *request.Receipt, post *Post) {
 		return
 	}
 	p.credit -= cost(post.Data.Bytes)
-	f := m.queueFrame(p)
-	post.encode(&f.header, eagerFrame, post.flags(), post.Signature)
-	f.op = o
+	post.encode(&m.peers.Queue(p.Peer, (*wholeMessage)(o)).Header, eagerFrame, post.flags(), post.Signature)
 	if !m.holdsBack(p, post) {
-		m.flush(p)
+		m.peers.Flush(p.Peer)
+	}
+}
+
+// wholeMessage is a send as the peer.Body of its eager or push frame.
+type wholeMessage op
+
+func (b *wholeMessage) Payload(*peer.Frame, int) []byte {
+	return b.item.matcher.packed(&b.item.Post, 0, b.item.Data.Bytes)
+}
+
+func (b *wholeMessage) Done(err error) { b.item.matcher.finish((*op)(b), err) }
+
+// grantedRange is a send as the peer.Body of a run of data frames.
+type grantedRange op
+
+// stagedFragmentBytes bounds a data frame that has to be packed first, so that it
+// is still in the cache when the btl copies it.
+const stagedFragmentBytes = 64 << 10
+
+func (b *grantedRange) Payload(f *peer.Frame, limit int) []byte {
+	if _, contiguous := b.item.memory(); !contiguous {
+		limit = min(limit, stagedFragmentBytes)
+	}
+	f.Header[1] = uint64(f.Offset)
+	return b.item.matcher.packed(&b.item.Post, f.Offset, min(f.End-f.Offset, limit))
+}
+
+// Done leaves a failure to Matcher.onPeerFailed.
+func (b *grantedRange) Done(err error) {
+	if m := b.item.matcher; err == nil {
+		b.item.pending--
+		m.settleSend(m.remotes[b.item.Peer], (*op)(b))
 	}
 }
 

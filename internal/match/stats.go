@@ -3,12 +3,9 @@ package match
 import (
 	"cmp"
 	"slices"
-)
 
-// Traffic counts the messages of one transport.
-type Traffic struct {
-	MessagesSent, BytesSent, MessagesReceived, BytesReceived uint64
-}
+	"github.com/mica-mpi/mica/internal/progress"
+)
 
 // Stats is a matcher's counters and queue depths.
 type Stats struct {
@@ -17,30 +14,31 @@ type Stats struct {
 	Posted, Unexpected, Backlog, UserPending int
 
 	UnexpectedTotal, EarlyReadySends uint64
-	// UserBytesSent and UserBytesReceived are point to point's share of the Traffic.
+	// UserBytesSent and UserBytesReceived are point to point's share of the peer.Traffic.
 	UserBytesSent, UserBytesReceived uint64
 }
 
 // Stats returns the current figures.
 func (m *Matcher) Stats() Stats {
-	m.dissolveLines()
+	m.flushLines()
 	s := m.stats
+	s.Backlog = m.peers.Backlog()
 	s.Posted, s.Unexpected = m.posted.size, m.unexpected.exact.size
 	return s
 }
 
-func (m *Matcher) countSent(p *peer, call uint64, bytes int) {
-	p.transport.MessagesSent++
-	p.transport.BytesSent += uint64(bytes)
+func (m *Matcher) countSent(p *remote, call uint64, bytes int) {
+	p.Transport.MessagesSent++
+	p.Transport.BytesSent += uint64(bytes)
 	if call == 0 {
 		m.stats.UserBytesSent += uint64(bytes)
 	}
 }
 
-func (m *Matcher) countReceived(p *peer, call uint64, bytes int) {
-	if p.transport != nil {
-		p.transport.MessagesReceived++
-		p.transport.BytesReceived += uint64(bytes)
+func (m *Matcher) countReceived(p *remote, call uint64, bytes int) {
+	if p.Transport != nil {
+		p.Transport.MessagesReceived++
+		p.Transport.BytesReceived += uint64(bytes)
 	}
 	if call == 0 {
 		m.stats.UserBytesReceived += uint64(bytes)
@@ -53,23 +51,32 @@ type Entry struct {
 	Kind              Kind
 	Peer, Bytes       int
 	Blocking, Awaited bool
+	// OverLimit means that a send waits only because Config.UnexpectedLimit is used up.
+	OverLimit bool
+	// Event is the completion of a pending operation.
+	Event *progress.Event
+}
+
+func entryOf(o *op) Entry {
+	s := &o.item
+	return Entry{
+		Envelope: s.Envelope, Kind: s.Kind, Peer: int(s.Peer), Bytes: s.Data.Bytes,
+		Blocking: s.Blocking, Awaited: s.receipt.IsAwaited(), OverLimit: s.lacksCredit && !s.granted, Event: &s.receipt.Event,
+	}
 }
 
 // Pending lists the operations that wait for a peer, in a stable order.
 func (m *Matcher) Pending() []Entry {
 	ops := m.opsWhere(func(*op) bool { return true })
-	for _, p := range m.backlogged {
-		for f := p.backlog; f != nil; f = f.next {
-			if typeOf(&f.header) == eagerFrame {
-				ops = append(ops, f.op)
-			}
+	for body := range m.peers.Bodies() {
+		if send, ok := body.(*wholeMessage); ok {
+			ops = append(ops, (*op)(send))
 		}
 	}
 	slices.SortFunc(ops, func(a, b *op) int { return cmp.Compare(a.item.id, b.item.id) })
 	entries := make([]Entry, len(ops))
 	for i, o := range ops {
-		s := &o.item
-		entries[i] = Entry{s.Envelope, s.Kind, int(s.Peer), s.Data.Bytes, s.Blocking, s.receipt.IsAwaited()}
+		entries[i] = entryOf(o)
 	}
 	return entries
 }

@@ -51,7 +51,7 @@ func (t *table[T]) first(key *Envelope) *node[T] {
 
 func (t *table[T]) push(n *node[T]) {
 	if t.keys >= len(t.buckets) {
-		t.grow()
+		t.resize(max(4*len(t.buckets), leastBuckets))
 	}
 	t.size++
 	link := t.link(&n.key)
@@ -94,9 +94,11 @@ func (t *table[T]) pop(key *Envelope) *node[T] {
 	return n
 }
 
-func (t *table[T]) grow() {
+const leastBuckets = 64
+
+func (t *table[T]) resize(buckets int) {
 	old := t.buckets
-	t.buckets = make([]*node[T], max(4*len(old), 64))
+	t.buckets = make([]*node[T], buckets)
 	for _, n := range old {
 		for n != nil {
 			next := n.chain
@@ -135,6 +137,10 @@ func (t *table[T]) all() iter.Seq[*node[T]] {
 
 // where returns the nodes that match, so that the caller may remove them.
 func (t *table[T]) where(match func(*node[T]) bool) (found []*node[T]) {
+	// A pass must not cost what the table once held.
+	if fitting := max(leastBuckets, 2<<bits.Len(uint(t.keys))); len(t.buckets) > 4*fitting {
+		t.resize(fitting)
+	}
 	for n := range t.all() {
 		if match(n) {
 			found = append(found, n)

@@ -30,6 +30,8 @@ type arrivalExtra struct {
 // busyOffer in a sendID stands for the offer's busyFlag.
 const busyOffer = 1 << 63
 
+func (a *arrival) offerID() uint64 { return a.sendID &^ busyOffer }
+
 // unexpected holds messages under their own envelope and, for each kind of
 // wildcard that the program has ever used, under that too.
 type unexpected struct {
@@ -63,6 +65,15 @@ func (u *unexpected) keep(key *Envelope, a *arrival, payload []byte) *Message {
 	kept.bytes, kept.peer, kept.signature, kept.sendID, kept.handle = a.bytes, a.peer, a.signature, a.sendID, a.handle
 	kept.order, kept.extra = u.arrivals, extra
 	return msg
+}
+
+// fill makes an offered message an eager one.
+func (u *unexpected) fill(msg *Message, payload []byte) {
+	a := &msg.item
+	if a.extra == nil {
+		a.extra = new(arrivalExtra)
+	}
+	a.sendID, a.extra.payload = 0, append(make([]byte, 0, 1<<sizeClass(len(payload))), payload...)
 }
 
 func (u *unexpected) recycle(msg *Message) {

@@ -22,6 +22,7 @@ type Receipt struct {
 const (
 	awaited = 1 << iota
 	reported
+	groupShift = iota // the bits from here up are a WaitGroup
 )
 
 // MarkAwaited notes that a goroutine sleeps until the operation ends, with no other

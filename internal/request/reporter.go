@@ -13,6 +13,7 @@ type Reporter struct {
 	engine   *progress.Engine
 	outcomes Slab[Outcome]
 	failures atomic.Uint64
+	groups   atomic.Uint32
 }
 
 // NewReporter returns the reporter of a rank.

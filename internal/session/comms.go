@@ -50,13 +50,18 @@ func (s *Session) NewComm(layout comm.Layout, name string) (*dispatch.Comm, erro
 	f := s.Framework(collFramework)
 	choice := dispatch.Choice{Framework: f, Logger: s.selectionLogger(f, layout.Params)}
 	checked := s.Core.CheckCollectives.Get()
-	choice.Settings = []mca.Setting{{Name: s.Core.CheckCollectives.Name(), Value: strconv.FormatBool(checked)}}
+	choice.Settings = []mca.Setting{
+		{Name: s.Core.CheckCollectives.Name(), Value: strconv.FormatBool(checked)},
+		{Name: s.Core.UnexpectedLimit.Name(), Value: strconv.Itoa(s.Core.UnexpectedLimit.Get())},
+	}
 	if checked {
 		choice.Wrap = collcheck.Wrap
 	}
 
+	s.Matcher.OpenContext(layout.Context, layout.Local, layout.Remote)
 	c, err := dispatch.New(&s.dispatch, layout, name, choice)
 	if err != nil {
+		s.Matcher.CloseContext(layout.Context)
 		return nil, err
 	}
 	s.mu.Lock()
@@ -66,6 +71,7 @@ func (s *Session) NewComm(layout comm.Layout, name string) (*dispatch.Comm, erro
 }
 
 func (s *Session) forget(c *dispatch.Comm) {
+	s.Matcher.CloseContext(c.Context)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.comms, c.Context)
@@ -83,6 +89,7 @@ func (s *Session) createWorld() (err error) {
 		Engine: s.Engine, Matcher: s.Matcher, Requests: s.Requests, Logger: s.Logger, Transport: s.Transport, TransportTraits: s.transportTraits,
 	}
 	s.dispatch.Released = s.forget
+	s.Engine.Go(s.Peers.StartMessages)
 
 	everyone := make([]int32, s.Job.Size)
 	for rank := range everyone {

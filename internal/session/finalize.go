@@ -13,9 +13,9 @@ import (
 // ErrFinalized is the error of any call after Finalize.
 var ErrFinalized = errs.New(errs.ErrFinalized, "the session has been finalized")
 
-// departureDelay is how long a rank waits in Finalize before it tells the others
+// announcementDelay is how long a rank waits in Finalize before it tells the others
 // to stop waiting for it. A sound job never gets that far.
-const departureDelay = 500 * time.Millisecond
+const announcementDelay = 500 * time.Millisecond
 
 // Finalize waits for every rank to call it, and then ends the session. It
 // releases everything even if it fails.
@@ -29,7 +29,7 @@ func (s *Session) Finalize() error {
 		s.Engine.Poll()
 		s.warnOfLeftovers()
 		// No rank closes a transport until all have stopped taking that for a death.
-		s.Engine.Do(s.Matcher.BeginClosing)
+		s.Engine.Do(s.Peers.BeginClosing)
 		err = launcherError(s.launcher.Barrier(s.Core.StartupTimeout.Get()))
 	}
 	s.halt(ErrFinalized)
@@ -54,8 +54,8 @@ func (s *Session) meetToFinalize() error {
 		select {
 		case err := <-met:
 			return err
-		case <-time.After(departureDelay):
-			s.Engine.Go(s.Matcher.Depart)
+		case <-time.After(announcementDelay):
+			s.Engine.Go(s.Matcher.AnnounceFinalize)
 		}
 	}
 }
@@ -71,7 +71,10 @@ func (s *Session) interrupt(cause error) {
 		for _, remove := range removers {
 			remove()
 		}
-		s.Engine.Do(func() { s.Matcher.Shutdown(cause) })
+		s.Engine.Do(func() {
+			s.Peers.Shutdown(cause)
+			s.Matcher.Shutdown(cause)
+		})
 	})
 }
 

@@ -75,7 +75,8 @@ func (m member) close() error {
 }
 
 func (s *Session) openComponent(m member) (opened bool, err error) {
-	env := s.newEnv(m)
+	messenger := s.Peers.Messenger(m.String())
+	env := s.newEnv(m, messenger)
 	if opener, ok := m.Instance.(framework.Opener); ok {
 		err = opener.Open(env)
 	}
@@ -89,6 +90,7 @@ func (s *Session) openComponent(m member) (opened bool, err error) {
 	}
 
 	s.Job.Unpublish(m.String())
+	messenger.Close()
 	s.skip(m, "it failed to open: "+err.Error())
 	switch {
 	case errors.Is(err, errors.ErrUnsupported):
@@ -109,11 +111,11 @@ func (s *Session) skip(m member, why string) {
 	}
 }
 
-func (s *Session) newEnv(m member) *framework.Env {
+func (s *Session) newEnv(m member, messenger job.Messenger) *framework.Env {
 	box := new(opaque.Box[job.Component])
 	c := box.Open()
 	*c = job.Component{
-		Job: s.Job, Key: m.String(), Engine: s.Engine, AddSource: s.Engine.Add,
+		Job: s.Job, Key: m.String(), Engine: s.Engine, AddSource: s.Engine.Add, Messenger: messenger,
 		Registerer: s.componentRegisterer(),
 		LoggerAt: func(verbosity int) *slog.Logger {
 			return s.frameworkLogger(m.framework, verbosity).With("component", m.Name)

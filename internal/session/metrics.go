@@ -10,7 +10,7 @@ import (
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/diagnose/metrics"
 	"github.com/mica-mpi/mica/internal/job"
-	"github.com/mica-mpi/mica/internal/match"
+	"github.com/mica-mpi/mica/internal/peer"
 	"github.com/mica-mpi/mica/internal/progress"
 )
 
@@ -83,7 +83,7 @@ func (s *Session) endMetrics() {
 
 // read may be called from any goroutine outside the engine, even a stopped one.
 func (s *Session) read() metrics.Reading {
-	now := metrics.Reading{Traffic: map[string]match.Traffic{}, ActiveCollectives: int(s.dispatch.Started.Load())}
+	now := metrics.Reading{Traffic: map[string]peer.Traffic{}, ActiveCollectives: int(s.dispatch.Started.Load())}
 	s.Engine.Do(func() {
 		now.Stats = s.Matcher.Stats()
 		for _, t := range s.router.transports {

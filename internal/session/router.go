@@ -11,7 +11,7 @@ import (
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/framework/btl"
-	"github.com/mica-mpi/mica/internal/match"
+	"github.com/mica-mpi/mica/internal/peer"
 	"github.com/mica-mpi/mica/internal/progress"
 )
 
@@ -20,13 +20,13 @@ type router struct {
 	session *Session
 	logger  *slog.Logger
 
-	transports []*match.Transport // best first
-	removers   []func()           // of the btls' pollers
+	transports []*peer.Transport // best first
+	removers   []func()          // of the btls' pollers
 	warned     bool
 }
 
 func (r *router) add(name string, component btl.Component, env *framework.Env) error {
-	t := &match.Transport{Name: name}
+	t := &peer.Transport{Name: name}
 	module, err := component.Init(env, r.session.Matcher.Receiver(t))
 	switch {
 	case err != nil:
@@ -37,7 +37,7 @@ func (r *router) add(name string, component btl.Component, env *framework.Env) e
 	r.session.Engine.Do(func() {
 		t.Module = *module
 		r.transports = append(r.transports, t)
-		slices.SortStableFunc(r.transports, func(a, b *match.Transport) int { return cmp.Compare(b.Exclusivity, a.Exclusivity) })
+		slices.SortStableFunc(r.transports, func(a, b *peer.Transport) int { return cmp.Compare(b.Exclusivity, a.Exclusivity) })
 	})
 	return nil
 }
@@ -48,40 +48,40 @@ func (r *router) addSource(source *progress.Source) (remove func()) {
 	return remove
 }
 
-func (r *router) connect(peer int) (*match.Transport, btl.Endpoint, error) {
+func (r *router) connect(rank int) (*peer.Transport, btl.Endpoint, error) {
 	var names, failures []string
 	for _, t := range r.transports {
 		names = append(names, t.Name)
-		if !t.Reaches(peer) {
+		if !t.Reaches(rank) {
 			continue
 		}
-		endpoint, err := t.Connect(peer)
+		endpoint, err := t.Connect(rank)
 		switch {
 		case errors.Is(err, errs.ErrProcFailed):
-			return nil, nil, fmt.Errorf("rank %d failed (%s: %w)", peer, t.Name, err)
+			return nil, nil, fmt.Errorf("rank %d failed (%s: %w)", rank, t.Name, err)
 		case err != nil:
 			failures = append(failures, fmt.Sprintf("%s: %v", t.Name, err))
 			continue
 		case len(failures) > 0 && !r.warned:
 			r.warned = true
-			r.logger.Warn("falling back to a slower transport", "peer", peer, "btl", t.Name, "reason", failures[0])
+			r.logger.Warn("falling back to a slower transport", "peer", rank, "btl", t.Name, "reason", failures[0])
 		}
-		r.logger.Info("selected", "peer", peer, "component", t.Name, "exclusivity", t.Exclusivity)
+		r.logger.Info("selected", "peer", rank, "component", t.Name, "exclusivity", t.Exclusivity)
 		return t, endpoint, nil
 	}
 	why := append([]string{"open here: " + strings.Join(names, ", ")}, failures...)
 	return nil, nil, errs.New(errs.ErrArg, "no transport reaches rank %d with %s (%s)",
-		peer, r.session.Framework(btlFramework).Setting(nil), strings.Join(why, "; "))
+		rank, r.session.Framework(btlFramework).Setting(nil), strings.Join(why, "; "))
 }
 
 // Transport returns the name of the btl that reaches a world rank, or "".
-func (s *Session) Transport(peer int) (name string) {
+func (s *Session) Transport(rank int) (name string) {
 	s.Engine.Do(func() {
-		if name = s.Matcher.TransportTo(peer); name != "" || s.Finalized() {
+		if name = s.Peers.TransportTo(rank); name != "" || s.Finalized() {
 			return
 		}
 		for _, t := range s.router.transports {
-			if t.Reaches(peer) {
+			if t.Reaches(rank) {
 				name = t.Name
 				return
 			}
@@ -91,8 +91,8 @@ func (s *Session) Transport(peer int) (name string) {
 }
 
 // transportTraits returns what the btl that reaches a world rank declares.
-func (s *Session) transportTraits(peer int) (traits btl.Traits) {
-	name := s.Transport(peer)
+func (s *Session) transportTraits(rank int) (traits btl.Traits) {
+	name := s.Transport(rank)
 	s.Engine.Do(func() {
 		for _, t := range s.router.transports {
 			if t.Name == name {

@@ -20,6 +20,7 @@ import (
 	"github.com/mica-mpi/mica/internal/match"
 	"github.com/mica-mpi/mica/internal/mca"
 	"github.com/mica-mpi/mica/internal/mca/catalog"
+	"github.com/mica-mpi/mica/internal/peer"
 	"github.com/mica-mpi/mica/internal/progress"
 	"github.com/mica-mpi/mica/internal/request"
 	"github.com/mica-mpi/mica/params"
@@ -42,6 +43,7 @@ type Session struct {
 	*catalog.Catalog
 	Job      *job.Job
 	Engine   *progress.Engine
+	Peers    *peer.Layer
 	Requests *request.Reporter
 	Matcher  *match.Matcher
 	Logger   *slog.Logger
@@ -101,14 +103,7 @@ func (s *Session) startEngine() {
 		Stuck:      s.logStuck,
 		StuckAfter: s.Core.HangTimeout.Get(),
 	})
-	s.router = router{session: s, logger: s.frameworkLogger(s.Framework(btlFramework), 0)}
-	s.Requests = request.NewReporter(s.Engine)
-	s.Matcher = match.New(match.Config{
-		Engine: s.Engine, Requests: s.Requests, Logger: s.Logger,
-		Rank: s.Job.Rank, Size: s.Job.Size, Crowded: s.Job.Crowded,
-		Connect: s.router.connect,
-		Lost:    s.recordDeath,
-	})
+	s.startMessaging()
 }
 
 // open takes the components through their start. If it fails, what was started

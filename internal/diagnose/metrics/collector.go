@@ -7,13 +7,14 @@ import (
 
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/match"
+	"github.com/mica-mpi/mica/internal/peer"
 )
 
 // Reading is a rank's state at one moment.
 type Reading struct {
 	match.Stats
 	// Traffic is by the name of the btl.
-	Traffic           map[string]match.Traffic
+	Traffic           map[string]peer.Traffic
 	ActiveCollectives int
 	Waited            time.Duration
 }

@@ -11,7 +11,7 @@ import (
 type Core struct {
 	ParamCheck, SyncSends, YieldWhenIdle, Singleton *params.Param[bool]
 	CheckCollectives, CheckBuffers                  *params.Param[bool]
-	BsendLimit                                      *params.Param[int]
+	BsendLimit, UnexpectedLimit                     *params.Param[int]
 	StartupTimeout, HangTimeout                     *params.Param[time.Duration]
 }
 
@@ -46,6 +46,11 @@ func registerCore(set *params.Set) Core {
 			Name: "bsend_limit", Level: 4,
 			Help: "The most memory that a rank's undelivered buffered sends may hold.",
 		}, 256<<20, 0, math.MaxInt),
+		UnexpectedLimit: r.Size(params.Spec{
+			Name: "unexpected_limit", Level: 4, Scope: params.AllEq,
+			Help: "The most memory that a rank's messages may hold before their receives are posted; beyond it, senders wait. " +
+				"The peers share it evenly, but each gets at least 256 KiB, or all of it if that is less.",
+		}, 32<<20, 0, math.MaxInt),
 		StartupTimeout: r.Duration(params.Spec{
 			Name: "startup_timeout", Level: 3,
 			Help: "How long a rank waits for the launcher and the other ranks at start-up. 0 waits for ever.",

@@ -1,0 +1,89 @@
+package match
+
+import (
+	"math/bits"
+
+	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/internal/peer"
+)
+
+// Credit bounds the memory that a rank's unexpected eager messages take. A small
+// message for which the sender has none is offered like a large one, so that it can be
+// matched. As credit comes back, the sender pushes the data of those offers after
+// them, oldest first; a receiver that takes them in order then never has to ask.
+
+// leastWindow is the credit of each peer, however many share Config.UnexpectedLimit,
+// unless that itself is less.
+const leastWindow = 256 << 10
+
+func windowOf(limit, ranks int) int { return max(limit/max(ranks-1, 1), min(limit, leastWindow)) }
+
+// sizeClass returns the log of the capacity that holds an unexpected payload.
+func sizeClass(bytes int) int { return bits.Len(uint(max(bytes, 16) - 1)) }
+
+// cost is the memory that an unexpected eager message takes, envelope included.
+func cost(bytes int) int { return 144 + 1<<sizeClass(bytes) }
+
+func (p *remote) hasRoomFor(bytes int) bool { return bytes <= p.eagerLimit && cost(bytes) <= p.credit }
+
+// repay returns the credit of an eager message that this rank no longer holds.
+func (m *Matcher) repay(p *remote, bytes int) {
+	if p.owed += cost(bytes); p.owed >= m.window/4 {
+		m.sendCredit(p)
+	}
+}
+
+func (m *Matcher) sendCredit(p *remote) {
+	m.send(p, peer.Header(creditFrame, uint64(p.owed), 0, 0), nil)
+	p.owed = 0
+}
+
+func (m *Matcher) onCredit(p *remote, h *btl.Header, _ []byte) (valid bool) {
+	if h[0] > uint64(m.window-p.credit) {
+		return false
+	}
+	if p.credit += int(h[0]); p.offers != nil {
+		m.push(p)
+	}
+	return true
+}
+
+// push spends p's credit on the offers that were made for lack of it.
+func (m *Matcher) push(p *remote) {
+	for o := range p.offers.sent.from(p.offers.nextPush) {
+		s := &o.item
+		if s.lacksCredit && !s.granted && !s.cancelling {
+			if !p.hasRoomFor(s.Data.Bytes) {
+				break
+			}
+			p.credit -= cost(s.Data.Bytes)
+			m.forgetOffer(p, o)
+			m.peers.Queue(p.Peer, (*wholeMessage)(o)).Header = peer.Header(pushFrame, s.id, 0, 0)
+		}
+		p.offers.nextPush = s.id + 1
+	}
+	m.peers.Flush(p.Peer)
+}
+
+// onPush takes the data of an offer. If that has been granted meanwhile, the sender
+// ignores the grant.
+func (m *Matcher) onPush(p *remote, h *btl.Header, payload []byte) (valid bool) {
+	switch offer := p.receivedOffer(h[0]); {
+	case offer.message != nil:
+		if len(payload) != offer.message.item.bytes {
+			return false
+		}
+		p.offers.received.remove(h[0])
+		m.unexpected.fill(offer.message, payload)
+		return true
+	case offer.receive != nil:
+		r := &offer.receive.item
+		if len(payload) < r.receipt.Bytes {
+			return false
+		}
+		r.store(0, payload[:r.receipt.Bytes])
+		m.endTransfer(p, offer.receive, r.receipt.Err)
+	}
+	m.repay(p, len(payload))
+	return true
+}

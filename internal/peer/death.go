@@ -1,0 +1,89 @@
+package peer
+
+import (
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/progress"
+)
+
+type deaths struct {
+	dead      []death // in the order noticed
+	listeners []*listener
+}
+
+type death struct {
+	rank  int
+	cause error
+}
+
+type listener struct {
+	tell    func(rank int, cause error)
+	told    int // how many of deaths.dead
+	removed atomic.Bool
+}
+
+// Fail records that a peer is dead or, if cause matches errs.ErrArg, that a limit or
+// setting has cut it off.
+func (r *Receiver) Fail(rank int, cause error) {
+	l := r.layer
+	if uint(rank) >= uint(len(l.peers)) || l.closing || l.stopped != nil {
+		return
+	}
+	err := errs.New(errs.ErrProcFailed, "rank %d failed (%s: %w)", rank, r.transport.Name, cause)
+	if errors.Is(cause, errs.ErrArg) {
+		err = errs.New(errs.ErrArg, "cannot reach rank %d (%s: %w)", rank, r.transport.Name, cause)
+	}
+	switch p := l.peers[rank]; {
+	case p == nil:
+		p = &Peer{Rank: int32(rank), Failure: err}
+		l.peers[rank] = p
+		l.announce(p)
+		l.fail(p, err)
+	case p.Failure == nil:
+		l.fail(p, err)
+	}
+}
+
+func (l *Layer) fail(p *Peer, err error) {
+	p.Failure = err
+	if errors.Is(err, errs.ErrProcFailed) {
+		l.config.Lost(int(p.Rank))
+		l.deaths.dead = append(l.deaths.dead, death{int(p.Rank), err})
+		// Deferred, since a listener may use what is in the middle of connecting.
+		l.engine.Defer(&progress.Task{Run: l.deaths.tellListeners})
+	}
+	delete(l.messages.partial, p.Rank)
+	l.dropBacklog(p)
+	for _, o := range l.observers {
+		o.Failed(p)
+	}
+}
+
+// OnDeath has tell called inside the engine for every death that this rank has noticed
+// or notices, in order, until remove is called. Both may be called from anywhere.
+func (l *Layer) OnDeath(tell func(rank int, cause error)) (remove func()) {
+	d, added := &l.deaths, &listener{tell: tell}
+	l.engine.Go(func() {
+		d.listeners = append(d.listeners, added)
+		d.tell(added)
+	})
+	return func() {
+		added.removed.Store(true)
+		l.engine.Go(func() { d.listeners = slices.DeleteFunc(d.listeners, func(x *listener) bool { return x == added }) })
+	}
+}
+
+func (d *deaths) tellListeners() {
+	for _, to := range d.listeners {
+		d.tell(to)
+	}
+}
+
+func (d *deaths) tell(to *listener) {
+	for ; to.told < len(d.dead) && !to.removed.Load(); to.told++ {
+		to.tell(d.dead[to.told].rank, d.dead[to.told].cause)
+	}
+}

@@ -1,0 +1,30 @@
+package session
+
+import (
+	"strings"
+
+	"github.com/mica-mpi/mica/internal/match"
+	"github.com/mica-mpi/mica/internal/peer"
+	"github.com/mica-mpi/mica/internal/request"
+)
+
+// startMessaging builds the layers between the engine and the communicators.
+func (s *Session) startMessaging() {
+	s.router = router{session: s, logger: s.frameworkLogger(s.Framework(btlFramework), 0)}
+	s.Requests = request.NewReporter(s.Engine)
+	s.Peers = peer.New(peer.Config{Engine: s.Engine, Size: s.Job.Size, Connect: s.router.connect, Lost: s.recordDeath})
+	s.Matcher = match.New(match.Config{
+		Engine: s.Engine, Peers: s.Peers, Requests: s.Requests, Logger: s.Logger,
+		Rank: s.Job.Rank, Size: s.Job.Size, Crowded: s.Job.Crowded, Goroutines: s.Job.Goroutines(),
+		UnexpectedLimit: s.Core.UnexpectedLimit.Get(),
+		Stalled:         s.warnOfStalled,
+	})
+	// A peer may fail to create the world before this rank has begun to.
+	s.Matcher.OpenContext(worldContext, nil, nil)
+}
+
+func (s *Session) warnOfStalled(waits []match.Entry) {
+	now := snapshot{comms: s.liveComms()}
+	s.Logger.Warn("no other rank can end this wait, since its peers are in Finalize; it goes on, in case another goroutine sends or cancels",
+		"waiting", strings.Join(now.list("", waits, now.operation), "; "))
+}
