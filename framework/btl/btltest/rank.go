@@ -12,6 +12,7 @@ import (
 	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/internal/job"
 	"github.com/mica-mpi/mica/internal/opaque"
+	"github.com/mica-mpi/mica/internal/peer"
 	"github.com/mica-mpi/mica/internal/progress"
 )
 
@@ -41,8 +42,10 @@ func (r *rank) start(launcher *job.Goroutines) error {
 		return err
 	}
 	logger := slog.New(slog.DiscardHandler)
+	// These ranks exchange bare frames, so a component's own messages are held for good.
+	messenger := peer.New(peer.Config{Engine: r.engine, Size: place.Size}).Messenger(r.job.name)
 	box := opaque.Of(job.Component{
-		Job: place, Key: r.job.name, Engine: r.engine, AddSource: r.engine.Add,
+		Job: place, Key: r.job.name, Engine: r.engine, AddSource: r.engine.Add, Messenger: messenger,
 		Logger: logger, LoggerAt: func(int) *slog.Logger { return logger }, Registerer: prometheus.NewRegistry(),
 	})
 	env := (*framework.Env)(&box)
