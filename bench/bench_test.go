@@ -134,6 +134,10 @@ func TestCommands(t *testing.T) {
 		{"--sets tcp", mica, "tree/mpirun -n 2 --bind-to core --mca btl tcp tree/mpibench --format csv"},
 		{"--sets shm", openMPI, "env GLIBC_TUNABLES=glibc.malloc.hugetlb=1 openmpi/bin/mpirun -n 2 --bind-to core " +
 			"--allow-run-as-root --mca pml ob1 --mca btl self,sm twin-openmpi"},
+		{"--sets rate --cases rate_8", openMPI, "env GLIBC_TUNABLES=glibc.malloc.hugetlb=1 openmpi/bin/mpirun -n 2 --bind-to core " +
+			"--allow-run-as-root --mca pml ob1 --mca mpi_yield_when_idle 1 --mca btl self,sm twin-openmpi"},
+		{"--sets unbound", unbound, "tree/mpirun -n 2 --bind-to none tree/mpibench --format csv"},
+		{"--sets unbound", mica, "tree/mpirun -n 2 --bind-to core tree/mpibench --format csv"},
 		{"--sets crowded", mica, "taskset -c 4,5 tree/mpirun -n 8 --bind-to none tree/mpibench --format csv"},
 		{"--sets goroutines", processes, "tree/mpirun -n 2 --bind-to none --mca coll ^sm tree/mpibench --format csv"},
 	} {

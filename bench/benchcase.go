@@ -19,6 +19,10 @@ type benchCase struct {
 
 func (c benchCase) String() string { return c.Benchmark + ":" + strconv.Itoa(c.Bytes) }
 
+func (c benchCase) hasThreads() bool {
+	return strings.HasPrefix(c.Benchmark, "rate_") && c.Benchmark != "rate_1"
+}
+
 func (c benchCase) label() string {
 	if sizeless(c.Benchmark) {
 		return c.Benchmark

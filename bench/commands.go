@@ -99,8 +99,11 @@ func (l *launcher) command(s set, p program) (argv []string) {
 func (l *launcher) openMPIFlags(s set) []string {
 	flags := []string{"--allow-run-as-root", "--mca", "pml", "ob1"}
 	if l.oversubscribed(s) {
-		// It yields unasked only if the whole machine is too small, which taskset does not make it.
-		flags = append(flags, "--oversubscribe", "--mca", "mpi_yield_when_idle", "1")
+		flags = append(flags, "--oversubscribe")
+	}
+	// It yields unasked only if the whole machine has too few cores for the ranks: it sees neither taskset nor threads.
+	if l.oversubscribed(s) || slices.ContainsFunc(s.cases, benchCase.hasThreads) {
+		flags = append(flags, "--mca", "mpi_yield_when_idle", "1")
 	}
 	if s.tcp {
 		return append(flags, "--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo")

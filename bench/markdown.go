@@ -50,7 +50,7 @@ func (all *results) headline() string {
 		if !scored || !s.hasPeers() || s.Name == firstSet {
 			continue
 		}
-		about := fmt.Sprintf("%d ranks, %s", s.Ranks, s.About)
+		about := fmt.Sprintf("%d on %d ranks: %s", len(s.Rows), s.Ranks, s.About)
 		if s.Setup != nil && s.Setup.hardware() != all.hardware() {
 			about += " (" + s.Setup.hardware() + ")"
 		}
@@ -58,6 +58,30 @@ func (all *results) headline() string {
 	}
 	writeTable(&text, []string{"Set", "Cases", "Beside", "Geometric mean", "Worst case"}, rows)
 	return text.String() + all.hugePagesNote()
+}
+
+// noGain lists each set's cases that are level with a peer or behind it, worst first.
+func (all *results) noGain() string {
+	const level, mostListed = 0.97, 8
+	var text strings.Builder
+	fmt.Fprintf(&text, "\n## Where Mica gains nothing\n\nThese cases have a ratio of %g or more.\n\n", level)
+	for _, s := range all.Sets {
+		if _, scored := s.score(); !scored || !s.hasPeers() || s.Name == firstSet {
+			continue
+		}
+		var cases []string
+		for _, c := range slices.Backward(s.caseRatios()) {
+			if c.ratio >= level {
+				cases = append(cases, s.formatCase(c))
+			}
+		}
+		list := cmp.Or(strings.Join(cases[:min(len(cases), mostListed)], ", "), "none")
+		if len(cases) > mostListed {
+			list += fmt.Sprintf(" and %d more", len(cases)-mostListed)
+		}
+		fmt.Fprintf(&text, "- %s, %d of %d: %s.\n", s.Name, len(cases), len(s.Rows), list)
+	}
+	return text.String()
 }
 
 func (all *results) hugePagesNote() string {

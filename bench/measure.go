@@ -144,15 +144,19 @@ func (l *launcher) addRound(ctx context.Context, r *setResult) error {
 
 // runJob adds one program's figure to each row that it has a benchmark for.
 func (l *launcher) runJob(ctx context.Context, s set, p program, all []row) error {
-	argv := append(l.command(s, p), "--batch-time", fmt.Sprintf("%dus", s.batchTime.Microseconds()))
 	var rows []*row
+	s.cases = nil
 	for i, r := range all {
 		if p.measures(r.benchCase) {
-			argv, rows = append(argv, r.String()), append(rows, &all[i])
+			s.cases, rows = append(s.cases, r.benchCase), append(rows, &all[i])
 		}
 	}
 	if len(rows) == 0 {
 		return nil
+	}
+	argv := append(l.command(s, p), "--batch-time", fmt.Sprintf("%dus", s.batchTime.Microseconds()))
+	for _, c := range s.cases {
+		argv = append(argv, c.String())
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(len(rows)+1)*caseTimeout)
 	defer cancel()

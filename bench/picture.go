@@ -11,12 +11,12 @@ import (
 // The picture's measures, in pixels.
 const (
 	pictureWidth = 900
-	axisLeft     = 190
+	axisLeft     = 270
 	axisRight    = pictureWidth - 30
 	headerHeight = 64
 	footerHeight = 44
 	dotPitch     = 7
-	bandMargin   = 22
+	bandMargin   = 26
 )
 
 const (
@@ -90,7 +90,6 @@ func (all *results) picture() string {
 	canvas.Gstyle("font:12px sans-serif;fill:#222")
 	canvas.Text(12, 24, "Mica's time over its faster rival's", "font-size:16px;font-weight:bold")
 	canvas.Text(12, 44, "A dot is a case, and a bar a set's geometric mean. Left of 1, Mica is faster.")
-	canvas.Text(axisRight, 24, all.hardware(), "text-anchor:end")
 	for power := axis.low; power <= axis.high; power++ {
 		x, stroke := axis.x(math.Exp2(float64(power))), "stroke:#ddd"
 		if power == 0 {
@@ -119,8 +118,9 @@ func powerOfTwo(power int) string {
 func (b band) draw(canvas *svg.SVG, axis ratioAxis, top int) {
 	middle := top + b.height/2
 	canvas.Line(12, top, axisRight, top, "stroke:#ddd")
-	canvas.Text(12, middle-2, fmt.Sprintf("%s: %.2f", b.Name, b.mean), "font-weight:bold")
-	canvas.Text(12, middle+13, "beside "+b.rivals())
+	canvas.Text(12, middle-10, fmt.Sprintf("%s: %.2f", b.Name, b.mean), "font-weight:bold")
+	canvas.Text(12, middle+5, "beside "+b.rivals())
+	canvas.Text(12, middle+20, "worst: "+b.formatCase(b.worst))
 	for _, d := range b.dots {
 		fill := aheadColor
 		if d.ratio > 1 {
@@ -132,5 +132,4 @@ func (b band) draw(canvas *svg.SVG, axis ratioAxis, top int) {
 		canvas.Gend()
 	}
 	canvas.Line(axis.x(b.mean), top+bandMargin/2, axis.x(b.mean), top+b.height-bandMargin/2, "stroke:#222;stroke-width:3")
-	canvas.Text(axisRight-4, top+15, "worst: "+b.formatCase(b.worst), "text-anchor:end;font-size:11px")
 }

@@ -23,7 +23,7 @@ var errNotPublishable = errors.New("the manual shows no comparison with another 
 // pages gives, for each page, what goes between its markers.
 var pages = map[string]func(*results) string{
 	"README.md":           (*results).headline,
-	"docs/performance.md": (*results).summary,
+	"docs/performance.md": func(all *results) string { return all.summary() + all.noGain() },
 	"docs/results.md":     func(all *results) string { return strings.TrimPrefix(all.sections(), "\n") },
 }
 
