@@ -10,22 +10,35 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/mica-mpi/mica/framework/coll"
-	"github.com/mica-mpi/mica/internal/comm/dispatch"
+	"github.com/mica-mpi/mica/internal/mca"
 	"github.com/mica-mpi/mica/internal/session"
-	"github.com/mica-mpi/mica/params"
 )
 
 // explanation is what the world communicator of a job would choose.
 type explanation struct {
 	Ranks int `json:"ranks"`
 	Bytes int `json:"bytes"`
-	// Transport is the btl from the first rank to the last.
+	// Transport is the component that carries messages from the first rank to the last.
 	Transport string `json:"transport"`
+	// The first framework that selects among its components is shown without its name.
+	selection
+	Others []namedSelection `json:"other_frameworks,omitempty"`
+
+	transportFramework string
+}
+
+// selection is one framework's choice among its components.
+type selection struct {
 	// Enabled has the highest priority first.
 	Enabled  []offer   `json:"enabled"`
 	Declined []decline `json:"declined"`
 	Slots    []slot    `json:"slots"`
+}
+
+type namedSelection struct {
+	Framework string `json:"framework"`
+	ChosenFor string `json:"chosen_for"`
+	selection
 }
 
 type offer struct {
@@ -49,13 +62,21 @@ type slot struct {
 }
 
 // explain starts such a job and looks, so it cannot disagree with a real one.
-func explain(ranks, bytes int, sources params.Sources, stderr io.Writer) (explanation, error) {
-	e := explanation{Ranks: ranks, Bytes: bytes, Enabled: []offer{}, Declined: []decline{}}
-	options := session.Options{Sources: sources, Logger: slog.New(slog.NewTextHandler(stderr, nil))}
+func explain(ranks, bytes int, options session.Options, stderr io.Writer) (explanation, error) {
+	e := explanation{Ranks: ranks, Bytes: bytes}
+	options.Logger = slog.New(slog.NewTextHandler(stderr, nil))
 	err := session.Rehearse(ranks, options, func(s *session.Session) error {
-		if s.Job.Rank == 0 {
-			e.Transport = s.Transport(ranks - 1)
-			e.read(s.World)
+		for _, d := range options.Descriptors() {
+			if d.Explain == nil {
+				continue
+			}
+			choice, err := d.Explain(s, bytes)
+			if err != nil {
+				return err
+			}
+			if s.Job.Rank == 0 {
+				e.add(d.Descriptor, choice)
+			}
 		}
 		return nil
 	})
@@ -65,36 +86,59 @@ func explain(ranks, bytes int, sources params.Sources, stderr io.Writer) (explan
 	return e, nil
 }
 
-func (e *explanation) read(world *dispatch.Comm) {
-	var enabled []dispatch.Verdict
-	for _, v := range slices.Backward(world.Verdicts) {
-		if v.Declined != "" {
-			e.Declined = append(e.Declined, decline{v.Name, v.Declined})
-		} else {
-			e.Enabled, enabled = append(e.Enabled, offer{v.Name, v.Priority}), append(enabled, v)
-		}
+func (e *explanation) add(d mca.Descriptor, choice mca.Explanation) {
+	if choice.Route != "" {
+		e.transportFramework, e.Transport = d.Name, choice.Route
 	}
-	for _, form := range dispatch.Forms {
-		for op := range coll.Operations() {
-			s := slot{op.Slot(form), world.Provider(op, form), world.Algorithm(op, form, e.Bytes), []string{}, []string{}}
-			outranks := true
-			for _, v := range enabled {
-				switch {
-				case v.Name == s.Component:
-					outranks = false
-				case outranks:
-					s.LeftBy = append(s.LeftBy, v.Name)
-				case coll.Table(v.Module.Slots).Fills(op, form):
-					s.Beats = append(s.Beats, v.Name)
-				}
-			}
-			e.Slots = append(e.Slots, s)
-		}
+	switch {
+	case choice.Verdicts == nil && choice.Slots == nil:
+	case e.Enabled == nil:
+		e.selection = newSelection(d, choice)
+	default:
+		e.Others = append(e.Others, namedSelection{d.Name, d.ChosenFor, newSelection(d, choice)})
 	}
 }
 
+func newSelection(d mca.Descriptor, choice mca.Explanation) selection {
+	s := selection{[]offer{}, []decline{}, []slot{}}
+	for _, v := range slices.Backward(choice.Verdicts) {
+		switch {
+		case v.Declined != "":
+			s.Declined = append(s.Declined, decline{v.Name, v.Declined})
+		case d.Layered || len(s.Enabled) == 0:
+			s.Enabled = append(s.Enabled, offer{v.Name, v.Priority})
+		default:
+			s.Declined = append(s.Declined, decline{v.Name, fmt.Sprintf("%s outranks its priority of %d", s.Enabled[0].Component, v.Priority)})
+		}
+	}
+	for _, chosen := range choice.Slots {
+		row := slot{chosen.Name, chosen.Component, chosen.Algorithm, []string{}, []string{}}
+		outranks := true
+		for _, o := range s.Enabled {
+			switch {
+			case o.Component == chosen.Component:
+				outranks = false
+			case outranks:
+				row.LeftBy = append(row.LeftBy, o.Component)
+			case slices.Contains(chosen.FilledBy, o.Component):
+				row.Beats = append(row.Beats, o.Component)
+			}
+		}
+		s.Slots = append(s.Slots, row)
+	}
+	return s
+}
+
 func (e explanation) pretty(w io.Writer) {
-	fmt.Fprintf(w, "Processes: %d, on one node, over btl %s. Bytes: %d. Reductions: Sum of float64.\n\n", e.Ranks, e.Transport, e.Bytes)
+	fmt.Fprintf(w, "Processes: %d, on one node, over %s %s. Bytes: %d. Reductions: Sum of float64.\n\n", e.Ranks, e.transportFramework, e.Transport, e.Bytes)
+	e.tables(w)
+	for _, other := range e.Others {
+		fmt.Fprintf(w, "\nFramework %s, chosen for each %s:\n\n", other.Framework, other.ChosenFor)
+		other.tables(w)
+	}
+}
+
+func (e selection) tables(w io.Writer) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "COMPONENT\tVERDICT")
 	for _, o := range e.Enabled {
@@ -103,14 +147,16 @@ func (e explanation) pretty(w io.Writer) {
 	for _, d := range e.Declined {
 		fmt.Fprintf(table, "%s\tdeclined: %s\n", d.Component, oneLine(d.Reason))
 	}
-	fmt.Fprintln(table, "\nSLOT\tCOMPONENT\tALGORITHM\tOTHERS")
+	if len(e.Slots) > 0 {
+		fmt.Fprintln(table, "\nSLOT\tCOMPONENT\tALGORITHM\tOTHERS")
+	}
 	for _, s := range e.Slots {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", s.Name, cmp.Or(s.Component, "none"), cmp.Or(oneLine(s.Algorithm), "-"), e.others(s))
 	}
 	_ = table.Flush() // w keeps its first error for the final flush
 }
 
-func (e explanation) others(s slot) string {
+func (e selection) others(s slot) string {
 	var declined, clauses []string
 	for _, d := range e.Declined {
 		declined = append(declined, d.Component)
@@ -130,16 +176,23 @@ func (e explanation) parsable(w io.Writer) {
 	fields(w, "explain:ranks", strconv.Itoa(e.Ranks))
 	fields(w, "explain:bytes", strconv.Itoa(e.Bytes))
 	fields(w, "explain:transport", e.Transport)
+	e.lines(w, "explain")
+	for _, other := range e.Others {
+		other.lines(w, "explain:"+other.Framework)
+	}
+}
+
+func (e selection) lines(w io.Writer, prefix string) {
 	for _, o := range e.Enabled {
-		fields(w, "explain:component", o.Component, "priority", strconv.Itoa(o.Priority))
+		fields(w, prefix, "component", o.Component, "priority", strconv.Itoa(o.Priority))
 	}
 	for _, d := range e.Declined {
-		fields(w, "explain:component", d.Component, "declined", d.Reason)
+		fields(w, prefix, "component", d.Component, "declined", d.Reason)
 	}
 	for _, s := range e.Slots {
-		fields(w, "explain:slot", s.Name, "component", s.Component)
-		fields(w, "explain:slot", s.Name, "algorithm", s.Algorithm)
-		fields(w, "explain:slot", s.Name, "beats", strings.Join(s.Beats, ","))
-		fields(w, "explain:slot", s.Name, "left_by", strings.Join(s.LeftBy, ","))
+		fields(w, prefix, "slot", s.Name, "component", s.Component)
+		fields(w, prefix, "slot", s.Name, "algorithm", s.Algorithm)
+		fields(w, prefix, "slot", s.Name, "beats", strings.Join(s.Beats, ","))
+		fields(w, prefix, "slot", s.Name, "left_by", strings.Join(s.LeftBy, ","))
 	}
 }

@@ -1,4 +1,4 @@
 package ompiinfo
 
-// Run is Main without the process.
+// Run is Main without the process, and with further frameworks.
 var Run = run

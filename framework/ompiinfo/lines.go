@@ -3,7 +3,6 @@ package ompiinfo
 import (
 	"fmt"
 	"io"
-	"runtime"
 	"strconv"
 	"strings"
 
@@ -15,8 +14,6 @@ import (
 // Mica's interfaces have no version numbers, so a component's line shows those of
 // the Open MPI 5 interfaces that they stand for.
 const mcaVersion = "2.1.0"
-
-const standardVersion = "4.1.0"
 
 const labelColumns = 24
 
@@ -33,24 +30,8 @@ func continued(w io.Writer, text string) {
 
 func fields(w io.Writer, fields ...string) { fmt.Fprintln(w, oneLine(strings.Join(fields, ":"))) }
 
-type fact struct{ label, key, text string }
-
-func (l listing) facts() []fact {
-	if !l.overview {
-		return nil
-	}
-	return []fact{
-		{"Package", "package", "Mica"},
-		{"Mica", "ompi:version:full", l.Version},
-		{"MPI API", "mpi-api:version:full", standardVersion},
-		{"Ident string", "ident", l.Version},
-		{"Configured architecture", "config:arch", runtime.GOOS + "/" + runtime.GOARCH},
-		{"Go version", "compiler:go:version", runtime.Version()},
-	}
-}
-
 func (l listing) pretty(w io.Writer) {
-	for _, f := range l.facts() {
+	for _, f := range l.facts {
 		labelled(w, f.label, f.text)
 	}
 	for _, c := range l.Components {
@@ -106,7 +87,7 @@ func (p parameter) validValues() string {
 }
 
 func (l listing) parsable(w io.Writer) {
-	for _, f := range l.facts() {
+	for _, f := range l.facts {
 		fields(w, f.key, f.text)
 	}
 	for _, c := range l.Components {

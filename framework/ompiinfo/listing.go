@@ -21,7 +21,10 @@ type listing struct {
 	// Parameters are sorted by framework, and then by component with base first.
 	Parameters []parameter `json:"parameters"`
 
-	overview bool
+	// Facts are those that flags such as --path ask for, by their parsable keys.
+	Facts map[string]string `json:"facts,omitempty"`
+
+	facts []fact // the lines before the components
 }
 
 type component struct {
@@ -30,6 +33,7 @@ type component struct {
 	Aliases   []string `json:"aliases,omitempty"`
 
 	apiVersion string
+	excluded   bool // by its framework's list
 }
 
 type parameter struct {
@@ -84,11 +88,17 @@ func newListing(c *catalog.Catalog, req *request) (l listing, warnings []string,
 		}
 	}
 
-	l = listing{Version: mca.Version, Components: []component{}, Parameters: []parameter{}, overview: req.overview}
+	l = listing{Version: mca.Version, Components: []component{}, Parameters: []parameter{}}
+	if req.overview {
+		l.facts = overviewFacts()
+	}
 	for _, owner := range owners {
 		picked := slices.ContainsFunc(req.picks, func(p pick) bool { return p.matches(owner) })
 		if owner.Name != baseComponent && (picked || req.overview) {
 			l.Components = append(l.Components, owner)
+		}
+		if req.selectedOnly && owner.excluded {
+			continue
 		}
 		for _, d := range described {
 			if picked && d.Framework == owner.Framework && d.Component == owner.Name && d.Level <= req.level && cmp.Or(req.typeName, d.Type) == d.Type {
@@ -97,6 +107,16 @@ func newListing(c *catalog.Catalog, req *request) (l listing, warnings []string,
 		}
 	}
 	return l, warnings, nil
+}
+
+func (l *listing) addFacts(facts []fact) {
+	l.Facts = map[string]string{}
+	for _, f := range facts {
+		l.Facts[f.key] = f.text
+		if !slices.Contains(l.facts, f) {
+			l.facts = append(l.facts, f)
+		}
+	}
 }
 
 // ownersOf returns each framework's base and then its components.
@@ -108,7 +128,7 @@ func ownersOf(c *catalog.Catalog, described []params.Description) (owners []comp
 	}
 	for _, f := range c.Frameworks {
 		for _, member := range f.Components {
-			owners = append(owners, component{f.Name, member.Name, member.Naming.Aliases, f.APIVersion})
+			owners = append(owners, component{f.Name, member.Name, member.Naming.Aliases, f.APIVersion, !f.List.Get().Admits(member)})
 		}
 	}
 	slices.SortStableFunc(owners, func(a, b component) int { return cmp.Compare(a.Framework, b.Framework) })

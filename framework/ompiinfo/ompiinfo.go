@@ -26,11 +26,12 @@ import (
 
 // Main runs ompi_info on the process's arguments and environment, and exits: with
 // 0, or with 1 after printing why on standard error.
-func Main() { os.Exit(run(os.Args[1:], os.Environ(), os.Stdout, os.Stderr)) }
+func Main() { os.Exit(run(nil, os.Args[1:], os.Environ(), os.Stdout, os.Stderr)) }
 
-func run(args, environ []string, stdout, stderr io.Writer) (status int) {
+// run knows the extra frameworks beside Mica's own.
+func run(extra []session.Descriptor, args, environ []string, stdout, stderr io.Writer) (status int) {
 	out := bufio.NewWriter(stdout)
-	err := answer(args, environ, out, stderr)
+	err := answer(extra, args, environ, out, stderr)
 	if err == nil {
 		err = out.Flush()
 	}
@@ -47,7 +48,7 @@ type printable interface {
 	parsable(io.Writer)
 }
 
-func answer(args, environ []string, out, stderr io.Writer) error {
+func answer(extra []session.Descriptor, args, environ []string, out, stderr io.Writer) error {
 	req, err := parseRequest(args)
 	if err != nil {
 		return err
@@ -61,7 +62,7 @@ func answer(args, environ []string, out, stderr io.Writer) error {
 	case req.version:
 		result = release{mca.Version}
 	default:
-		if result, err = inspect(req, sources, stderr); err != nil {
+		if result, err = inspect(req, session.Options{Sources: sources, Frameworks: extra}, stderr); err != nil {
 			return err
 		}
 	}
@@ -79,18 +80,23 @@ func answer(args, environ []string, out, stderr io.Writer) error {
 	return nil
 }
 
-func inspect(req *request, sources params.Sources, stderr io.Writer) (printable, error) {
-	c, err := session.Load(session.Options{Sources: sources})
+func inspect(req *request, options session.Options, stderr io.Writer) (printable, error) {
+	c, err := session.Load(options)
 	if err != nil {
 		return nil, err
 	}
 	if req.explain {
-		return explain(req.ranks, req.bytes, sources, stderr) // its job logs the warnings
+		return explain(req.ranks, req.bytes, options, stderr) // its job logs the warnings
+	}
+	facts, err := req.askedFacts(options.Sources.Environ)
+	if err != nil {
+		return nil, err
 	}
 	list, absent, err := newListing(c, req)
 	for _, warning := range append(c.Warnings, absent...) {
 		fmt.Fprintln(stderr, "ompi_info: warning:", warning)
 	}
+	list.addFacts(facts)
 	return list, err
 }
 

@@ -2,9 +2,11 @@ package ompiinfo_test
 
 import (
 	"encoding/json"
+	"errors"
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -35,7 +37,7 @@ func (demo) RegisterParams(r *params.Registrar) {
 
 func ompiInfo(args string, environ ...string) testjob.Result {
 	var stdout, stderr strings.Builder
-	status := ompiinfo.Run(strings.Fields(args), append(environ, "OMPI_MCA_mca_base_param_files=none"), &stdout, &stderr)
+	status := ompiinfo.Run(nil, strings.Fields(args), append(environ, "OMPI_MCA_mca_base_param_files=none"), &stdout, &stderr)
 	return testjob.Result{Status: status, Stdout: stdout.String(), Stderr: stderr.String()}
 }
 
@@ -108,11 +110,38 @@ func TestFlagsPickWhatIsShown(t *testing.T) {
 		{"-a", `"coll_libnbc_priority"`, "\x00"},
 		{"--all --level 4", `"coll_demo_path"`, `"coll_demo_mode"`},
 		{"-t bool -l 9", `"mpi_param_check"`, "type: int"},
+		{"--arch", " Configured architecture: " + runtime.GOOS + "/" + runtime.GOARCH + "\n", "MCA"},
+		{"-hostname --parsable", "config:host:", "package"},
+		{"-c --parsable", "build:setting:GOOS:" + runtime.GOOS + "\n", "mca:"},
+		{"--arch --param coll demo", `"coll_demo_path"`, "Package"},
+		{"--json --arch", `"config:arch": "`, "coll_demo"},
+		{"--internal --show-failed --color always", "MCA btl: tcp (", "\x1b"},
+		{"-a -s --mca coll ^demo", `"coll_libnbc_priority"`, "coll_demo_path"},
+		{"-a --selected-only --mca coll ^demo", "MCA coll: demo (", "coll_demo_path"},
 		{"--help", "--explain", "MCA coll"},
 	} {
 		if got := output(t, tc.args); !strings.Contains(got, tc.has) || strings.Contains(got, tc.lacks) {
 			t.Errorf("ompi_info %s should have %q and lack %q:\n%s", tc.args, tc.has, tc.lacks, got)
 		}
+	}
+}
+
+func TestPathsAreWhereTheSiteFileIsRead(t *testing.T) {
+	prefix := t.TempDir()
+	for variable, dir := range map[string]string{"OPAL_PREFIX=" + prefix: prefix + "/etc", "OPAL_SYSCONFDIR=" + prefix: prefix} {
+		file := filepath.Join(dir, "openmpi-mca-params.conf")
+		if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(file, []byte("coll_demo_path = x\n"), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		var out strings.Builder
+		ompiinfo.Run(nil, strings.Fields("--parsable --path sysconfdir --param coll demo"), []string{variable}, &out, &out)
+		if got := out.String(); !strings.HasPrefix(got, "path:sysconfdir:"+dir+"\n") || !strings.Contains(got, "source:file ("+file) {
+			t.Errorf("with %s:\n%s", variable, got)
+		}
+	}
+	want := "                  Libdir: /opt/x/lib\n                  Prefix: /opt/x\n"
+	if got := output(t, "--path libdir -path prefix", "OPAL_PREFIX=/opt/x"); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }
 
@@ -150,6 +179,9 @@ func TestMistakesAreNamed(t *testing.T) {
 		{"--param coll --level 9", 1, "needs a framework and a component"},
 		{"--level 10", 1, "outside 1 to 9"},
 		{"--type float", 1, "none of int,"},
+		{"--path bogus", 1, "none of all, prefix,"},
+		{"--color pink", 1, "none of auto,"},
+		{"--explain --arch", 1, "takes no --path"},
 		{"--bogus", 1, "--bogus"},
 		{"coll", 1, `unexpected argument "coll"`},
 		{"--mca coll", 1, "lacks a value"},

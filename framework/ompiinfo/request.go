@@ -25,6 +25,11 @@ What to show (by default, the version and the components):
   -l, --level N                parameters up to level N, from 1 (default) to 9
   -t, --type T                 parameters of one type: int, size_t, bool, string
                                or duration
+  -s, --selected-only          no parameters of components that a list excludes
+      --path NAME              a directory, such as prefix or sysconfdir, or "all"
+      --arch                   the system and processor that this build is for
+  -c, --config                 how it was built
+      --hostname               where it was built, which Go does not record
   -V, --version                the version alone
       --explain                who would serve each collective, and why
   -n N                         with --explain: processes on one node (default 2,
@@ -36,6 +41,9 @@ How to show it:
       --parsable               fields joined by colons (also --parseable)
       --json                   one JSON object; on its own it implies --all
       --pretty-print           for people (default)
+
+Accepted for Open MPI's sake, since Mica has no internal parameters, no components
+that can fail to load, and no colors: --internal, --show-failed, --color WHEN.
 
 Settings:
       --mca NAME VALUE         set a parameter
@@ -63,10 +71,14 @@ type request struct {
 	json, parsable         bool
 
 	// overview asks for the version and every component.
-	overview bool
-	picks    []pick
-	level    int
-	typeName string
+	overview     bool
+	picks        []pick
+	level        int
+	typeName     string
+	selectedOnly bool
+
+	arch, hostname, config bool
+	paths                  []string
 
 	ranks, bytes int
 
@@ -95,11 +107,20 @@ func parseRequest(args []string) (*request, error) {
 	f.IntVarP(&r.level, "level", "l", 1, "")
 	f.StringVarP(&r.typeName, "type", "t", "", "")
 	f.IntVarP(&r.ranks, "np", "n", 2, "")
+	f.BoolVarP(&r.selectedOnly, "selected-only", "s", false, "")
+	f.StringArrayVar(&r.paths, "path", nil, "")
+	f.BoolVar(&r.arch, "arch", false, "")
+	f.BoolVar(&r.hostname, "hostname", false, "")
+	f.BoolVarP(&r.config, "config", "c", false, "")
+	f.Bool("internal", false, "")
+	f.Bool("show-failed", false, "")
+	color := f.String("color", "auto", "")
 	if err := f.Parse(args); err != nil {
 		return nil, fmt.Errorf("%w; see ompi_info --help", err)
 	}
 
 	narrowed := f.Changed("level") || f.Changed("type")
+	asksFacts := len(r.paths) > 0 || r.arch || r.hostname || r.config
 	switch {
 	case len(params.Args(f)) > 0:
 		return nil, fmt.Errorf("unexpected argument %q; see ompi_info --help", params.Args(f)[0])
@@ -107,6 +128,8 @@ func parseRequest(args []string) (*request, error) {
 		return nil, fmt.Errorf("--level %d is outside 1 to %d", r.level, maxLevel)
 	case f.Changed("type") && !slices.Contains(types, r.typeName):
 		return nil, fmt.Errorf("--type %q is none of %s", r.typeName, strings.Join(types, ", "))
+	case !slices.Contains([]string{"auto", "never", "always"}, *color):
+		return nil, fmt.Errorf("--color %q is none of auto, never, always", *color)
 	case r.ranks < 1 || r.ranks > maxRanks:
 		return nil, fmt.Errorf("-n %d is outside 1 to %d", r.ranks, maxRanks)
 	case r.json && r.parsable, *pretty && (r.json || r.parsable):
@@ -115,9 +138,11 @@ func parseRequest(args []string) (*request, error) {
 		return nil, errors.New("-n and --bytes need --explain")
 	case r.explain && (*all || narrowed || len(r.picks) > 0):
 		return nil, errors.New("--explain lists no parameters, so it takes no --all, --param, --level or --type")
+	case r.explain && (asksFacts || r.selectedOnly):
+		return nil, errors.New("--explain lists nothing else, so it takes no --path, --arch, --hostname, --config or --selected-only")
 	}
 
-	unasked := len(r.picks) == 0 && !narrowed
+	unasked := len(r.picks) == 0 && !narrowed && !asksFacts
 	*all = *all || r.json && unasked
 	r.overview = *all || unasked
 	if *all || narrowed && len(r.picks) == 0 {
@@ -163,7 +188,8 @@ func (r *request) takeTwoWordFlags(args []string) (rest []string, err error) {
 			}
 			r.mca = append(append(r.mca, "--mca"), args[1:1+words]...)
 			args = args[words:]
-		case "-np", "-all", "-level", "-type", "-parsable", "-parseable", "-version", "-help":
+		case "-np", "-all", "-level", "-type", "-parsable", "-parseable", "-pretty-print", "-version", "-help",
+			"-path", "-arch", "-hostname", "-config", "-selected-only", "-internal", "-show-failed", "-color":
 			rest = append(rest, "-"+args[0])
 		default:
 			rest = append(rest, args[0])

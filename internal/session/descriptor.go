@@ -25,15 +25,19 @@ type Descriptor struct {
 	// Ready is called for each open component once its peers' published values can
 	// be looked up. A reason other than "" takes it out of every selection.
 	Ready func(*mca.Component) (declined string)
+	// Explain says what the framework would choose for the world communicator and a
+	// message of that many bytes. Every rank calls it, and rank 0's answer is shown.
+	Explain func(s *Session, bytes int) (mca.Explanation, error)
 }
 
-func (o *Options) descriptors() []Descriptor { return slices.Concat(frameworks(), o.Frameworks) }
+// Descriptors returns every framework, in the order in which they start.
+func (o *Options) Descriptors() []Descriptor { return slices.Concat(frameworks(), o.Frameworks) }
 
 // Load makes the components and reads the parameters as a session with these
 // options would, and opens nothing. Even with an error it returns a catalog.
 func Load(options Options) (*catalog.Catalog, error) {
 	var all []mca.Descriptor
-	for _, d := range options.descriptors() {
+	for _, d := range options.Descriptors() {
 		all = append(all, d.Descriptor)
 	}
 	return catalog.Load(options.Sources, all, options.Components)

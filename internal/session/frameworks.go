@@ -4,6 +4,7 @@ import (
 	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/comm/dispatch"
 	"github.com/mica-mpi/mica/internal/mca"
 )
 
@@ -30,6 +31,9 @@ func frameworks() []Descriptor {
 			}
 			return nil
 		},
+		Explain: func(s *Session, _ int) (mca.Explanation, error) {
+			return mca.Explanation{Route: s.Transport(s.Job.Size - 1)}, nil
+		},
 	}, {
 		Descriptor: mca.Descriptor{
 			Name: collFramework, Noun: "collective component", ChosenFor: "communicator", APIVersion: "2.4.0",
@@ -41,5 +45,22 @@ func frameworks() []Descriptor {
 			}
 			return ""
 		},
+		Explain: explainCollectives,
 	}}
+}
+
+func explainCollectives(s *Session, bytes int) (mca.Explanation, error) {
+	e := mca.Explain(s.World.Verdicts)
+	for _, form := range dispatch.Forms {
+		for op := range coll.Operations() {
+			slot := mca.Slot{Name: op.Slot(form), Component: s.World.Provider(op, form), Algorithm: s.World.Algorithm(op, form, bytes)}
+			for _, v := range s.World.Verdicts {
+				if coll.Table(v.Module.Slots).Fills(op, form) {
+					slot.FilledBy = append(slot.FilledBy, v.Name)
+				}
+			}
+			e.Slots = append(e.Slots, slot)
+		}
+	}
+	return e, nil
 }

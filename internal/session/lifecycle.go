@@ -141,7 +141,7 @@ func (s *Session) askIfReady() {
 // members yields the components that have to be opened, in order.
 func (s *Session) members() iter.Seq[member] {
 	return func(yield func(member) bool) {
-		for _, d := range s.options.descriptors() {
+		for _, d := range s.options.Descriptors() {
 			if d.BeforeJob {
 				continue
 			}
