@@ -1,37 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/mica-mpi/mica/internal/launch"
 )
-
-// commandLine is what the user asked for.
-type commandLine struct {
-	programs       []program
-	tuneFiles      []string
-	bindTo         string // a key of bindLevels, or empty for none
-	tagOutput      bool
-	timeout        time.Duration
-	metricsTargets string
-	help, version  bool
-}
-
-// program is one colon-separated part of the command line.
-type program struct {
-	ranks int      // 0 if not given
-	env   []string // from -x and --mca
-	args  []string
-}
-
-func (c *commandLine) current() *program { return &c.programs[len(c.programs)-1] }
 
 // flag is a row of the table from which both the parser and the help derive.
 // Open MPI's syntax is beyond the flag packages: long names with one dash, a
@@ -40,156 +19,148 @@ type flag struct {
 	names  []string // as the help shows them; one dash or two is accepted for each
 	values []string // placeholders
 	help   string
-	apply  func(c *commandLine, values []string) error
+	apply  action
 }
 
-var flags = []flag{
-	{[]string{"-n", "-np"}, []string{"N"}, "start N ranks (default: one for each core)", setRanks},
-	{[]string{"--mca"}, []string{"NAME", "VALUE"}, "set a parameter; ompi_info --all lists them", setParameter},
-	{[]string{"--tune"}, []string{"FILE,..."}, "read parameters from files", addTuneFiles},
-	{[]string{"-x"}, []string{"VAR[=VALUE]"}, "set an environment variable; ranks inherit the rest anyway", setVariable},
-	{[]string{"--bind-to"}, []string{"WHAT"}, "bind each rank: " + bindChoices, setBinding},
-	{[]string{"--tag-output"}, nil, "start each line with [1,RANK]<stdout>: or [1,RANK]<stderr>:",
-		func(c *commandLine, _ []string) error { c.tagOutput = true; return nil }},
-	{[]string{"--timeout"}, []string{"SECONDS"}, "report where each rank is, then end the job (also MPIEXEC_TIMEOUT)", setTimeout},
-	{[]string{"--metrics-targets"}, []string{"FILE"}, "write the ranks' metrics addresses for Prometheus's file_sd",
-		func(c *commandLine, v []string) error { c.metricsTargets = v[0]; return nil }},
-	{[]string{"--oversubscribe"}, nil, "accepted; more ranks than cores are always allowed", alwaysAllowed},
-	{[]string{"--allow-run-as-root"}, nil, "accepted; root is always allowed", alwaysAllowed},
-	{[]string{"-V", "--version"}, nil, "print the version",
-		func(c *commandLine, _ []string) error { c.version = true; return nil }},
-	{[]string{"-h", "--help"}, nil, "print this help",
-		func(c *commandLine, _ []string) error { c.help = true; return nil }},
+type action func(c *commandLine, values []string) error
+
+func row(names, values, help string, apply action) flag {
+	return flag{strings.Fields(names), strings.Fields(values), help, apply}
 }
 
-const bindChoices = "none (default), hwthread, core, numa, package or socket"
-
-var bindLevels = map[string]launch.Level{
-	"hwthread": launch.HardwareThread,
-	"core":     launch.Core,
-	"numa":     launch.NUMANode,
-	"package":  launch.Package,
-	"socket":   launch.Package,
+var flagGroups = []struct {
+	title string
+	flags []flag
+}{
+	{"Flags", []flag{
+		row("-n -np -c", "N", "start N ranks (default: one for each core or slot)", setRanks),
+		row("--mca", "NAME VALUE", "set a parameter; ompi_info --all lists them", setParameter),
+		row("--tune", "FILE,...", "read parameters from files", addTuneFiles),
+		row("-x", "VAR[=VALUE]", "set an environment variable; ranks inherit the rest anyway", setVariable),
+		row("--wdir --wd", "DIR", "start the program in DIR", func(c *commandLine, v []string) error { c.current().dir = v[0]; return nil }),
+		row("--path", "DIR:...", "look for the program there first", func(c *commandLine, v []string) error { c.current().searchPath = v[0]; return nil }),
+		row("--app -configfile", "FILE", "read flags and programs from FILE, one program a line", func(c *commandLine, v []string) error { c.appFile = v[0]; return nil }),
+		row("--timeout", "SECONDS", "report where each rank is, then end the job (also MPIEXEC_TIMEOUT)", setTimeout),
+		row("--metrics-targets", "FILE", "write the ranks' metrics addresses for Prometheus's file_sd", func(c *commandLine, v []string) error { c.metricsTargets = v[0]; return nil }),
+		row("-q --quiet", "", "leave out mpirun's warnings", func(c *commandLine, _ []string) error { c.quiet = true; return nil }),
+		row("-V --version", "", "print the version", func(c *commandLine, _ []string) error { c.version = true; return nil }),
+		row("-h --help", "", "print this help", func(c *commandLine, _ []string) error { c.help = true; return nil }),
+	}},
+	{"Placement", []flag{
+		row("-H --host -hosts", "HOST[:SLOTS],...", "every host must be this machine", addHosts),
+		row("--hostfile --machinefile", "FILE", "likewise, from lines of HOST [slots=N]", addHostFile),
+		row("--bind-to", "WHAT", "bind each rank: "+bindChoices, setBinding),
+		row("--map-by", "WHAT[:PE=N]", "spread the ranks by slot, node or hardware, or by ppr:N:WHAT", setMapping),
+		row("--rank-by", "ORDER", "number the ranks by fill (default), or by slot or span to alternate", setRanking),
+		row("--cpu-set --cpu-list", "LIST", "use only these cores, such as 0-3,8", setCoreList),
+		row("--rankfile -rf", "FILE", "bind by lines of rank N=HOST slot=[PACKAGE:]CORES", setRankFile),
+		row("--display", "WHAT,...", "print map, allocation or bindings", setDisplay),
+		row("--do-not-launch", "", "start nothing", func(c *commandLine, _ []string) error { c.reports.only = true; return nil }),
+	}},
+	{"Streams", []flag{
+		row("--output", "HOW,...", outputChoices, setOutput),
+		row("--tag-output", "", "start each line with [1,RANK]<stdout>: or [1,RANK]<stderr>:", as(setOutput, "tag")),
+		row("--stdin", "RANK", "the rank that reads standard input (default 0), or none", setInput),
+	}},
+	{"Other spellings", []flag{
+		row("-N -ppn --npernode", "N", "--map-by ppr:N:node", as(setMapping, "ppr:%s:node")),
+		row("--pernode", "", "--map-by ppr:1:node", as(setMapping, "ppr:1:node")),
+		row("--npersocket", "N", "--map-by ppr:N:package", as(setMapping, "ppr:%s:package")),
+		row("--ppr", "N:WHAT", "--map-by ppr:N:WHAT", as(setMapping, "ppr:%s")),
+		row("--byslot --bynode", "", "--map-by slot", as(setMapping, "slot")),
+		row("--bycore", "", "--map-by core", as(setMapping, "core")),
+		row("--cpus-per-proc --cpus-per-rank", "N", "--map-by :PE=N", as(setMapping, ":pe=%s")),
+		row("--use-hwthread-cpus", "", "--map-by :HWTCPUS, which counts hardware threads as cores", as(setMapping, ":hwtcpus")),
+		row("--nooversubscribe", "", "--map-by :NOOVERSUBSCRIBE, which refuses more ranks than slots", as(setMapping, ":nooversubscribe")),
+		row("--oversubscribe", "", "--map-by :OVERSUBSCRIBE, which is the default", as(setMapping, ":oversubscribe")),
+		row("--bind-to-core", "", "--bind-to core", as(setBinding, "core")),
+		row("--bind-to-socket", "", "--bind-to package", as(setBinding, "package")),
+		row("--report-bindings", "", "--display bindings", as(setDisplay, "bindings")),
+		row("--display-map -v --verbose", "", "--display map", as(setDisplay, "map")),
+		row("--display-allocation", "", "--display allocation", as(setDisplay, "allocation")),
+		row("--timestamp-output", "", "--output timestamp", as(setOutput, "timestamp")),
+		row("--merge-stderr-to-stdout", "", "--output merge-stderr-to-stdout", as(setOutput, "merge")),
+		row("--output-filename", "DIR", "--output dir=DIR", setOutputDirectory),
+		row("-f --default-hostfile", "FILE", "--hostfile FILE", addHostFile),
+		row("-am --amca", "FILE,...", "--tune FILE,...", addTuneFiles),
+		row("--omca --prtemca --pmixmca", "NAME VALUE", "--mca NAME VALUE", setParameter),
+		row("--gmca --gomca --gpmixmca", "NAME VALUE", "--mca NAME VALUE, for every program", setCommonParameter),
+		row("-genv", "VAR VALUE", "-x VAR=VALUE, for every program", func(c *commandLine, v []string) error { return assign(&c.programs[0].env, v) }),
+		row("-env", "VAR VALUE", "-x VAR=VALUE, for this program alone", func(c *commandLine, v []string) error { return assign(&c.current().ownEnv, v) }),
+	}},
+	{"Accepted, with nothing to do", []flag{
+		row("--allow-run-as-root", "", "root is always allowed", nothingToDo),
+		row("--report-state-on-timeout --get-stack-traces", "", "--timeout always reports", nothingToDo),
+		row("-genvall -envall", "", "ranks inherit every variable", nothingToDo),
+		row("-genvlist -envlist", "VAR,...", "likewise", nothingToDo),
+		row("--prefix --launch-agent --tmpdir", "PATH", "there are no daemons", nothingToDo),
+		row("-launcher -bootstrap", "NAME", "likewise", nothingToDo),
+		row("--noprefix --preload-binary", "", "likewise", nothingToDo),
+		row("--debug-daemons --leave-session-attached", "", "likewise", nothingToDo),
+	}},
 }
 
-func parseCommandLine(args []string, defaultTimeout string) (*commandLine, error) {
-	c := &commandLine{}
-	if defaultTimeout != "" {
-		if err := setTimeout(c, []string{defaultTimeout}); err != nil {
-			return nil, fmt.Errorf("MPIEXEC_TIMEOUT: %w", err)
-		}
+// as returns the action of a flag that stands for another with the value pattern,
+// in which %s is its own value.
+func as(apply action, pattern string) action {
+	return func(c *commandLine, values []string) error {
+		return apply(c, []string{strings.Replace(pattern, "%s", strings.Join(values, ""), 1)})
 	}
-	for {
-		c.programs = append(c.programs, program{})
-		var err error
-		if args, err = c.parseFlags(args); err != nil || c.help || c.version {
-			return c, err
-		}
-		end := slices.Index(args, ":")
-		if end == 0 || len(args) == 0 {
-			return nil, errors.New("no program to run, as in: mpirun -n 4 ./app (see mpirun --help)")
-		}
-		if end < 0 {
-			c.current().args = args
-			return c, nil
-		}
-		c.current().args, args = args[:end], args[end+1:]
-	}
 }
 
-// parseFlags applies the flags before a program and returns what follows them.
-func (c *commandLine) parseFlags(args []string) (rest []string, err error) {
-	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
-		if args[0] == "--" {
-			return args[1:], nil
-		}
-		name, attached, hasAttached := strings.Cut(args[0], "=")
-		args = args[1:]
-		i := slices.IndexFunc(flags, func(f flag) bool { return isSpelling(name, f.names) })
-		if i < 0 {
-			return nil, explainUnknownFlag(name)
-		}
-		f := flags[i]
-		if hasAttached {
-			if len(f.values) == 0 {
-				return nil, fmt.Errorf("%s takes no value", name)
-			}
-			args = slices.Insert(slices.Clone(args), 0, attached)
-		}
-		if len(f.values) == 2 && len(args) > 0 { // NAME=VALUE in one word
-			args = slices.Concat(strings.SplitN(args[0], "=", 2), args[1:])
-		}
-		if len(args) < len(f.values) {
-			return nil, fmt.Errorf("%s must be followed by %s", name, strings.Join(f.values, " "))
-		}
-		if err := f.apply(c, args[:len(f.values)]); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		args = args[len(f.values):]
-	}
-	return args, nil
-}
+func nothingToDo(*commandLine, []string) error { return nil }
 
-func isSpelling(given string, names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		return strings.TrimLeft(name, "-") == strings.TrimLeft(given, "-")
-	})
-}
-
-func alwaysAllowed(*commandLine, []string) error { return nil }
-
-func setRanks(c *commandLine, values []string) error {
-	n, err := strconv.Atoi(values[0])
+func parseCount(text, what string) (int, error) {
+	n, err := strconv.Atoi(text)
 	if err != nil || n < 1 || n > launch.MaxRanks {
-		return fmt.Errorf("%q is not a number of ranks from 1 to %d", values[0], launch.MaxRanks)
+		return 0, fmt.Errorf("%q is not a number of %s from 1 to %d", text, what, launch.MaxRanks)
 	}
-	c.current().ranks = n
-	return nil
+	return n, nil
 }
 
-var looksLikeFlag = regexp.MustCompile(`^--?[A-Za-z]`)
+func setRanks(c *commandLine, values []string) (err error) {
+	c.current().ranks, err = parseCount(values[0], "ranks")
+	return err
+}
 
 func setParameter(c *commandLine, values []string) error {
-	name, value := values[0], values[1]
-	if name == "" || strings.HasPrefix(name, "-") {
-		return fmt.Errorf("%q is not a parameter's name", name)
+	return assignParameter(&c.current().env, values)
+}
+
+func setCommonParameter(c *commandLine, values []string) error {
+	return assignParameter(&c.programs[0].env, values)
+}
+
+func assignParameter(env *[]string, values []string) error {
+	if values[0] == "" || strings.HasPrefix(values[0], "-") {
+		return fmt.Errorf("%q is not a parameter's name", values[0])
 	}
-	if looksLikeFlag.MatchString(value) {
-		return fmt.Errorf("%s has no value: the flag %s follows it", name, value)
+	return assign(env, []string{parameterPrefix + values[0], values[1]})
+}
+
+func assign(env *[]string, values []string) error {
+	if values[0] == "" {
+		return errors.New("the variable has no name")
 	}
-	c.current().env = append(c.current().env, parameterPrefix+name+"="+value)
+	*env = append(*env, values[0]+"="+values[1])
 	return nil
 }
 
 func setVariable(c *commandLine, values []string) error {
 	name, _, hasValue := strings.Cut(values[0], "=")
-	switch {
+	switch _, isSet := os.LookupEnv(name); {
 	case name == "":
 		return fmt.Errorf("%q names no variable", values[0])
 	case hasValue:
 		c.current().env = append(c.current().env, values[0])
-	default:
-		if _, set := os.LookupEnv(name); !set {
-			fmt.Fprintf(os.Stderr, "mpirun: warning: -x %q forwards a variable that is not set\n", name)
-		}
+	case !isSet && !strings.HasSuffix(name, "*"):
+		c.warnf("-x %q forwards a variable that is not set", name)
 	}
 	return nil
 }
 
 func addTuneFiles(c *commandLine, values []string) error {
 	c.tuneFiles = append(c.tuneFiles, strings.Split(values[0], ",")...)
-	return nil
-}
-
-func setBinding(c *commandLine, values []string) error {
-	// Ranks may always share hardware, so that qualifier asks for nothing more.
-	what := strings.TrimSuffix(strings.ToLower(values[0]), ":overload-allowed")
-	if what == "none" {
-		what = ""
-	} else if _, known := bindLevels[what]; !known {
-		return fmt.Errorf("%q is not one of %s", values[0], bindChoices)
-	}
-	c.bindTo = what
 	return nil
 }
 
@@ -203,5 +174,64 @@ func setTimeout(c *commandLine, values []string) error {
 		return fmt.Errorf("%q is not a number of seconds, or a duration such as 5m (0 means no limit)", values[0])
 	}
 	c.timeout = timeout
+	return nil
+}
+
+const outputChoices = "tag, rank, timestamp, merge-stderr-to-stdout, dir=DIR[:nocopy] or file=PREFIX[:nocopy]"
+
+func setOutput(c *commandLine, values []string) error {
+	s := &c.streams
+	for directive := range strings.SplitSeq(values[0], ",") {
+		word, path, _ := strings.Cut(cutOutputQualifiers(s, directive), "=")
+		switch word = strings.ToLower(word); {
+		case word == "tag" || word == "tag-detailed" || word == "tag-fullname":
+			s.Tag = true
+		case word == "rank":
+			s.TagRank = true
+		case word == "timestamp":
+			s.Timestamp = true
+		case word == "merge" || word == "merge-stderr-to-stdout":
+			s.MergeStderr = true
+		case (word == "dir" || word == "directory") && path != "":
+			s.Directory = path
+		case (word == "file" || word == "filename") && path != "":
+			s.FilePrefix = path
+		default:
+			return fmt.Errorf("%q is not one of %s", directive, outputChoices)
+		}
+	}
+	return nil
+}
+
+func setOutputDirectory(c *commandLine, values []string) error {
+	c.streams.Directory = cmp.Or(cutOutputQualifiers(&c.streams, values[0]), ".")
+	return nil
+}
+
+// cutOutputQualifiers leaves any other colon alone, since a path may hold one.
+func cutOutputQualifiers(s *launch.Streams, text string) string {
+	for colon := strings.LastIndex(text, ":"); colon >= 0; colon = strings.LastIndex(text, ":") {
+		switch strings.ToLower(text[colon+1:]) {
+		case "nocopy":
+			s.FilesOnly = true
+		case "copy":
+			s.FilesOnly = false
+		default:
+			return text
+		}
+		text = text[:colon]
+	}
+	return text
+}
+
+func setInput(c *commandLine, values []string) error {
+	rank, err := strconv.Atoi(values[0])
+	switch {
+	case strings.EqualFold(values[0], "none"):
+		rank = launch.NoRank
+	case err != nil || rank < 0:
+		return fmt.Errorf("%q is neither a rank nor none; only one rank can read standard input", values[0])
+	}
+	c.streams.InputRank = rank
 	return nil
 }

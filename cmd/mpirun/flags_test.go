@@ -20,6 +20,7 @@ func TestRefusalsTakeOneLine(t *testing.T) {
 	dir := t.TempDir()
 	writeFile(t, filepath.Join(dir, "data"), "", 0o644)
 	writeFile(t, filepath.Join(dir, "garbage"), "garbage", 0o755)
+	writeFile(t, filepath.Join(dir, "hosts"), "localhost\nfar slots=2\n", 0o644)
 	writeFile(t, filepath.Join(dir, "script"), "#!/no/such/shell\n", 0o755)
 	for _, tc := range []struct {
 		args   string
@@ -34,10 +35,22 @@ func TestRefusalsTakeOneLine(t *testing.T) {
 		{"-n 4096 true : -n 1 true", 2, "more than 4096 ranks"},
 		{"-n 1 true : true", 2, "needs -n"},
 		{"--mca btl -n 2 true", 2, "btl has no value"},
-		{"--host a,b true", 2, "--host is not supported by Mica's mpirun: it starts ranks on this machine only; for several machines use srun"},
-		{"--map-by=core true", 2, "use --bind-to"},
+		{"--host localhost,far:2 true", 2, `--host: "far" is another host, and Mica's mpirun starts ranks on this machine only; for several machines use srun`},
+		{"--hostfile hosts true", 2, `hosts:2: "far" is another host`},
+		{"--hostfile garbage/x true", 2, "garbage/x: not a directory"},
+		{"-H localhost:many true", 2, "not a number of slots"},
+		{"-N 1 -n 2 true", 2, "room for 1 of 2 ranks"},
+		{"--nolocal true", 2, "on this machine only"},
+		{"--map-by slot:NOLOCAL true", 2, "on this machine only"},
+		{"--map-by=rack true", 2, "not one of slot, node"},
+		{"-H localhost:2 --nooversubscribe -n 3 true", 2, "oversubscribing is forbidden"},
+		{"--stdin 1 -n 1 true", 2, "has no rank 1"},
+		{"--stdin all true", 2, "only one rank can read"},
+		{"--output xml true", 2, "not one of tag"},
+		{"--wdir missing true", 2, "--wdir: chdir missing"},
+		{"--app hosts true", 2, "the file lists the programs"},
 		{"--tag-ouptut true", 2, "did you mean --tag-output?"},
-		{"--bind-to l3cache true", 2, "hwthread, core"},
+		{"--bind-to rack true", 2, "hwthread, core"},
 		{"--timeout soon true", 2, "not a number of seconds"},
 		{"--tune missing.conf true", 2, `cannot read "missing.conf"`},
 		{"--metrics-targets t.json true", 2, "add --mca metrics_address"},
@@ -107,11 +120,9 @@ func TestVersionAndHelp(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, f := range flags {
-		for _, name := range f.names {
-			if !strings.Contains(help.stdout, name) || !strings.Contains(string(page), "`"+name) {
-				t.Errorf("%s is missing from --help or from docs/mpirun.md", name)
-			}
+	for _, name := range flagNames() {
+		if !strings.Contains(help.stdout, name) || !strings.Contains(string(page), "`"+name) {
+			t.Errorf("%s is missing from --help or from docs/mpirun.md", name)
 		}
 	}
 }

@@ -38,6 +38,14 @@ func run(args []string) (status int, err error) {
 	if err != nil {
 		return refusalStatus(err), err
 	}
+	for _, warning := range cmd.warnings {
+		if !cmd.quiet {
+			fmt.Fprintln(os.Stderr, "mpirun: warning:", warning)
+		}
+	}
+	if cmd.reports.only {
+		return 0, nil
+	}
 	if status, err = launch.Run(job); err != nil {
 		return 1, err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/mica-mpi/mica/framework/boot"
 	"github.com/mica-mpi/mica/internal/launch"
 	"github.com/mica-mpi/mica/internal/testjob"
+	"github.com/mica-mpi/mica/params"
 )
 
 // patience only keeps a broken test from hanging.
@@ -60,6 +61,8 @@ func playRank(steps []string) error {
 			err = exchange(c)
 		case "say":
 			fmt.Fprintln(os.Stderr, argument)
+		case "param":
+			err = showParameter(argument)
 		case "pid":
 			fmt.Println(os.Getpid())
 		case "report":
@@ -82,6 +85,15 @@ func playRank(steps []string) error {
 		case "sleep":
 			time.Sleep(2 * patience)
 		}
+	}
+	return err
+}
+
+// showParameter prints a parameter and the variables that a session would set.
+func showParameter(name string) error {
+	set, err := params.Load(params.Sources{Environ: os.Environ()})
+	if err == nil {
+		fmt.Println(set.For(name, "").String(params.Spec{}, "unset").Get(), set.Exports())
 	}
 	return err
 }

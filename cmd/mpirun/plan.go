@@ -3,9 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -42,74 +40,48 @@ func refusalStatus(err error) int {
 	}
 }
 
-// planJob works out each rank's executable, environment and CPUs, and writes
-// the metrics targets. Whatever can be refused is refused here, once, before
-// any rank starts.
-func planJob(cmd *commandLine, environ []string) (launch.Job, error) {
-	job := launch.Job{Streams: launch.Streams{Tag: cmd.tagOutput}, Timeout: cmd.timeout}
+// planJob works out each rank's executable, environment and CPUs, prints the reports
+// and writes the metrics targets. Whatever can be refused is refused here, once,
+// before any rank starts.
+func planJob(cmd *commandLine, environ []string) (job launch.Job, err error) {
+	if _, err := place(cmd.layout, cmd.programs, thisMachine); err != nil {
+		return job, err
+	}
 	tune, err := tuneSetting(cmd.tuneFiles)
 	if err != nil {
 		return job, err
 	}
+	models, sets := make([]launch.Rank, len(cmd.programs)), make([]*params.Set, len(cmd.programs))
+	for i, p := range cmd.programs {
+		if models[i], sets[i], err = prepare(p, environ, slices.Concat(tune, cmd.programs[0].env, p.env, p.ownEnv)); err != nil {
+			return job, err
+		}
+	}
+	cmd.adopt(cmd.withPRTE(sets[0].Unregistered(), environ), thisMachine)
+	placed, err := place(cmd.layout, cmd.programs, thisMachine)
+	if err != nil {
+		return job, err
+	}
+
+	job = launch.Job{Streams: cmd.streams, Timeout: cmd.timeout}
 	var metricsAddresses []string // by rank
-	for _, p := range cmd.programs {
-		count, err := rankCount(p, len(cmd.programs), len(job.Ranks))
-		if err != nil {
-			return job, err
-		}
-		path, err := findProgram(p.args[0])
-		if err != nil {
-			return job, fmt.Errorf("cannot start %q: %w", p.args[0], err)
-		}
-		env := slices.Concat(tune, cmd.programs[0].env, p.env)
-		set, err := params.Load(params.Sources{Environ: slices.Concat(environ, env)})
-		if err != nil {
-			return job, err
-		}
-		rank := launch.Rank{Path: path, Args: p.args, Env: slices.Concat(set.Exports(), env)}
-		address := set.For("metrics", "").String(params.Spec{Name: "address"}, "").Get()
-		for range count {
+	for i, rank := range models {
+		address := sets[i].For("metrics", "").String(params.Spec{Name: "address"}, "").Get()
+		for range placed.counts[i] {
+			rank.CPUs = placed.cpus[len(job.Ranks)]
 			job.Ranks, metricsAddresses = append(job.Ranks, rank), append(metricsAddresses, address)
 		}
 	}
-	if err := bind(job.Ranks, cmd.bindTo); err != nil {
-		return job, fmt.Errorf("--bind-to %s: %w", cmd.bindTo, err)
+	if job.Streams.InputRank >= len(job.Ranks) {
+		return job, fmt.Errorf("--stdin: a job of %d ranks has no rank %d", len(job.Ranks), job.Streams.InputRank)
 	}
 	if cmd.metricsTargets != "" {
 		if err := writeTargets(cmd.metricsTargets, metricsAddresses); err != nil {
 			return job, fmt.Errorf("--metrics-targets: %w", err)
 		}
 	}
+	cmd.reports.print(job.Ranks, placed.slots)
 	return job, nil
-}
-
-func rankCount(p program, programs, ranksSoFar int) (int, error) {
-	switch {
-	case p.ranks == 0 && programs == 1:
-		return launch.Cores(), nil
-	case p.ranks == 0:
-		return 0, fmt.Errorf("%q needs -n, as each of several programs does", p.args[0])
-	case ranksSoFar+p.ranks > launch.MaxRanks:
-		return 0, fmt.Errorf("the programs add up to more than %d ranks, which is the limit", launch.MaxRanks)
-	default:
-		return p.ranks, nil
-	}
-}
-
-// findProgram looks in PATH and then, as Open MPI does, in the current directory.
-func findProgram(name string) (string, error) {
-	path, err := exec.LookPath(name)
-	if err != nil && !strings.Contains(name, "/") {
-		path, err = exec.LookPath("./" + name)
-	}
-	switch {
-	case err == nil:
-		return path, nil
-	case errors.Is(err, fs.ErrNotExist) || name == "":
-		return "", errNotFound
-	default:
-		return "", errNotExecutable
-	}
 }
 
 // tuneSetting names the files by absolute path, since a rank may change directory.
@@ -130,19 +102,4 @@ func tuneSetting(files []string) (env []string, err error) {
 		}
 	}
 	return []string{tuneVariable + "=" + strings.Join(paths, ",")}, nil
-}
-
-// bind deals the ranks out over the hardware, starting over when it runs out.
-func bind(ranks []launch.Rank, bindTo string) error {
-	if bindTo == "" {
-		return nil
-	}
-	domains, err := launch.Domains(bindLevels[bindTo])
-	if err != nil {
-		return err
-	}
-	for i := range ranks {
-		ranks[i].CPUs = domains[i%len(domains)]
-	}
-	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"path"
 	"runtime"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -63,6 +64,8 @@ func domainName(topology fs.FS, cpu string, level Level) (string, error) {
 	case Package:
 		siblings, err := fs.ReadFile(topology, cpu+"/topology/core_siblings_list")
 		return string(siblings), err
+	case L1Cache, L2Cache, L3Cache:
+		return cacheSharers(topology, cpu, int(level-L1Cache)+1)
 	case NUMANode:
 		nodes, err := fs.Glob(topology, cpu+"/node[0-9]*")
 		if len(nodes) == 0 { // a kernel without NUMA has one node
@@ -72,6 +75,17 @@ func domainName(topology fs.FS, cpu string, level Level) (string, error) {
 	default:
 		return cpu, nil
 	}
+}
+
+func cacheSharers(topology fs.FS, cpu string, level int) (string, error) {
+	caches, _ := fs.Glob(topology, cpu+"/cache/index*") // the pattern is well formed
+	for _, cache := range caches {
+		if text, _ := fs.ReadFile(topology, cache+"/level"); strings.TrimSpace(string(text)) == strconv.Itoa(level) {
+			sharers, err := fs.ReadFile(topology, cache+"/shared_cpu_list")
+			return string(sharers), err
+		}
+	}
+	return "", fmt.Errorf("%s has no cache of level %d", cpu, level)
 }
 
 // onCPUs calls start with the calling thread, which must be locked, confined to

@@ -47,6 +47,9 @@ type Level int
 const (
 	HardwareThread Level = iota
 	Core
+	L1Cache
+	L2Cache
+	L3Cache
 	NUMANode
 	Package
 )

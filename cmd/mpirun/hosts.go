@@ -1,0 +1,167 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/mica-mpi/mica/params"
+)
+
+const oneMachine = "Mica's mpirun starts ranks on this machine only; for several machines use " + clusterLaunchers
+
+// host is an item of --host, or a line of a host file.
+type host struct {
+	name            string
+	slots, maxSlots int  // 0 if not given
+	allCores        bool // HOST:*
+	source          string
+}
+
+func addHosts(c *commandLine, values []string) error {
+	for item := range strings.SplitSeq(values[0], ",") {
+		h, err := parseHost(strings.TrimSpace(item))
+		if err == nil {
+			err = h.checkLocal()
+		}
+		if err != nil {
+			return err
+		}
+		if !h.allCores {
+			h.slots = cmp.Or(h.slots, 1)
+		}
+		c.current().hosts = append(c.current().hosts, h)
+	}
+	return nil
+}
+
+// parseHost reads [USER@]HOST[:SLOTS].
+func parseHost(text string) (h host, err error) {
+	h.name = text[strings.LastIndex(text, "@")+1:]
+	if name, slots, err := net.SplitHostPort(h.name); err == nil {
+		h.name, h.allCores = name, slots == "*" || slots == "auto"
+		if !h.allCores {
+			if h.slots, err = parseCount(slots, "slots"); err != nil {
+				return h, err
+			}
+		}
+	}
+	if h.name = strings.Trim(h.name, "[]"); h.name == "" {
+		err = fmt.Errorf("%q names no host", text)
+	}
+	return h, err
+}
+
+func addHostFile(c *commandLine, values []string) error {
+	lines, err := readLines(values[0])
+	if err != nil {
+		return err
+	}
+	var hosts []host
+	for _, line := range lines {
+		h, err := parseHostLine(line.text)
+		if err != nil {
+			return fmt.Errorf("%s: %w", line.source, err)
+		}
+		h.source = line.source + ": "
+		hosts = append(hosts, h)
+	}
+	c.layout.hosts = slices.Concat(c.layout.hosts, hosts)
+	return nil
+}
+
+// parseHostLine reads Open MPI's form, HOST slots=N max_slots=N, and MPICH's, HOST:N.
+func parseHostLine(line string) (host, error) {
+	words := strings.Fields(strings.ReplaceAll(line, "=", " "))
+	if len(words)%2 == 0 {
+		return host{}, fmt.Errorf("want HOST [slots=N] [max_slots=N], not %.80q", line)
+	}
+	h, err := parseHost(words[0])
+	for i := 1; i < len(words) && err == nil; i += 2 {
+		switch strings.ReplaceAll(strings.ToLower(words[i]), "-", "_") {
+		case "slots", "cpu", "count":
+			h.slots, err = parseCount(words[i+1], "slots")
+		case "max_slots", "slots_max":
+			h.maxSlots, err = parseCount(words[i+1], "slots")
+		case "port", "user", "username", "user_name": // for ssh
+		default:
+			err = fmt.Errorf("want slots=N or max_slots=N, not %.40q", words[i])
+		}
+	}
+	return h, err
+}
+
+// countSlots adds up the slots of hosts that must all be this machine. It returns 0 for
+// what they leave open. As in Open MPI, a host that is listed again has a slot a line.
+func countSlots(hosts []host, cores int) (slots, most int, err error) {
+	for _, h := range hosts {
+		if err := h.checkLocal(); err != nil {
+			return 0, 0, err
+		}
+		most += h.maxSlots
+		if given := cmp.Or(h.slots, h.maxSlots); h.allCores {
+			slots += cores
+		} else if given > 0 || len(hosts) > 1 {
+			slots += max(given, 1)
+		}
+	}
+	return slots, most, nil
+}
+
+func (h host) checkLocal() error {
+	if !isThisMachine(h.name) {
+		return fmt.Errorf("%s%.80q is another host, and %s", h.source, h.name, oneMachine)
+	}
+	return nil
+}
+
+// isThisMachine asks no name server, so that a refusal is immediate. Like Open MPI,
+// it compares names without their domains.
+func isThisMachine(name string) bool {
+	if address, err := netip.ParseAddr(name); err == nil {
+		return isOwnAddress(address)
+	}
+	own, _ := os.Hostname()
+	short, _, _ := strings.Cut(strings.ToLower(name), ".")
+	ownShort, _, _ := strings.Cut(strings.ToLower(own), ".")
+	if short == "localhost" || short == ownShort || short == "+n0" {
+		return true
+	}
+	hostsFile := net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+		return nil, errors.ErrUnsupported
+	}}
+	addresses, _ := hostsFile.LookupNetIP(context.Background(), "ip", name)
+	return slices.ContainsFunc(addresses, isOwnAddress)
+}
+
+func isOwnAddress(address netip.Addr) bool {
+	if address.Unmap().IsLoopback() {
+		return true
+	}
+	own, _ := net.InterfaceAddrs()
+	return slices.ContainsFunc(own, func(a net.Addr) bool {
+		network, ok := a.(*net.IPNet)
+		return ok && network.IP.Equal(address.AsSlice())
+	})
+}
+
+// line is a line of a file that is more than a comment.
+type line struct{ text, source string }
+
+func readLines(path string) (lines []line, err error) {
+	const maxBytes = 1 << 20
+	text, err := params.ReadText(path, maxBytes)
+	for i, text := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
+		text, _, _ = strings.Cut(text, "#")
+		if text = strings.TrimSpace(text); text != "" && !strings.HasPrefix(text, "//") {
+			lines = append(lines, line{text, fmt.Sprintf("%s:%d", path, i+1)})
+		}
+	}
+	return lines, err
+}

@@ -1,0 +1,264 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/mica-mpi/mica/internal/job/quota"
+	"github.com/mica-mpi/mica/internal/launch"
+)
+
+// machine is the hardware that mpirun may use.
+type machine struct {
+	cores   func() int
+	domains func(launch.Level) ([][]int, error)
+	// withinQuota lowers a number of cores to what the CPU quota pays for.
+	withinQuota func(cores int) int
+}
+
+var thisMachine = machine{sync.OnceValue(launch.Cores), launch.Domains, quota.Cap}
+
+// placement is where the ranks of a job go.
+type placement struct {
+	slots  int
+	counts []int   // of each program's ranks
+	cpus   [][]int // by rank; nil for one that is not bound
+}
+
+// placer applies a layout to a machine.
+type placer struct {
+	layout
+	machine
+}
+
+func place(l layout, programs []program, m machine) (placed placement, err error) {
+	p := placer{l, m}
+	var fromFile [][]int
+	if p.rankFile != "" {
+		if fromFile, err = p.readRankFile(); err != nil {
+			return placed, err
+		}
+	}
+	if placed, err = p.count(programs, len(fromFile)); err != nil {
+		return placed, err
+	}
+	size := 0
+	for _, count := range placed.counts {
+		size += count
+	}
+	switch {
+	case p.rankFile == "":
+		placed.cpus, err = p.bind(size)
+	case size > len(fromFile):
+		err = fmt.Errorf("%s has no line for rank %d", p.rankFile, len(fromFile))
+	default:
+		placed.cpus = fromFile[:size]
+	}
+	return placed, err
+}
+
+// count works out the slots and each program's ranks.
+func (p placer) count(programs []program, inRankFile int) (placed placement, err error) {
+	cores, err := p.countCores()
+	if err != nil {
+		return placed, err
+	}
+	// --host picks from a host file, whose other hosts then do not matter.
+	hosts, picked := p.hosts, false
+	for _, program := range programs {
+		if program.hosts != nil && !picked {
+			hosts, picked = nil, true
+		}
+		hosts = append(hosts, program.hosts...)
+	}
+	slots, most, err := countSlots(hosts, cores)
+	if err != nil {
+		return placed, err
+	}
+	placed.slots = cmp.Or(slots, p.defaultSlots, cores)
+	byPattern, err := p.patternRanks()
+	if err != nil {
+		return placed, err
+	}
+
+	fitting := max(1, cores/max(1, p.coresPerRank))
+	if slots+p.defaultSlots > 0 && (p.coresPerRank == 0 || placed.slots < fitting) {
+		fitting = placed.slots
+	}
+	size := 0
+	for _, program := range programs {
+		count := program.ranks
+		if count == 0 && len(programs) == 1 {
+			count = cmp.Or(inRankFile, byPattern, fitting)
+		} else if count == 0 {
+			count, _, _ = countSlots(program.hosts, cores) // checked above
+		}
+		if count == 0 {
+			return placed, fmt.Errorf("%q needs -n, as each of several programs does", program.args[0])
+		}
+		placed.counts, size = append(placed.counts, count), size+count
+	}
+	switch {
+	case size > launch.MaxRanks:
+		err = fmt.Errorf("the programs add up to more than %d ranks, which is the limit", launch.MaxRanks)
+	case byPattern > 0 && size > byPattern:
+		err = fmt.Errorf("the ranks per node or piece of hardware make room for %d of %d ranks, and %s", byPattern, size, oneMachine)
+	case most > 0 && size > most:
+		err = fmt.Errorf("%d ranks are more than the host file's max_slots of %d", size, most)
+	case p.oversubscribe == "no" && size > fitting:
+		err = fmt.Errorf("%d ranks are more than the %d that fit, and oversubscribing is forbidden", size, fitting)
+	}
+	return placed, err
+}
+
+func (p placer) countCores() (int, error) {
+	if p.coreList == nil && !p.threadsAsCores {
+		return p.cores(), nil
+	}
+	units, err := p.units()
+	if err != nil && p.coreList == nil { // the topology is hidden
+		return p.cores(), nil
+	}
+	return p.withinQuota(len(units)), err
+}
+
+// patternRanks returns the number of ranks that ppr makes room for, or 0 without it.
+func (p placer) patternRanks() (int, error) {
+	if p.ranksPer == 0 || !isHardware(p.mapBy) {
+		return p.ranksPer, nil
+	}
+	pieces, err := p.pieces(p.mapBy)
+	return p.ranksPer * len(pieces), err
+}
+
+// allUnits returns the CPUs of each core, or of each hardware thread if those count
+// as cores. They are numbered as in Open MPI, with a core's threads together.
+func (p placer) allUnits() ([][]int, error) {
+	cores, err := p.domains(launch.Core)
+	if p.threadsAsCores {
+		return slices.Collect(slices.Chunk(slices.Concat(cores...), 1)), err
+	}
+	return cores, err
+}
+
+// units returns those of allUnits that the core list picks.
+func (p placer) units() ([][]int, error) {
+	all, err := p.allUnits()
+	if err != nil || p.coreList == nil {
+		return all, err
+	}
+	return pick(all, p.coreList, "core")
+}
+
+func pick(all [][]int, numbers []int, what string) (picked [][]int, err error) {
+	for _, n := range numbers {
+		if n >= len(all) {
+			return nil, fmt.Errorf("there is no %s %d: those that mpirun may use are numbered 0 to %d", what, n, len(all)-1)
+		}
+		picked = append(picked, all[n])
+	}
+	return picked, nil
+}
+
+// pieces returns the usable CPUs of each piece of hardware of some kind.
+func (p placer) pieces(kind string) ([][]int, error) {
+	all, err := p.domains(levels[kind])
+	if err != nil || p.coreList == nil {
+		return all, err
+	}
+	units, err := p.units()
+	usable := slices.Concat(units...)
+	var pieces [][]int
+	for _, piece := range overlapping(all, usable) {
+		pieces = append(pieces, slices.DeleteFunc(slices.Clone(piece), func(cpu int) bool { return !slices.Contains(usable, cpu) }))
+	}
+	return pieces, err
+}
+
+func overlapping(pieces [][]int, cpus []int) [][]int {
+	return slices.DeleteFunc(slices.Clone(pieces), func(piece []int) bool {
+		return !slices.ContainsFunc(piece, func(cpu int) bool { return slices.Contains(cpus, cpu) })
+	})
+}
+
+// bind returns the CPUs of each rank. It starts over when the hardware runs out.
+func (p placer) bind(size int) ([][]int, error) {
+	cpus := make([][]int, size)
+	asked := isHardware(p.bindTo) || p.coreList != nil
+	implied := p.bindTo == "" && (p.coresPerRank > 0 || isHardware(p.mapBy))
+	if !asked && !implied {
+		return cpus, nil
+	}
+	units, err := p.units()
+	if err == nil && p.coresPerRank > len(units) && p.bindTo != "none" {
+		return nil, fmt.Errorf("a rank cannot have %d cores: mpirun may use only %d", p.coresPerRank, len(units))
+	}
+	of, err := p.binder(size, implied)
+	if err != nil && asked {
+		return nil, fmt.Errorf("cannot bind the ranks: %w", err)
+	}
+	// As in Open MPI, a mapping alone binds only where that is possible and ranks fit.
+	if err != nil || !asked && p.coresPerRank == 0 && size > len(slices.Concat(units...)) {
+		return cpus, nil //nolint:nilerr // no binding was asked for
+	}
+	for rank := range cpus {
+		cpus[rank] = slices.Compact(slices.Sorted(slices.Values(of(rank))))
+	}
+	return cpus, nil
+}
+
+func (p placer) binder(size int, implied bool) (cpusOf func(rank int) []int, err error) {
+	if isHardware(p.bindTo) && p.mapping == (mapping{}) && p.rankBy != "fill" && !p.ordered {
+		pieces, err := p.pieces(p.bindTo)
+		return func(rank int) []int { return pieces[rank%len(pieces)] }, err
+	}
+	units, err := p.units()
+	switch {
+	case err != nil:
+		return nil, err
+	case p.ordered && p.coresPerRank == 0:
+		return func(rank int) []int { return units[rank%len(units)] }, nil
+	case !implied && !isHardware(p.bindTo):
+		return func(int) []int { return slices.Concat(units...) }, nil
+	}
+
+	// A rank is first given a home, and then a turn among the targets that overlap it.
+	homes, targets, width := units, units, max(1, p.coresPerRank)
+	if kind := cmp.Or(p.mapBy, p.bindTo); isHardware(kind) {
+		if homes, err = p.pieces(kind); err != nil {
+			return nil, err
+		}
+	}
+	if p.coresPerRank == 0 {
+		if targets, err = p.pieces(cmp.Or(p.bindTo, p.mapBy)); err != nil {
+			return nil, err
+		}
+	} else if p.mapBy == "" || len(overlapping(units, homes[0])) < width {
+		homes = [][]int{slices.Concat(units...)}
+	}
+	return func(rank int) (cpus []int) {
+		home, turn := p.homeOf(rank, size, len(homes))
+		near := overlapping(targets, homes[home])
+		for i := range width {
+			cpus = append(cpus, near[(turn*width+i)%len(near)]...)
+		}
+		return cpus
+	}, nil
+}
+
+// homeOf returns which of the homes a rank has, and how many lower ranks share it.
+func (p placer) homeOf(rank, size, homes int) (home, turn int) {
+	each := size / homes
+	switch larger := size % homes; { // the first homes, which have one rank more
+	case p.rankBy == "span" || p.mapBy == "slot":
+		return rank % homes, rank / homes
+	case p.ranksPer > 0 && homes > 1:
+		return rank / p.ranksPer, rank % p.ranksPer
+	case rank < larger*(each+1):
+		return rank / (each + 1), rank % (each + 1)
+	default:
+		return (rank - larger) / each, (rank - larger) % each
+	}
+}
