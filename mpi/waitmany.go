@@ -64,10 +64,8 @@ func WaitSome(rs ...*Request) (indices []int, err error) {
 	all := requests(rs)
 	all.count(calls.WaitSome)
 	for {
-		// A call costs a pass over the list, so it first gathers what is arriving
-		// for about as long: many calls on a long list then stay linear.
 		if pending := all.pending(); pending != nil {
-			pending.engine().PollBatch(len(all) / 8)
+			pending.engine().PollBatch(len(all))
 		}
 		if err = all.reportDone(&indices); len(indices) > 0 || !all.awaitOne() {
 			return indices, err

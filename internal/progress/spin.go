@@ -1,6 +1,9 @@
 package progress
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+	"time"
+)
 
 // Spin drives progress until word is at least want, and reports false if the
 // budget of polls runs out first. It never sleeps, since nobody would wake it.
@@ -48,25 +51,44 @@ func (e *Engine) PollOrYield() {
 	}
 }
 
-// PollBatch polls once, and then for as long as events keep completing, up to that
-// many more rounds. It is for a caller that pays much to look at its events.
-func (e *Engine) PollBatch(rounds int) {
-	// Each completion pays for this many idle polls, which keeps their cost in
-	// proportion to the work.
-	const idlePerCompletion = 8
-	for round, credit := 1, idlePerCompletion; round <= rounds+1 && credit > 0; round++ {
-		worked := false
-		if e.TryEnter() {
-			before := e.completions
-			worked = e.PollInside()
-			credit += idlePerCompletion * int(e.completions-before)
-			e.Leave()
-			e.RunOutside()
-		}
-		if !worked {
-			if credit--; e.config.Crowded && credit%idlePerCompletion == 1 {
+// PollBatch is Poll for a caller that is about to pass over a list of count events.
+// It goes on while events keep completing, for a time in proportion to count, so
+// that the passes cost little beside the messages themselves.
+func (e *Engine) PollBatch(count int) {
+	if count < longList {
+		e.Poll()
+		return
+	}
+	// The pause that ends a batch starts at the time of one pass, about 2 ns for
+	// each event. Each completion lengthens it, since a sender that has filled its
+	// buffer needs a while to wake and go on.
+	const pausePerEvent, pausePerCompletion, limitPerEvent = 2, time.Microsecond, 256
+	start := Clock()
+	pause, end := pausePerEvent*time.Duration(count), start+limitPerEvent*time.Duration(count)
+	longestPause := 16 * pause
+	for now, lastCompletion, idle := start, start, 0; count > 0 && now < end && now-lastCompletion <= pause; {
+		completed := e.pollAndCount()
+		if completed == 0 {
+			if idle++; e.config.Crowded || idle%16 == 0 {
 				e.yield(1)
 			}
 		}
+		if now = Clock(); completed > 0 {
+			count, lastCompletion = count-completed, now
+			pause = min(pause+pausePerCompletion*time.Duration(completed), longestPause)
+		}
 	}
+}
+
+// pollAndCount is a Poll that returns how many events it completed.
+func (e *Engine) pollAndCount() int {
+	if !e.TryEnter() {
+		return 0
+	}
+	before := e.completions
+	e.PollInside()
+	completed := int(e.completions - before)
+	e.Leave()
+	e.RunOutside()
+	return completed
 }
