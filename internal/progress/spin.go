@@ -46,6 +46,9 @@ func (e *Engine) Spin(word *atomic.Uint64, want uint64) bool {
 // PollOrYield is Poll for a caller that will ask again and again. With more ranks
 // than cores, it lets a peer run if there was nothing to do.
 func (e *Engine) PollOrYield() {
+	if request := e.stacks.current.Load(); request != nil {
+		request.notePoller()
+	}
 	if !e.Poll() && e.config.Crowded {
 		e.yield(1)
 	}

@@ -15,6 +15,8 @@ type Blocked struct {
 	Stack []uintptr
 	// Events are those that it waits for, or none if it is in Spin.
 	Events []*Event
+	// Polling means that it does not wait, but has just called PollOrYield.
+	Polling bool
 }
 
 // stackRequests lets a hang report ask the waiters where they are. Until then they
@@ -27,6 +29,7 @@ type stackRequests struct {
 type stackRequest struct {
 	mu      sync.Mutex
 	answers map[*Blocked]struct{}
+	poller  *Blocked // the latest caller of PollOrYield
 }
 
 // maxStackDepth is enough to get from the engine to the application.
@@ -41,7 +44,9 @@ func Stack() []uintptr {
 // Blocked asks every waiter for its stack, and returns those that answer within
 // half a second, in no order. Their waits go on. Call it outside the engine.
 func (e *Engine) Blocked() []*Blocked {
-	const interval, timeout = time.Millisecond, 500 * time.Millisecond
+	// Goroutines that spin or call PollOrYield are counted nowhere, so an engine with
+	// no known waiter gives them time to answer.
+	const interval, timeForUncounted, timeout = time.Millisecond, 50 * time.Millisecond, 500 * time.Millisecond
 	e.stacks.oneAtATime.Lock()
 	defer e.stacks.oneAtATime.Unlock()
 	request := &stackRequest{answers: map[*Blocked]struct{}{}}
@@ -52,13 +57,17 @@ func (e *Engine) Blocked() []*Blocked {
 	defer e.sleepers.count.Add(-1)
 
 	e.sleepers.signalAll()
-	for deadline := time.Now().Add(timeout); ; {
+	for start := time.Now(); ; {
 		time.Sleep(interval)
 		waiters := e.sleepers.blockedCount() + int(e.pollers.Load())
 		request.mu.Lock()
 		answers := slices.Collect(maps.Keys(request.answers))
+		if len(answers) == 0 && request.poller != nil {
+			answers = append(answers, request.poller)
+		}
 		request.mu.Unlock()
-		if len(answers) >= waiters || time.Now().After(deadline) {
+		waited := time.Since(start)
+		if len(answers) >= max(waiters, 1) || waiters == 0 && waited >= timeForUncounted || waited >= timeout {
 			return answers
 		}
 	}
@@ -98,6 +107,13 @@ func (r *stackRequest) answer(ev *Event, w *Wait, t *waiter) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.answers[answer] = struct{}{}
+}
+
+func (r *stackRequest) notePoller() {
+	answer := &Blocked{Stack: Stack(), Polling: true}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.poller = answer
 }
 
 // withdrawAnswer keeps a wait that has ended out of the report.

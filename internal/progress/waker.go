@@ -71,6 +71,7 @@ func (w *waker) sleep() {
 
 	w.polling.Store(true)
 	defer w.polling.Store(false)
+	// A wake that came before the store has not written to the pipe.
 	select {
 	case <-w.signal:
 		return
