@@ -3,7 +3,9 @@
 package cluster_test
 
 import (
+	"fmt"
 	"regexp"
+	"strings"
 	"testing"
 )
 
@@ -56,6 +58,46 @@ func TestInterfaceLists(t *testing.T) {
 	h.survey(`10.8.0.1:\d+`, "btl_tcp_if_exclude=docker0,10.9.0.0/24")
 	h.launch(1, "btl_tcp_if_include=ib1").with(built("probe"), "survey").mustFail(t, "btl_tcp_if_include=ib1", "ib0 10.8.0.")
 	h.launch(2, "btl_tcp_port_min_v4=7000", "btl_tcp_port_range_v4=1").with(built("probe"), "survey").mustFail(t, "btl_tcp_port_range_v4")
+}
+
+func TestAddressLabels(t *testing.T) {
+	h := newHosts(t)
+	h.link("eth1", "10.6.0.$n/24", "10.5.0.$n/24 label eth1:1", "10.4.0.$n peer 10.4.0.$((3-n)) label eth1:link")
+	h.survey(`10.4.0.1:\d+ 10.6.0.1:\d+ 10.9.0.1:\d+`, "btl_tcp_if_exclude=eth1:1")
+	h.survey(`10.9.0.1:\d+`, "btl_tcp_if_exclude=eth1")
+	h.survey(`10.4.0.1:\d+ 10.5.0.1:\d+`, "btl_tcp_if_include=eth1:1,eth1:link")
+	h.launch(1, "btl_tcp_if_include=eth1:2").with(built("probe"), "survey").mustFail(t, "btl_tcp_if_include=eth1:2", "eth1:1 10.5.0.")
+}
+
+func TestHostNamesMakeNoNodes(t *testing.T) {
+	h := newHosts(t)
+	h.shell(1, "ip link del eth0").mustSucceed(t)
+	hydra := command{"ip", "netns", "exec", h.names[0], launcher(t, "mpich", "mpiexec.hydra"), "-localhost", "127.0.0.1", "-n", "3"}
+	renamed := command{"unshare", "--uts", "sh", "-c", `hostname pod$PMI_RANK && exec "$0" survey`, built("probe")}
+	hydra.with(renamed...).mustSucceed(t, "rank 0 uses [self shm shm]")
+	hydra.with("env", "OMPI_MCA_btl=tcp").with(renamed...).mustSucceed(t, "rank 0 uses [self tcp tcp]", "rank 0 listens on [127.0.0.1:")
+}
+
+func TestTemporaryFailuresAreOutlasted(t *testing.T) {
+	// Each cause is made on both hosts, and ends while the job is trying to connect.
+	for name, tc := range map[string]struct{ address, cause, end string }{
+		"no_route": {"10.8.0.$n/24", "ip route del 10.8.0.0/24", "ip route add 10.8.0.0/24 dev ib0"},
+		"no_port": {
+			"10.8.0.$n/24", "echo 32768-60999 >/proc/sys/net/ipv4/ip_local_reserved_ports",
+			"echo >/proc/sys/net/ipv4/ip_local_reserved_ports",
+		},
+		"address_being_checked": {
+			"", "echo 1 >/proc/sys/net/ipv6/conf/ib0/accept_dad; echo 3 >/proc/sys/net/ipv6/conf/ib0/dad_transmits; ip addr add fd00:8::$n/64 dev ib0", "",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHosts(t)
+			h.link("ib0", strings.Fields(tc.address)...)
+			wrapper := fmt.Sprintf(`n=$((PMI_RANK+1)); %s; (sleep 2; %s) & exec "$0" survey`, tc.cause, tc.end)
+			h.launch(1, "btl_tcp_if_include=ib0", "btl_tcp_port_min_v4=7000").with("sh", "-c", wrapper, built("probe")).
+				mustSucceed(t, "rank 0 uses [self tcp]")
+		})
+	}
 }
 
 func TestIPv6OnlyLinks(t *testing.T) {

@@ -23,21 +23,26 @@ import (
 	"github.com/mica-mpi/mica/mpi"
 )
 
-// dialOwnRank connects to the shm socket that this very process listens on.
-func dialOwnRank() (*net.UnixConn, error) {
+// ownListener returns the shm socket that this very process listens on.
+func ownListener() (fd int, address string, err error) {
 	descriptors, err := os.ReadDir("/proc/self/fd")
-	if err != nil {
-		return nil, err
-	}
 	for _, descriptor := range descriptors {
 		fd, _ := strconv.Atoi(descriptor.Name())
 		listening, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_ACCEPTCONN)
 		address, _ := unix.Getsockname(fd)
 		if local, ok := address.(*unix.SockaddrUnix); ok && listening == 1 && strings.HasPrefix(local.Name, "@mica-") {
-			return net.DialUnix("unixpacket", nil, &net.UnixAddr{Net: "unixpacket", Name: local.Name})
+			return fd, local.Name, nil
 		}
 	}
-	return nil, errors.New("this process has no shm socket")
+	return -1, "", errors.Join(errors.New("this process has no shm socket"), err)
+}
+
+func dialOwnRank() (*net.UnixConn, error) {
+	_, address, err := ownListener()
+	if err != nil {
+		return nil, err
+	}
+	return net.DialUnix("unixpacket", nil, &net.UnixAddr{Net: "unixpacket", Name: address})
 }
 
 // expectDropped greets this process's rank, offering a sound ring if asked to,

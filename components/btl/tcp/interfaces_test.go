@@ -19,6 +19,7 @@ var exampleHost = []localAddress{
 	{device: "eth0", prefix: netip.MustParsePrefix("fd00::5/64")},
 	{device: "eth0", prefix: netip.MustParsePrefix("fe80::5/64")},
 	{device: "ib0", prefix: netip.MustParsePrefix("fe80::6/64")},
+	{device: "eth0", prefix: netip.MustParsePrefix("10.2.0.5/24"), label: "eth0:1"},
 }
 
 // configure takes pairs of a relative name and a value.
@@ -40,14 +41,18 @@ func configure(t *testing.T, pairs ...string) (*settings, error) {
 
 func TestInterfaceLists(t *testing.T) {
 	for _, tc := range []struct{ name, value, want string }{
-		{"if_include", "", "[docker0 172.17.0.1/16 eth0 10.1.0.5/16 eth0 fd00::5/64]"},
-		{"if_include", "eth0", "[eth0 10.1.0.5/16 eth0 fd00::5/64]"},
-		{"if_include", "absent, 10.0.0.0/8", "[eth0 10.1.0.5/16]"},
+		{"if_include", "", "[docker0 172.17.0.1/16 eth0 10.1.0.5/16 eth0 fd00::5/64 eth0:1 10.2.0.5/24]"},
+		{"if_include", "eth0:1", "[eth0:1 10.2.0.5/24]"},
+		{"if_include", "eth0:2", "[]"},
+		{"if_exclude", "eth0:1", "[docker0 172.17.0.1/16 eth0 10.1.0.5/16 eth0 fd00::5/64]"},
+		{"if_exclude", "eth0", "[docker0 172.17.0.1/16]"},
+		{"if_include", "eth0", "[eth0 10.1.0.5/16 eth0 fd00::5/64 eth0:1 10.2.0.5/24]"},
+		{"if_include", "absent, 10.0.0.0/15", "[eth0 10.1.0.5/16]"},
 		{"if_include", "10.1.0.5", "[eth0 10.1.0.5/16]"},
 		{"if_include", "fd00::/8,lo", "[lo 127.0.0.1/8 eth0 fd00::5/64]"},
 		{"if_include", "ib0", "[ib0 fe80::6/64]"},
 		{"if_include", "eth", "[]"},
-		{"if_exclude", "docker0", "[eth0 10.1.0.5/16 eth0 fd00::5/64]"},
+		{"if_exclude", "docker0", "[eth0 10.1.0.5/16 eth0 fd00::5/64 eth0:1 10.2.0.5/24]"},
 		{"if_exclude", "127.0.0.1/8,sppp,0.0.0.0/0", "[eth0 fd00::5/64]"},
 	} {
 		s, err := configure(t, tc.name, tc.value)

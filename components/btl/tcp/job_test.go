@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -47,6 +49,24 @@ func TestGoroutineRanksListenOnlyForTCP(t *testing.T) {
 func TestBothListsFailTheStart(t *testing.T) {
 	err := mpi.Run(2, (*mpi.Comm).Barrier, mpi.WithParam("btl_tcp_if_include", "eth0"), mpi.WithParam("btl_tcp_if_exclude", "lo"))
 	if !errors.Is(err, mpi.ErrArg) || !strings.Contains(err.Error(), "btl_tcp_if_exclude") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestGoroutineRanksNeedAPortEach(t *testing.T) {
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer taken.Close()
+	full := []mpi.Option{
+		mpi.WithParam("btl_tcp_port_min_v4", strconv.Itoa(taken.Addr().(*net.TCPAddr).Port)), mpi.WithParam("btl_tcp_port_range_v4", "1"),
+	}
+	if err := mpi.Run(2, (*mpi.Comm).Barrier, full...); err != nil {
+		t.Errorf("a job that does not use tcp gave %v", err)
+	}
+	err = mpi.Run(2, (*mpi.Comm).Barrier, append(full, mpi.WithParam("btl", "tcp"))...)
+	if !errors.Is(err, mpi.ErrArg) || !strings.Contains(err.Error(), "btl_tcp_port_range_v4") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -20,8 +20,8 @@ func setBacklog(t *testing.T, listener *net.TCPListener, backlog int) {
 	}
 }
 
-// silent returns an address that drops every SYN, since its listener's queue is full.
-func silent(t *testing.T) netip.AddrPort {
+// fullListener drops every SYN until it accepts, since its queue is full.
+func fullListener(t *testing.T) *net.TCPListener {
 	t.Helper()
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
@@ -29,10 +29,11 @@ func silent(t *testing.T) netip.AddrPort {
 	}
 	t.Cleanup(func() { listener.Close() })
 	setBacklog(t, listener, 0)
-	address := listener.Addr().(*net.TCPAddr).AddrPort()
-	client(t, address)
-	return address
+	client(t, listener.Addr().(*net.TCPAddr).AddrPort())
+	return listener
 }
+
+func silent(t *testing.T) netip.AddrPort { return fullListener(t).Addr().(*net.TCPAddr).AddrPort() }
 
 // withThirdRank also makes the other ranks neighbors on the network of one at 127.0.0.2.
 func withThirdRank(r *rank, thirdRank int, addresses ...netip.AddrPort) *rank {

@@ -191,3 +191,9 @@ func TestIdleSettingIsReportedOnce(t *testing.T) {
 		}
 	}
 }
+
+// Only with many ranks do Bruck's copies form patterns, which become single steps.
+func TestBruckAlltoallConformsWithManyRanks(t *testing.T) {
+	suite := colltest.Suite{Operations: []coll.Operation{coll.Alltoall}, Ranks: []int{19}, KeepsInput: true}
+	suite.Check(t, "tuned", newJob("alltoall_algorithm=modified_bruck").options...)
+}
