@@ -57,7 +57,9 @@ func (c *Comm) fillBcast(a *coll.Args, b Buffer, root int) error {
 		return errs.New(errs.ErrArg, "InPlace has no meaning in a broadcast; pass the buffer itself")
 	}
 	a.Recv = b
-	c.checkView(b)
 	c.setSharedBytes(a, b.Len())
+	if viewMismatch(b) != nil {
+		c.checkView(b)
+	}
 	return b.Err()
 }

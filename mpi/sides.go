@@ -19,7 +19,9 @@ const (
 // checkSide refuses a buffer that is significant, but in error or InPlace.
 func (c *Comm) checkSide(s side, b Buffer) error {
 	if b.Err() == nil && !b.IsInPlace() {
-		c.checkView(b)
+		if viewMismatch(b) != nil { // spares the usual buffer a call
+			c.checkView(b)
+		}
 		return nil
 	}
 	return s.unusable(b)
