@@ -8,7 +8,10 @@ import (
 // card is all that one rank's components have published.
 type card map[string][]byte
 
-func cardKey(rank int) string { return "mica-card-" + strconv.Itoa(rank) }
+// cardKey differs for each exchange, since a key may be put only once.
+func (j *Job) cardKey(rank int) string {
+	return "mica-card-" + strconv.Itoa(rank) + "-" + strconv.Itoa(j.exchanges)
+}
 
 // Publish adds a value to this rank's card.
 func (j *Job) Publish(key string, value []byte) {
@@ -25,7 +28,15 @@ func (j *Job) Unpublish(key string) {
 }
 
 // ExchangeCards makes what every rank has published available to Lookup.
-func (j *Job) ExchangeCards() error { return j.putAndMeet(cardKey(j.Rank), j.own) }
+// It may be repeated until ranks begin to talk.
+func (j *Job) ExchangeCards() error {
+	j.mu.Lock()
+	j.exchanges++
+	clear(j.cards)
+	key := j.cardKey(j.Rank)
+	j.mu.Unlock()
+	return j.putAndMeet(key, j.own)
+}
 
 // Lookup returns a value from peer's card.
 func (j *Job) Lookup(peer int, key string) (value []byte, found bool, err error) {
@@ -36,7 +47,7 @@ func (j *Job) Lookup(peer int, key string) (value []byte, found bool, err error)
 	defer j.mu.Unlock()
 	c, cached := j.cards[peer]
 	if !cached {
-		if err := get(j.launcher, cardKey(peer), &c); err != nil {
+		if err := get(j.launcher, j.cardKey(peer), &c); err != nil {
 			return nil, false, err
 		}
 		j.cards[peer] = c

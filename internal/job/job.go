@@ -34,9 +34,10 @@ type Job struct {
 	runs     []run
 	node     int
 
-	mu    sync.Mutex
-	own   card
-	cards map[int]card
+	mu        sync.Mutex
+	own       card
+	cards     map[int]card
+	exchanges int // of cards
 }
 
 // Join meets the other ranks. Process is nil unless this process holds them all.

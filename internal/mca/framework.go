@@ -28,6 +28,10 @@ type Descriptor struct {
 	Agreed bool
 	// Layered enables every component that makes an offer, and not only the best.
 	Layered bool
+	// WrittenFor, if not nil, returns a setting which shows that the list was written
+	// for a part of Open MPI that Mica lacks, or "". Such a list is never an error: it
+	// is set aside if it leaves too little.
+	WrittenFor func(*params.Set) string
 }
 
 // Framework is one rank's components of one kind.
@@ -37,6 +41,8 @@ type Framework struct {
 	Components []*Component
 	List       *params.Param[List]
 	Verbose    *params.Param[int]
+	// ListWrittenFor is what WrittenFor returned.
+	ListWrittenFor string
 
 	set *params.Set
 }
@@ -70,7 +76,7 @@ func NewFramework(d Descriptor, set *params.Set) *Framework {
 		// Ranks compare the components that their lists admit, not the text.
 		list.Scope = params.Local
 	}
-	return &Framework{
+	f := &Framework{
 		Descriptor: d, set: set,
 		List: params.Parsed(set.For(d.Name, ""), list, "", parseList),
 		Verbose: set.For(d.Name, "base").Verbosity(params.Spec{
@@ -78,6 +84,10 @@ func NewFramework(d Descriptor, set *params.Set) *Framework {
 			Help: fmt.Sprintf("From 10, log which %ss are chosen and why; from 60, more detail. -1 silences warnings.", d.Noun),
 		}),
 	}
+	if d.WrittenFor != nil && !f.List.IsDefault(nil) {
+		f.ListWrittenFor = d.WrittenFor(set)
+	}
+	return f
 }
 
 // Add appends a component. Call it in order of name.

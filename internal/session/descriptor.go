@@ -22,6 +22,9 @@ type Descriptor struct {
 
 	// Open follows a component's own Open, and its error counts as that one's.
 	Open func(*Session, *mca.Component, *framework.Env) error
+	// Suffices reports whether the open components are enough for the job. It is
+	// needed if WrittenFor is set.
+	Suffices func(*Session) bool
 	// Ready is called for each open component once its peers' published values can
 	// be looked up. A reason other than "" takes it out of every selection.
 	Ready func(*mca.Component) (declined string)

@@ -23,7 +23,8 @@ func frameworks() []Descriptor {
 		Descriptor: mca.Descriptor{Name: bootFramework, Noun: "start-up method", ChosenFor: "process", APIVersion: "1.0.0"},
 		BeforeJob:  true,
 	}, {
-		Descriptor:   mca.Descriptor{Name: btlFramework, Noun: "transport", ChosenFor: "peer", APIVersion: "3.3.0"},
+		Descriptor:   mca.Descriptor{Name: btlFramework, Noun: "transport", ChosenFor: "peer", APIVersion: "3.3.0", WrittenFor: otherPML},
+		Suffices:     reachesEveryone,
 		FillsBuffers: true,
 		Open: func(s *Session, c *mca.Component, env *framework.Env) error {
 			if transport, ok := c.Instance.(btl.Component); ok {

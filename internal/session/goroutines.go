@@ -76,6 +76,9 @@ func (r *goroutineRank) run(options Options, body func(*Session) error) {
 
 func (r *goroutineRank) start(options Options) (*Session, error) {
 	s, err := newSession(options)
+	if err == nil {
+		err = s.setVariables()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -34,14 +34,20 @@ func (s *Session) lifecycle() *fx.App { return fx.New(fx.NopLogger, fx.Invoke(s.
 func (s *Session) appendHooks(lifecycle fx.Lifecycle) {
 	lifecycle.Append(fx.StartHook(s.showParams))
 	lifecycle.Append(fx.StartHook(s.startMetrics))
+	var held []heldBack
 	for m := range s.members() {
-		if why := m.framework.Exclusion(m.Component, nil); why != "" {
+		switch why, hook := m.framework.Exclusion(m.Component, nil), s.openAndClose(m); {
+		case why == "":
+			lifecycle.Append(hook)
+		case m.framework.ListWrittenFor != "":
+			held = append(held, heldBack{m, hook.OnStart})
+			lifecycle.Append(fx.Hook{OnStop: hook.OnStop})
+		default:
 			s.skip(m, why)
-		} else {
-			lifecycle.Append(s.openAndClose(m))
 		}
 	}
 	lifecycle.Append(fx.StartHook(func() error { return launcherError(s.Job.ExchangeCards()) }))
+	lifecycle.Append(fx.StartHook(func(ctx context.Context) error { return s.openIfNeeded(ctx, held) }))
 	lifecycle.Append(fx.StartHook(s.askIfReady))
 	lifecycle.Append(fx.StartHook(s.createWorld))
 }

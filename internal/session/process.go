@@ -14,12 +14,7 @@ import (
 func StartProcess(options Options) (*Session, error) {
 	s, configErr := newSession(options)
 	s.abort = s.abortProcess
-	for _, variable := range s.Params.Exports() {
-		name, value, _ := strings.Cut(variable, "=")
-		if err := os.Setenv(name, value); err != nil {
-			return s, err
-		}
-	}
+	configErr = cmp.Or(configErr, s.setVariables())
 
 	// A rank with a bad setting still joins, so that all report it at one time.
 	if err := cmp.Or(configErr, s.joinLauncher()); err != nil {
@@ -29,6 +24,17 @@ func StartProcess(options Options) (*Session, error) {
 	s.supervise()
 	defer s.logWarnings()
 	return s, s.open()
+}
+
+// setVariables obeys -x and mca_base_env_list where the launcher has not.
+func (s *Session) setVariables() error {
+	for _, variable := range s.Params.Exports() {
+		name, value, _ := strings.Cut(variable, "=")
+		if err := os.Setenv(name, value); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // AbortStart reports a failed start and ends the job. All ranks usually fail

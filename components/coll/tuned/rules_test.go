@@ -61,6 +61,21 @@ func TestBadRulesStopStartUp(t *testing.T) {
 	}
 }
 
+func TestRulesUnderUseDynamicRulesOffDrawOneWarning(t *testing.T) {
+	malformed := rulesFile(t, "1\n7 1\n2 1\n0 ten 0 0\n")
+	for path, want := range map[string][2]string{
+		malformed:                  {"ignoring the rules file.*:4: an algorithm must be", "origin=default"},
+		malformed + ".absent":      {"ignoring the rules file.*no such file", "origin=default"},
+		rulesFile(t, classicRules): {"does not turn off the rules", `origin="rule`},
+	} {
+		j := newJob("use_dynamic_rules=0", "dynamic_rules_filename="+path).run(t, 3, bcast(8))
+		j.expect(t, want[1])
+		if j.count("level=WARN") != 1 || j.count(want[0]) != 1 {
+			t.Errorf("want one warning, %q:\n%s", want[0], j.log.String())
+		}
+	}
+}
+
 // spy is a component that sees the table beneath it.
 type spy func(*coll.Comm, coll.Table)
 

@@ -2,6 +2,7 @@ package tuned
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"strings"
 
@@ -97,6 +98,7 @@ func (o *operationSettings) tuning(values *params.Values) (t algorithm.Tuning) {
 
 type settings struct {
 	priority   *params.Param[int]
+	useRules   *params.Param[bool]
 	rules      *params.Param[*rules.File]
 	operations [len(menus)]operationSettings
 }
@@ -110,9 +112,13 @@ func (s *settings) RegisterParams(r *params.Registrar) {
 		Name: "priority",
 		Help: "Priority of the tuned component. A negative one declines.",
 	}, defaultPriority, math.MinInt, math.MaxInt)
+	s.useRules = r.Bool(params.Spec{
+		Name: "use_dynamic_rules", Level: 6, Scope: params.Local,
+		Help: "Not needed: forced algorithms and rules files always apply. If false, a rules file that cannot be read draws a warning, not an error.",
+	}, true)
 	s.rules = params.Parsed(r, tunable("dynamic_rules_filename",
 		"File of rules, classic or JSON, that choose algorithms by communicator and message size. "+
-			"A forced algorithm beats them; they beat the built-in choice."), "", readRules)
+			"A forced algorithm beats them; they beat the built-in choice."), "", s.readRules)
 
 	common := make(map[algorithm.Field]*params.Param[int])
 	for _, kind := range knobKinds {
@@ -150,9 +156,19 @@ func registerOperation(r *params.Registrar, op coll.Operation, names []string, c
 	return o
 }
 
-func readRules(path string) (*rules.File, error) {
+func (s *settings) readRules(path string) (*rules.File, error) {
 	if path == "" {
 		return nil, nil
 	}
-	return rules.Read(path, algorithmNames)
+	file, err := rules.Read(path, algorithmNames)
+	if s.useRules.Get() {
+		return file, err
+	}
+	// Open MPI would not open the file, so a site may name one that is long gone.
+	off := fmt.Sprintf("%s=false (from %s)", s.useRules.Name(), s.useRules.Source(nil))
+	if err != nil {
+		return &rules.File{Path: path, Notes: []string{fmt.Sprintf("ignoring the rules file, as %s allows: %v", off, err)}}, nil
+	}
+	file.Notes = append(file.Notes, fmt.Sprintf("%s does not turn off the rules in %s; set coll_tuned_dynamic_rules_filename to the empty string", off, path))
+	return file, nil
 }

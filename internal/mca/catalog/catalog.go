@@ -42,6 +42,9 @@ func Load(sources params.Sources, frameworks []mca.Descriptor, extra []mca.Entry
 	}
 	c.Warnings = append(c.Warnings, c.Reporting.warnings()...)
 	for _, f := range c.Frameworks {
+		if f.ListWrittenFor != "" {
+			continue // judged once it is known whether the list suffices
+		}
 		warning, err := f.CheckList(nil)
 		if err != nil {
 			return c, err
