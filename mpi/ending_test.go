@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
+	"weak"
 
 	"go.uber.org/fx"
 
@@ -101,5 +103,31 @@ func TestASlowRankOutlastsFxStopTimeout(t *testing.T) {
 				t.Errorf("want status %d: %+v", status, result)
 			}
 		})
+	}
+}
+
+func TestAFailedRunLetsGoOfItsBuffers(t *testing.T) {
+	for _, btl := range []string{"", "^inproc", "tcp"} {
+		var buffers [3]weak.Pointer[[1 << 20]byte]
+		errMine := errors.New("mine")
+		err := mpi.Run(3, func(c *mpi.Comm) error {
+			buffer := new([1 << 20]byte)
+			buffers[c.Rank()] = weak.Make(buffer)
+			if c.Rank() < 2 {
+				return c.Send(mpi.Slice(buffer[:]), 2, 0)
+			}
+			return errors.Join(errorOf(c.Probe(0, 0)), errorOf(c.Probe(1, 0)), errMine)
+		}, mpi.WithParam("btl", btl))
+		if !errors.Is(err, errMine) {
+			t.Fatal(err)
+		}
+		kept := func(buffer weak.Pointer[[1 << 20]byte]) bool { return buffer.Value() != nil }
+		for collections := 0; slices.ContainsFunc(buffers[:], kept); collections++ {
+			if collections == 100 {
+				t.Fatalf("with btl=%q, a buffer outlives the job", btl)
+			}
+			time.Sleep(time.Millisecond) // goroutines that are ending may hold it
+			runtime.GC()
+		}
 	}
 }

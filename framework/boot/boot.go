@@ -108,19 +108,23 @@ type DeathRecorder interface {
 	RecordDeath(peer int)
 }
 
-// Supervisor is a Job whose launcher asks things of a running rank. Without it, a
-// launcher is only ever answering.
+// Supervisor is a Job whose launcher questions or informs a running rank. Without it,
+// a rank learns of deaths only from its transports.
 type Supervisor interface {
 	// Supervise is called once, during start-up, and must not block. The job may use
 	// rank from goroutines of its own until Finalize returns.
 	Supervise(rank *Rank)
 }
 
-// Rank is what a launcher may ask of a running rank. Its functions are not nil, and
+// Rank is what a launcher may do to a running rank. Its functions are not nil, and
 // may not be called from a method of the Job.
 type Rank struct {
 	// Report returns a JSON object that says what the rank is waiting for, with a
 	// phrase in "Activity" and lines in "Details". It blocks while the rank is stuck
 	// inside a component.
 	Report func() []byte
+	// Died says that the launcher knows peer to be dead, and how it died. Calls that
+	// need that peer then fail with errs.ErrProcFailed, even if the two never talked.
+	// It ignores a number that is no other rank's.
+	Died func(peer int, cause error)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mica-mpi/mica/framework/boot"
 	"github.com/mica-mpi/mica/internal/job"
 	"github.com/mica-mpi/mica/internal/mca"
+	"github.com/mica-mpi/mica/internal/peer"
 )
 
 // bootOffer is what a boot component's offer holds.
@@ -75,20 +76,33 @@ func chooseBoot(f *mca.Framework, process *boot.Process) (*mca.Verdict[bootOffer
 	return best, nil
 }
 
-// supervise lets the launcher ask things of this rank, whose engine is running.
+// supervise hands this rank, whose engine is running, to a launcher that wants it.
 func (s *Session) supervise() {
 	if supervisor, ok := s.launcher.(boot.Supervisor); ok {
-		supervisor.Supervise(&boot.Rank{Report: func() []byte {
-			encoded, _ := json.Marshal(s.Report()) // plain data always encodes
-			return encoded
-		}})
+		supervisor.Supervise(&boot.Rank{Report: s.encodeReport, Died: s.learnOfDeath})
 	}
 }
 
-// recordDeath notes that this rank has seen peer die. Any goroutine may call it.
-func (s *Session) recordDeath(peer int) {
+func (s *Session) encodeReport() []byte {
+	encoded, _ := json.Marshal(s.Report()) // plain data always encodes
+	return encoded
+}
+
+func (s *Session) learnOfDeath(rank int, cause error) {
+	if rank == s.Job.Rank {
+		return
+	}
+	if cause == nil {
+		cause = errors.New("no cause given")
+	}
+	launcher := s.Peers.Receiver(&peer.Transport{Name: "launcher"})
+	s.Engine.Go(func() { launcher.Fail(rank, cause) })
+}
+
+// recordDeath notes that this rank has seen another die. Any goroutine may call it.
+func (s *Session) recordDeath(rank int) {
 	if recorder, ok := s.launcher.(boot.DeathRecorder); ok {
-		recorder.RecordDeath(peer)
+		recorder.RecordDeath(rank)
 	}
 	s.sawDeath.Store(true)
 }

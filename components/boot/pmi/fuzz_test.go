@@ -1,6 +1,8 @@
 package pmi
 
 import (
+	"bytes"
+	"errors"
 	"io"
 	"net"
 	"strings"
@@ -46,6 +48,24 @@ func FuzzClient(f *testing.F) {
 		}
 		if value, found, err := c.Get("k"); (err != nil || !found) && value != nil {
 			t.Errorf("Get returned %q with found %v and error %v", value, found, err)
+		}
+	})
+}
+
+func FuzzValuesThroughTheServer(f *testing.F) {
+	f.Add("", []byte{}, uint8(0))
+	f.Add("a key=\n", []byte("a value \\\n"), uint8(200))
+	f.Fuzz(func(t *testing.T, key string, piece []byte, repeats uint8) {
+		_, clients := startJob(t, 1)
+		c, value := clients[0], bytes.Repeat(piece[:min(len(piece), 64)], int(repeats))
+		if err := errors.Join(c.Put(key, value), c.Barrier(0)); err != nil {
+			t.Fatal(err)
+		}
+		if got, found, err := c.Get(key); !found || !bytes.Equal(got, value) {
+			t.Errorf("got %q, found %v, error %v", got, found, err)
+		}
+		if _, found, err := c.Get(key + "."); found || err != nil {
+			t.Errorf("another key: found %v, error %v", found, err)
 		}
 	})
 }

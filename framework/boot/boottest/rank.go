@@ -114,7 +114,10 @@ func (r *rank) join() error {
 		return fmt.Errorf("another process has the same rank: %w", err)
 	}
 	if supervisor, ok := job.(boot.Supervisor); ok {
-		supervisor.Supervise(&boot.Rank{Report: func() []byte { return []byte(`{"Activity": "in boottest"}`) }})
+		supervisor.Supervise(&boot.Rank{
+			Report: func() []byte { return []byte(`{"Activity": "in boottest"}`) },
+			Died:   func(int, error) {},
+		})
 	}
 	return nil
 }

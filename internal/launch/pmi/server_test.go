@@ -2,6 +2,7 @@ package pmi
 
 import (
 	"io"
+	"maps"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -63,6 +64,59 @@ func FuzzServer(f *testing.F) {
 		for line := range strings.Lines(replies) {
 			if m, _, err := pmiwire.NewReader(strings.NewReader(line)).Next(); err != nil || m["rc"] == "" {
 				t.Errorf("bad reply %q: %v", line, err)
+			}
+		}
+	})
+}
+
+// FuzzJob deals lines to three ranks, by the byte before each, and follows the replies
+// with a model of the barrier and the values.
+func FuzzJob(f *testing.F) {
+	f.Add("0" + initLine + "1" + initLine + "2" + initLine + "0cmd=put kvsname=mica key=k value=a\u00a0b\n1cmd=put kvsname=mica key=j\n" +
+		"0cmd=barrier_in\n0cmd=barrier_in\n1cmd=get kvsname=mica key=k\n1cmd=barrier_in\n2cmd=barrier_in\n" +
+		"2cmd=get kvsname=mica key=k\n2cmd=mica_lost rank=1\n2cmd=abort exitcode=-3\n1cmd=finalize\n")
+	f.Fuzz(func(t *testing.T, script string) {
+		const ranks = 3
+		server, conns := NewServer(ranks, 4), [ranks]strings.Builder{}
+		staged, visible := map[string]string{}, map[string]string{"PMI_process_mapping": "(vector,(0,1,3))"}
+		waiting := map[int]bool{}
+		for line := range strings.Lines(script) {
+			rank := int(line[0]) % ranks
+			request, lineBytes, err := pmiwire.NewReader(strings.NewReader(line[1:])).Next()
+			if err != nil || server.Status()[rank].Finalized {
+				continue
+			}
+			text, to, _ := server.handle(rank, &conns[rank], request, lineBytes)
+			reply, _, err := pmiwire.NewReader(strings.NewReader(text + "\n")).Next()
+			switch key, done := request["key"], reply["rc"] == "0"; {
+			case request["cmd"] == "abort" || request["cmd"] == pmiwire.LostCommand:
+				if len(to) > 0 {
+					t.Fatalf("%q is answered", line)
+				}
+			case err != nil:
+				t.Fatalf("%q is answered by %q: %v", line, text, err)
+			case done && request["cmd"] == "barrier_in":
+				if waiting[rank] = true; len(to) != len(waiting)/ranks*ranks {
+					t.Fatalf("%d are released with %v in the barrier", len(to), waiting)
+				}
+				if len(to) > 0 {
+					clear(waiting)
+					maps.Copy(visible, staged)
+				}
+			case len(to) != 1 || to[0] != &conns[rank] || done && waiting[rank]:
+				t.Fatalf("%q is answered by %q to %d ranks, with %v in the barrier", line, text, len(to), waiting)
+			case done && request["cmd"] == "put":
+				if _, again := staged[key]; again {
+					t.Fatalf("%q is put twice", key)
+				}
+				staged[key] = request["value"]
+			case done && request["cmd"] == "get":
+				if want, found := visible[key]; !found || reply["value"] != want {
+					t.Fatalf("%q gives %q, want %q, %v", line, text, want, found)
+				}
+			}
+			if lost := server.Status()[rank].Lost; lost < -1 || lost >= ranks {
+				t.Fatalf("rank %d is recorded as lost", lost)
 			}
 		}
 	})
