@@ -21,7 +21,7 @@ func (c *Comm) begin(op coll.Operation, form coll.Form) collectiveCall {
 	if err := c.enter(calls.Collective(op, form)); err != nil {
 		return collectiveCall{c, dispatch.Refused(op, form), err}
 	}
-	args, err := c.core.Invoke(op, form)
+	args, err := c.table.Invoke(op, form)
 	return collectiveCall{c, args, err}
 }
 

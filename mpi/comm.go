@@ -6,6 +6,7 @@ import (
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/comm"
 	"github.com/mica-mpi/mica/internal/comm/dispatch"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/match"
@@ -42,7 +43,8 @@ type Info map[string]string
 // every call that can fail gives [ErrComm].
 type Comm struct {
 	session *Session
-	core    *dispatch.Comm
+	core    *comm.Comm
+	table   *dispatch.Table
 	// peers are the world ranks of the group that point to point addresses.
 	peers []int32
 	freed atomic.Bool
@@ -55,8 +57,9 @@ type Comm struct {
 	topology *topology // nil if there is none
 }
 
-func (s *Session) newComm(core *dispatch.Comm) *Comm {
-	c := &Comm{session: s, core: core, peers: core.Local, rank: s.rank, engine: core.Engine}
+func (s *Session) newComm(table *dispatch.Table) *Comm {
+	core := table.Comm
+	c := &Comm{session: s, core: core, table: table, peers: core.Local, rank: s.rank, engine: core.Engine}
 	if len(core.Remote) > 0 {
 		c.peers = core.Remote
 	}
@@ -154,7 +157,7 @@ func (c *Comm) Provider(slot string) string {
 	if !ok || c.isNil() {
 		return ""
 	}
-	return c.core.Provider(op, form)
+	return c.table.Provider(op, form)
 }
 
 // Algorithm returns the algorithm that a slot's provider would run for a buffer,
@@ -166,7 +169,7 @@ func (c *Comm) Algorithm(slot string, bytes int) string {
 	if !ok || c.isNil() || bytes < 0 {
 		return ""
 	}
-	return c.core.Algorithm(op, form, bytes)
+	return c.table.Algorithm(op, form, bytes)
 }
 
 // Transport returns the name of the btl that reaches peer, such as "shm" or "tcp",

@@ -47,11 +47,11 @@ func (c *Comm) construct(call calls.ID, info []Info, design func(b *blueprint, a
 		return nil, c.wrap(call, err)
 	}
 	b.Rank = slices.Index(b.Local, c.core.Local[c.core.Rank])
-	core, err := rank.NewComm(b.Layout, call.Label()+"-"+strconv.FormatUint(b.Context, 16))
+	table, err := rank.NewComm(b.Layout, call.Label()+"-"+strconv.FormatUint(b.Context, 16))
 	if err != nil {
 		return nil, c.wrap(call, err)
 	}
-	made := c.session.newComm(core)
+	made := c.session.newComm(table)
 	made.topology = b.topology
 	return made, nil
 }

@@ -19,7 +19,7 @@ func (c *Comm) describe(p *match.Post, kind match.Kind, b Buffer, peer, tag int)
 			return err
 		}
 	}
-	core := c.core.Comm
+	core := c.core
 	p.Context, p.Source, p.Tag, p.Peer, p.Kind = core.Context, int32(peer), int32(tag), int32(peer), kind
 	if uint(peer) < uint(len(c.peers)) {
 		p.Peer = c.peers[peer]

@@ -12,6 +12,9 @@ type Kernel struct {
 	loop *kernel.Kernel // nil for a user's operator, and for a type with no data
 }
 
+// Op returns the operator, or nil for the zero Kernel.
+func (k Kernel) Op() *Op { return k.op }
+
 // ElementBytes returns the unit at which packed data may be cut: the size of a
 // basic element, of a [Loc], or of the T of [NewOp]. It is at least 1. Ranks that
 // describe the same data by different types agree on it.

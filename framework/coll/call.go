@@ -60,6 +60,13 @@ func (c *Call) PostSend(t *Transfer) {
 	c.open().PostSend(&t.state, t.Peer, t.Tag, &t.Data, t.Synchronous, t.Done)
 }
 
+// TrySend does a whole send if that takes no waiting, and so spares a small message
+// its Transfer. If it reports false, PostSend of the same message must follow at
+// once. Call it inside the engine.
+func (c *Call) TrySend(peer, tag int, data *datatype.Span) bool {
+	return c.open().SendAtOnce(peer, tag, data)
+}
+
 // PostRecv starts a receive. Call it inside the engine.
 func (c *Call) PostRecv(t *Transfer) {
 	c.open().PostRecv(&t.state, t.Peer, t.Tag, &t.Data, t.Done)
@@ -73,9 +80,19 @@ func (c *Call) Abandon(cause error) { c.open().Abandon(cause) }
 // nothing as long as the call's previous f has begun.
 func (c *Call) Go(f func()) { c.open().Go(f) }
 
-// Finish completes a nonblocking call, or one run of a persistent one, when no
-// transfer is pending. It may be called inside the engine or outside.
+// Finish completes a nonblocking call, or one run of a persistent one. It may be
+// called inside the engine or outside. If a transfer or child is pending, the call is
+// abandoned, and fails when they have ended. Finishing twice fails the call too or,
+// if that is already over, the next one on the communicator.
 func (c *Call) Finish(err error) { c.open().Finish(err) }
+
+// Hold says that the caller now does the call's work, and will end it by
+// [Call.FinishHeld]; a Finish before that is an error. Call it inside the engine.
+func (c *Call) Hold() { c.open().Hold() }
+
+// FinishHeld is Finish for whoever has called Hold. Call it inside the engine, and do
+// not touch the call again: its memory is reused, so that the next allocates nothing.
+func (c *Call) FinishHeld(err error) { c.open().FinishHeld(err) }
 
 // OnFinish has f called inside the engine when the call, or its current run,
 // finishes. A module that wraps another calls it from its slot's function or its

@@ -13,9 +13,9 @@ import (
 // Comm is a communicator as a component sees it. Its peers are numbered from 0:
 // first the ranks of its own group, then, on an intercommunicator, those of the
 // remote group.
-type Comm opaque.Box[comm.Comm]
+type Comm opaque.Box[comm.View[Table]]
 
-func (c *Comm) open() *comm.Comm { return (*opaque.Box[comm.Comm])(c).Open() }
+func (c *Comm) open() *comm.View[Table] { return (*opaque.Box[comm.View[Table]])(c).Open() }
 
 // Rank returns this rank's number in its own group.
 func (c *Comm) Rank() int { return c.open().Rank }
@@ -73,7 +73,7 @@ func (c *Comm) Logger() *slog.Logger { return c.open().Logger }
 // NewCall returns a call of the module's own, whose messages mix with no
 // others. It is for Enable, where every rank makes the same number of them, and
 // stays usable until Disable. It needs no Finish.
-func (c *Comm) NewCall() *Call { return (*Call)(c.open().NewCall()) }
+func (c *Comm) NewCall() *Call { return (*Call)(c.open().NewModuleCall()) }
 
 // Spin drives progress until word, which a peer writes through shared memory, is
 // at least want. It reports false when waiting longer would waste the core: then

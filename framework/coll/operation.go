@@ -46,31 +46,32 @@ const (
 
 // operations is the one list from which slots, checks, metrics and reports derive.
 var operations = [...]struct {
-	name   string
-	traits trait
+	name       string
+	traits     trait
+	send, recv side
 }{
-	Allgather:          {"allgather", 0},
-	Allgatherv:         {"allgatherv", 0},
-	Allreduce:          {"allreduce", reduces},
-	Alltoall:           {"alltoall", 0},
-	Alltoallv:          {"alltoallv", 0},
-	Alltoallw:          {"alltoallw", 0},
-	Barrier:            {"barrier", 0},
-	Bcast:              {"bcast", rooted},
-	Exscan:             {"exscan", reduces | scans},
-	Gather:             {"gather", rooted},
-	Gatherv:            {"gatherv", rooted},
-	Reduce:             {"reduce", rooted | reduces},
-	ReduceScatter:      {"reduce_scatter", reduces},
-	ReduceScatterBlock: {"reduce_scatter_block", reduces},
-	Scan:               {"scan", reduces | scans},
-	Scatter:            {"scatter", rooted},
-	Scatterv:           {"scatterv", rooted},
-	NeighborAllgather:  {"neighbor_allgather", neighbor},
-	NeighborAllgatherv: {"neighbor_allgatherv", neighbor},
-	NeighborAlltoall:   {"neighbor_alltoall", neighbor},
-	NeighborAlltoallv:  {"neighbor_alltoallv", neighbor},
-	NeighborAlltoallw:  {"neighbor_alltoallw", neighbor},
+	Allgather:          {"allgather", 0, single, even},
+	Allgatherv:         {"allgatherv", 0, single, uneven},
+	Allreduce:          {"allreduce", reduces, single, single},
+	Alltoall:           {"alltoall", 0, even, even},
+	Alltoallv:          {"alltoallv", 0, uneven, uneven},
+	Alltoallw:          {"alltoallw", 0, uneven, uneven},
+	Barrier:            {"barrier", 0, unused, unused},
+	Bcast:              {"bcast", rooted, unused, single},
+	Exscan:             {"exscan", reduces | scans, single, single},
+	Gather:             {"gather", rooted, single, even},
+	Gatherv:            {"gatherv", rooted, single, uneven},
+	Reduce:             {"reduce", rooted | reduces, single, single},
+	ReduceScatter:      {"reduce_scatter", reduces, single, single},
+	ReduceScatterBlock: {"reduce_scatter_block", reduces, single, single},
+	Scan:               {"scan", reduces | scans, single, single},
+	Scatter:            {"scatter", rooted, even, single},
+	Scatterv:           {"scatterv", rooted, uneven, single},
+	NeighborAllgather:  {"neighbor_allgather", neighbor, single, even},
+	NeighborAllgatherv: {"neighbor_allgatherv", neighbor, single, uneven},
+	NeighborAlltoall:   {"neighbor_alltoall", neighbor, even, even},
+	NeighborAlltoallv:  {"neighbor_alltoallv", neighbor, uneven, uneven},
+	NeighborAlltoallw:  {"neighbor_alltoallw", neighbor, uneven, uneven},
 }
 
 // Operations yields every operation in order.

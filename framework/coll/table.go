@@ -7,9 +7,9 @@ import "github.com/mica-mpi/mica/errs"
 // a communicator. It may keep a until it returns.
 type BlockingFunc func(a *Args) error
 
-// NonblockingFunc starts a call without waiting for any peer. It runs on the
-// application's goroutine, outside the engine. If it returns nil, the component
-// calls [Call.Finish] exactly once, and may keep a until then.
+// NonblockingFunc starts a call without waiting for any peer. It runs outside the
+// engine: on the application's goroutine or, for a [Child], on any. If it returns
+// nil, the component calls [Call.Finish] exactly once, and may keep a until then.
 type NonblockingFunc func(a *Args) error
 
 // PersistentFunc prepares a call that may be started many times. It may keep a

@@ -50,6 +50,20 @@ func (c *Call) Combine(mine []byte, merge func(lower, higher []byte) []byte) ([]
 	return mine, nil
 }
 
+// treeNeighbors returns the positions that Combine exchanges with.
+func treeNeighbors(position, size int) (neighbors []int) {
+	distance := 1
+	for ; distance < size && position&distance == 0; distance *= 2 {
+		if position+distance < size {
+			neighbors = append(neighbors, position+distance)
+		}
+	}
+	if position != 0 {
+		neighbors = append(neighbors, position-distance)
+	}
+	return neighbors
+}
+
 // Combine is Call.Combine in a new call.
 func (c *Comm) Combine(mine []byte, merge func(lower, higher []byte) []byte) ([]byte, error) {
 	return c.NewCall().Open().Combine(mine, merge)

@@ -1,9 +1,11 @@
 // Package comm is the state behind a communicator and its collective calls: who
-// the members are, and how one call's messages are kept apart from all others.
+// the members are, how long its modules live, and how the messages of one call, or
+// of one of its children, are kept apart from all others.
 package comm
 
 import (
 	"log/slog"
+	"sync"
 	"sync/atomic"
 
 	"github.com/mica-mpi/mica/framework/btl"
@@ -24,6 +26,10 @@ type Services struct {
 	Transport func(worldRank int) string
 	// TransportTraits returns what that btl declares.
 	TransportTraits func(worldRank int) btl.Traits
+	// Released is called inside the engine once a communicator's modules are disabled.
+	Released func(*Comm)
+	// Assembling counts the goroutines that are assembling a subset's table.
+	Assembling *atomic.Int64
 }
 
 // Layout is what a communicator is made from. Its slices are never changed.
@@ -58,8 +64,37 @@ type Comm struct {
 	// Constructing names the constructor that this rank is in, if any, for hang reports.
 	Constructing atomic.Pointer[string]
 
-	name         atomic.Pointer[string]
+	name atomic.Pointer[string]
+	// identity tells a subset from all else that has its context. It is 0 in the
+	// application's communicators.
+	identity     uint64
 	privateCalls atomic.Uint64
+
+	sequence atomic.Uint64
+	history  [historyLength]atomic.Uint64
+	// running is the Record of the blocking call in progress, or 0.
+	running atomic.Uint64
+	// lateMisuse is a component's fault that came too late for its own call to report.
+	lateMisuse atomic.Pointer[error]
+
+	// blockingChild is the innermost child that is in one of this table's blocking slots.
+	blockingChild atomic.Pointer[Call]
+	// starting keeps children from entering this table's nonblocking slots at once.
+	starting sync.Mutex
+
+	// holds counts the application's handle and the calls that outlive their caller.
+	holds    atomic.Int64
+	retiring atomic.Bool
+	disables []func()  // guarded by the engine once assembled
+	subsets  []*Subset // guarded by the engine
+}
+
+// New returns a communicator with one hold, and as yet no modules.
+func New(services Services, layout Layout, name string) *Comm {
+	c := &Comm{Services: services, Layout: layout}
+	c.SetName(name)
+	c.holds.Store(1)
+	return c
 }
 
 // Name returns the name that reports use.
@@ -81,10 +116,11 @@ func (c *Comm) WorldRank(peer int) int32 {
 }
 
 // The application's calls are numbered from 1. These bits set apart the calls
-// that it does not know of; counting up to them would take over a century.
+// that it does not know of; counting up to them would take over 50 years.
 const (
 	privateCall = 1 << 63
 	sideCall    = 1 << 62
+	subsetCall  = 1 << 61 // within privateCall
 )
 
 // IsPublic reports whether a sequence number belongs to the application.
@@ -95,6 +131,17 @@ func IsPublic(sequence uint64) bool { return sequence < sideCall }
 func (c *Comm) NewCall() *opaque.Box[Call] {
 	call := new(opaque.Box[Call])
 	call.Open().Init(c, nil)
-	call.Open().Sequence = privateCall | c.privateCalls.Add(1)
+	number := c.privateCalls.Add(1)
+	if c.identity != 0 {
+		number = subsetCall | mix(c.identity, number)%subsetCall
+	}
+	call.Open().Sequence = privateCall | number
+	return call
+}
+
+// NewModuleCall is NewCall for a module, which may use it within its slots.
+func (c *Comm) NewModuleCall() *opaque.Box[Call] {
+	call := c.NewCall()
+	call.Open().ofModule = true
 	return call
 }

@@ -23,11 +23,12 @@ type Transfer struct {
 }
 
 func (t *Transfer) run() {
-	err := t.receipt.Err
+	c, err := t.call, t.receipt.Err
 	if err != nil {
-		t.call.Abandon(err)
-		err = t.call.cause
+		err = c.fail(err)
 	}
+	c.transfers--
+	c.settle()
 	t.done(err)
 }
 
@@ -42,6 +43,7 @@ func (c *Call) describe(p *match.Post, kind match.Kind, peer, tag int, data *dat
 	if kind.IsSend() {
 		p.Source = c.Comm.Local[c.Comm.Rank]
 	}
+	p.Source, p.Tag = p.Source^sourceMask(c.mask), p.Tag^tagMask(c.mask)
 	p.Kind, p.Signature = kind, c.Signature
 	p.Data.Buffer, p.Data.Offset, p.Data.Bytes = data.Buffer, data.Offset, data.Bytes
 	return nil
@@ -60,7 +62,7 @@ func (c *Call) PostSend(t *Transfer, peer, tag int, data *datatype.Span, synchro
 // reports false, PostSend must follow, since a btl may hold a part of the frame.
 func (c *Call) SendAtOnce(peer, tag int, data *datatype.Span) bool {
 	var p match.Post
-	return c.cause == nil && peer != ProcNull && c.describe(&p, match.Send, peer, tag, data) == nil && c.Comm.Matcher.SendAtOnce(&p)
+	return c.root.cause == nil && c.phase != ended && peer != ProcNull && c.describe(&p, match.Send, peer, tag, data) == nil && c.Comm.Matcher.SendAtOnce(&p)
 }
 
 // PostRecv starts a receive inside the engine.
@@ -75,7 +77,11 @@ func (c *Call) post(t *Transfer, kind match.Kind, peer, tag int, data *datatype.
 	t.call, t.done = c, done
 	var p match.Post
 	p.Then = &t.task
-	err := c.cause
+	c.transfers++
+	err := c.root.cause
+	if c.phase == ended && err == nil {
+		err = c.misuse("posted a transfer after its call had finished")
+	}
 	if err == nil && peer != ProcNull {
 		if err = c.describe(&p, kind, peer, tag, data); err == nil {
 			c.Comm.Matcher.StartInside(&t.receipt, &p)
@@ -96,8 +102,10 @@ func (c *Call) Exchange(to int, send datatype.Span, from int, recv datatype.Span
 	if from != ProcNull && err == nil {
 		err = c.describe(&r, match.Recv, from, tag, &recv)
 	}
-	switch matcher := c.Comm.Matcher; {
+	switch matcher, child := c.Comm.Matcher, c.Comm.blockingChild.Load(); {
 	case err != nil || to == ProcNull && from == ProcNull:
+	case c.ofModule && from != ProcNull && child != nil:
+		return c.exchangeWithin(child, s, r, to != ProcNull)
 	case to == ProcNull:
 		_, err = matcher.Perform(&r)
 	case from == ProcNull:

@@ -57,6 +57,12 @@ type reportedError struct {
 func (e *reportedError) Error() string { return e.text }
 func (e *reportedError) Unwrap() error { return e.class }
 
+// IsReported reports whether err is another rank's reason for abandoning a call.
+func IsReported(err error) bool {
+	_, is := errors.AsType[*reportedError](err)
+	return is
+}
+
 // Abandon gives up a collective call. Its unmatched operations end with cause,
 // what arrives for it later is dropped, and peers stop waiting for this rank.
 func (m *Matcher) Abandon(context, call uint64, cause error) {

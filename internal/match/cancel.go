@@ -12,13 +12,16 @@ func (m *Matcher) Cancel(r *request.Receipt) error {
 	if r.Event.Done() {
 		return nil
 	}
-	m.engine.Do(func() {
-		m.flushLines()
-		if o, pending := r.Pending.(*op); pending {
-			m.withdraw(o, request.ErrCancelled)
-		}
-	})
+	m.engine.Do(func() { m.CancelInside(r) })
 	return nil
+}
+
+// CancelInside is Cancel for a caller inside the engine.
+func (m *Matcher) CancelInside(r *request.Receipt) {
+	m.flushLines()
+	if o, pending := r.Pending.(*op); pending {
+		m.withdraw(o, request.ErrCancelled)
+	}
 }
 
 // Free lets an operation run on to its end.

@@ -49,7 +49,7 @@ type Selection[C, M any] struct {
 	Subject slog.Attr
 
 	// Query asks a component for its offer. An error is a decline, with a warning.
-	Query func(C) (Offer[M], error)
+	Query func(name string, component C) (Offer[M], error)
 	// Enable, if not nil, puts an offer to use: the best, or in a Layered framework
 	// each, from the lowest priority up. If it fails on any rank, every rank calls
 	// Disable and chooses again without that component; but an error that matches
@@ -122,7 +122,7 @@ func (s *Selection[C, M]) offerOf(c *Component, failure string) Offer[M] {
 	if !ok {
 		return Offer[M]{Declined: "its factory returned nil"}
 	}
-	offer, err := s.Query(component)
+	offer, err := s.Query(c.Name, component)
 	switch {
 	case err != nil:
 		offer.Declined = "its query failed: " + err.Error()

@@ -49,7 +49,7 @@ func (s *Session) joinLauncher() error {
 func chooseBoot(f *mca.Framework, process *boot.Process) (*mca.Verdict[bootOffer], error) {
 	selection := mca.Selection[boot.Component, bootOffer]{
 		Framework: f, Logger: process.Logger,
-		Query: func(c boot.Component) (mca.Offer[bootOffer], error) {
+		Query: func(_ string, c boot.Component) (mca.Offer[bootOffer], error) {
 			offer := c.Query(process)
 			if offer.Declined == "" && process.Singleton && !offer.Alone {
 				offer.Declined = "mpi_singleton is set"

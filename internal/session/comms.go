@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/mica-mpi/mica/internal/comm"
 	"github.com/mica-mpi/mica/internal/comm/dispatch"
@@ -46,7 +47,7 @@ func (s *Session) RequestParams(base *params.Values, info map[string]string) (*p
 }
 
 // NewComm creates a communicator, collectively over its members.
-func (s *Session) NewComm(layout comm.Layout, name string) (*dispatch.Comm, error) {
+func (s *Session) NewComm(layout comm.Layout, name string) (*dispatch.Table, error) {
 	f := s.Framework(collFramework)
 	choice := dispatch.Choice{Framework: f, Logger: s.selectionLogger(f, layout.Params)}
 	checked := s.Core.CheckCollectives.Get()
@@ -59,7 +60,8 @@ func (s *Session) NewComm(layout comm.Layout, name string) (*dispatch.Comm, erro
 	}
 
 	s.Matcher.OpenContext(layout.Context, layout.Local, layout.Remote)
-	c, err := dispatch.New(&s.dispatch, layout, name, choice)
+	c := comm.New(s.services, layout, name)
+	table, err := dispatch.New(&s.dispatch, c, choice)
 	if err != nil {
 		s.Matcher.CloseContext(layout.Context)
 		return nil, err
@@ -67,10 +69,10 @@ func (s *Session) NewComm(layout comm.Layout, name string) (*dispatch.Comm, erro
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.comms[c.Context] = c
-	return c, nil
+	return table, nil
 }
 
-func (s *Session) forget(c *dispatch.Comm) {
+func (s *Session) forget(c *comm.Comm) {
 	s.Matcher.CloseContext(c.Context)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -78,17 +80,17 @@ func (s *Session) forget(c *dispatch.Comm) {
 }
 
 // liveComms returns the communicators not yet released, the world first.
-func (s *Session) liveComms() []*dispatch.Comm {
+func (s *Session) liveComms() []*comm.Comm {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.SortedFunc(maps.Values(s.comms), func(a, b *dispatch.Comm) int { return cmp.Compare(a.Context, b.Context) })
+	return slices.SortedFunc(maps.Values(s.comms), func(a, b *comm.Comm) int { return cmp.Compare(a.Context, b.Context) })
 }
 
 func (s *Session) createWorld() (err error) {
-	s.dispatch.Services = comm.Services{
+	s.services = comm.Services{
 		Engine: s.Engine, Matcher: s.Matcher, Requests: s.Requests, Logger: s.Logger, Transport: s.Transport, TransportTraits: s.transportTraits,
+		Released: s.forget, Assembling: new(atomic.Int64),
 	}
-	s.dispatch.Released = s.forget
 	s.Engine.Go(s.Peers.StartMessages)
 
 	everyone := make([]int32, s.Job.Size)
@@ -111,7 +113,7 @@ func (s *Session) createWorld() (err error) {
 func (s *Session) gatherWarnings() error {
 	const separator = "\x00"
 	split := func(joined []byte) []string { return strings.Split(string(joined), separator) }
-	all, err := s.World.Combine([]byte(strings.Join(s.Warnings, separator)), func(a, b []byte) []byte {
+	all, err := s.World.Comm.Combine([]byte(strings.Join(s.Warnings, separator)), func(a, b []byte) []byte {
 		both := append(split(a), split(b)...)
 		slices.Sort(both)
 		return []byte(strings.Join(slices.Compact(both), separator))

@@ -45,7 +45,7 @@ func (s *Session) Finalize() error {
 func (s *Session) meetToFinalize() error {
 	met := make(chan error, 1)
 	go func() {
-		final := comm.Comm{Services: s.World.Services, Layout: s.World.Layout}
+		final := comm.New(s.services, s.World.Comm.Layout, "world")
 		final.Context = match.FinalContext
 		_, err := final.Combine(nil, comm.Concatenate)
 		met <- err
@@ -84,7 +84,7 @@ func (s *Session) halt(cause error) {
 		s.interrupt(cause)
 		// Let the components finish the calls whose transfers have just failed.
 		for worked := true; worked; {
-			s.Engine.Do(func() { worked = s.Engine.PollInside() })
+			s.Engine.Do(func() { worked = s.Engine.PollInside() || s.isAssembling() })
 		}
 		for _, c := range s.liveComms() {
 			c.Retire()
@@ -93,6 +93,9 @@ func (s *Session) halt(cause error) {
 		s.endMetrics()
 	})
 }
+
+// isAssembling reports whether a goroutine may still be in a component's Enable.
+func (s *Session) isAssembling() bool { return s.World != nil && s.services.Assembling.Load() > 0 }
 
 // discard ends a session without meeting the other ranks.
 func (s *Session) discard() {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/mica-mpi/mica/internal/comm"
-	"github.com/mica-mpi/mica/internal/comm/dispatch"
+	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/diagnose/hang"
 	"github.com/mica-mpi/mica/internal/match"
 )
@@ -19,7 +19,7 @@ const listedEntries = 8
 // snapshot is what a rank has in hand at one moment.
 type snapshot struct {
 	pending, unmatched []match.Entry
-	comms              []*dispatch.Comm
+	comms              []*comm.Comm
 }
 
 func (s *Session) snapshot() (now snapshot) {
@@ -38,11 +38,11 @@ func (s *Session) Report() hang.Report {
 	report.Details = append(now.list("waits for ", now.pending, now.operation), now.list("holds an unmatched ", now.unmatched, now.message)...)
 	for _, c := range now.comms {
 		if history := c.History(); len(history) > 0 && len(report.Details) < 4*listedEntries {
-			calls := make([]string, len(history))
+			names := make([]string, len(history))
 			for i, record := range history {
-				calls[i] = record.String()
+				names[i] = nameOf(record)
 			}
-			report.Details = append(report.Details, fmt.Sprintf("last collectives on %s: %s", c.Name(), strings.Join(calls, ", ")))
+			report.Details = append(report.Details, fmt.Sprintf("last collectives on %s: %s", c.Name(), strings.Join(names, ", ")))
 		}
 	}
 	return report
@@ -91,13 +91,16 @@ func (now *snapshot) activity() string {
 	return "outside MPI"
 }
 
+// nameOf returns text such as "Allreduce #41".
+func nameOf(r comm.Record) string { return fmt.Sprintf("%v #%d", calls.ID(r.Function()), r.Sequence()) }
+
 // blockingCall names the collective or constructor in progress on c, or returns "".
-func blockingCall(c *dispatch.Comm) string {
+func blockingCall(c *comm.Comm) string {
 	if c == nil {
 		return ""
 	}
 	if running := c.Running(); running != 0 {
-		return fmt.Sprintf("%v on %s", running, c.Name())
+		return nameOf(running) + " on " + c.Name()
 	}
 	if constructor := c.Constructing.Load(); constructor != nil {
 		return *constructor + " on " + c.Name()
@@ -151,8 +154,8 @@ func orAny(n int32) string {
 	return strconv.Itoa(int(n))
 }
 
-func (now *snapshot) comm(e match.Entry) *dispatch.Comm {
-	if i := slices.IndexFunc(now.comms, func(c *dispatch.Comm) bool { return c.Context == e.Context }); i >= 0 {
+func (now *snapshot) comm(e match.Entry) *comm.Comm {
+	if i := slices.IndexFunc(now.comms, func(c *comm.Comm) bool { return c.Context == e.Context }); i >= 0 {
 		return now.comms[i]
 	}
 	return nil
@@ -183,7 +186,7 @@ func (now *snapshot) call(e match.Entry) string {
 	case c != nil:
 		for _, record := range c.History() {
 			if record.Sequence() == e.Call {
-				return fmt.Sprintf("%v on %s", record, c.Name())
+				return nameOf(record) + " on " + c.Name()
 			}
 		}
 	}

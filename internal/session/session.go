@@ -14,6 +14,7 @@ import (
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/boot"
+	"github.com/mica-mpi/mica/internal/comm"
 	"github.com/mica-mpi/mica/internal/comm/dispatch"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/job"
@@ -49,13 +50,14 @@ type Session struct {
 	Logger   *slog.Logger
 	// Calls is nil unless somebody reads the counts.
 	Calls       *calls.Counts
-	World, Self *dispatch.Comm
+	World, Self *dispatch.Table
 
 	options  Options
 	launcher boot.Job // nil until a boot component has joined
 	abort    func(code int, reason error)
 	app      *fx.App
 	router   router
+	services comm.Services
 	dispatch dispatch.Config
 	meters   meters
 
@@ -66,13 +68,13 @@ type Session struct {
 	contexts            atomic.Uint64
 
 	mu    sync.Mutex
-	comms map[uint64]*dispatch.Comm // by context
+	comms map[uint64]*comm.Comm // by context
 }
 
 func newSession(options Options) (*Session, error) {
 	s := &Session{
 		options: options,
-		comms:   map[uint64]*dispatch.Comm{},
+		comms:   map[uint64]*comm.Comm{},
 	}
 	var err error
 	s.Catalog, err = Load(options)

@@ -20,7 +20,8 @@
 // exceed each bound by one item for each of its links, which is enough to move
 // its first unfinished segment. Ranks start their calls in one order, so the
 // oldest call anywhere is the oldest on every rank that still runs it; it
-// therefore ends, and the next takes its place. Communicators share nothing.
+// therefore ends, and the next takes its place. Child calls start in any order,
+// so each has the oldest's allowance. Communicators share nothing.
 //
 // The design follows Luo et al., "ADAPT: An Event-Based Adaptive Collective
 // Communication Framework", HPDC 2018.

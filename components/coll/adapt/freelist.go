@@ -21,7 +21,7 @@ func (f *freeList[T]) hasRoom() bool { return f.lent < f.bounds.max }
 // admits reports whether r may take an item, and stalls r if not. An item is
 // essential if r cannot finish its first unfinished segment without it.
 func (f *freeList[T]) admits(r *run, essential bool) bool {
-	if f.hasRoom() || essential && r == r.resources.active.first() {
+	if f.hasRoom() || essential && (r == r.resources.active.first() || r.child) {
 		return true
 	}
 	if r.inStalled.line == nil {

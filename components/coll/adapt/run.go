@@ -21,6 +21,7 @@ type run struct {
 
 	segments    int
 	synchronous bool
+	child       bool   // of another component's call
 	links       []link // the children, then the parent if there is one
 	children    []link
 	parent      *link // nil on the root
@@ -35,11 +36,12 @@ type run struct {
 }
 
 func (r *run) begin() {
+	r.args.Hold()
 	if r.resources == nil {
 		r.setUp()
 	}
 	r.segments, r.stored, r.mostInFlight, r.stalls = r.cut.segments(), 0, 0, 0
-	r.synchronous = r.flow.synchronous.In(r.args.Params)
+	r.synchronous, r.child = r.flow.synchronous.In(r.args.Params), r.args.IsChild()
 	r.connect(r.node(r.shape, r.args.Root))
 	r.resources.active.push(&r.inActive)
 	if r.reduces() {
@@ -110,6 +112,9 @@ func (r *run) retry() {
 // free lists, and finishes the call if that was its last.
 func (r *run) settle() {
 	res := r.resources
+	if r.inStalled.line != nil && r.child {
+		r.retry()
+	}
 	if r.inFlight > 0 || r.unfinishedLinks > 0 && r.err == nil {
 		res.resume()
 		return
@@ -128,5 +133,5 @@ func (r *run) settle() {
 	r.args, r.err = nil, nil
 	r.recycle(r)
 	res.resume()
-	call.Finish(err)
+	call.FinishHeld(err)
 }

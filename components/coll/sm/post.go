@@ -20,6 +20,7 @@ const (
 // position is where this rank has got to.
 type position struct {
 	stamp uint64 // of the current part
+	last  uint64 // the last stamp that the current call may use
 	shape shape
 
 	cellStamps [cellCount]uint64 // of what we last posted in each
@@ -28,9 +29,34 @@ type position struct {
 	slowest uint64
 }
 
-func (t *team) begin(a *coll.Args) {
-	t.stamp = a.Sequence() << partBits
+// begin reserves parts for a call, and reports whether enough were left. Calls share
+// a sequence number if they are children of one.
+func (t *team) begin(a *coll.Args) bool {
+	first := a.Sequence() << partBits
+	if t.stamp < first {
+		// This rank may have failed before reaching a child that the others began.
+		t.stamp = first - 1
+		t.next()
+	}
+	t.last = first | lastPart
+	if t.stamp > first || a.IsChild() {
+		last := t.stamp + t.mostParts(a)
+		if last > t.last {
+			return false
+		}
+		t.last = last
+	}
 	t.shape = shapeOf(a)
+	return true
+}
+
+// mostParts bounds what any method needs: two for each piece, and two to try a single copy.
+func (t *team) mostParts(a *coll.Args) uint64 {
+	piece := t.slotBytes / 2
+	if a.Operation == coll.Alltoall {
+		piece = max(1, t.alltoallPiece())
+	}
+	return uint64(2*(a.Bytes/piece) + 4)
 }
 
 // fits reports whether bytes can be moved in pieces of that size, with two parts
@@ -117,12 +143,12 @@ func (t *team) next() {
 	t.stamp++
 }
 
-// end finishes the call, whatever parts remain.
+// end finishes the call, whatever parts remain. A failure ends its siblings too.
 func (t *team) end(err error) {
-	if err != nil {
+	if t.stamp = t.last; err != nil {
 		t.recordFailure(err)
+		t.stamp |= lastPart
 	}
-	t.stamp |= lastPart
 	t.next()
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/btl/sockets"
+	"github.com/mica-mpi/mica/framework/coll"
 	"github.com/mica-mpi/mica/framework/coll/tree"
 	"github.com/mica-mpi/mica/framework/shmem"
 )
@@ -21,16 +22,28 @@ type address struct {
 	PidNamespace [16]byte
 }
 
+// shareFor shares the segment before the first call. A child does so by its own
+// messages, since some rank may fail before reaching it; the next then tries again.
+func (t *team) shareFor(a *coll.Args) error {
+	if !a.IsChild() {
+		t.tried = true
+		return t.share(t.setUp)
+	}
+	err := t.share(a.Call)
+	t.tried = err == nil
+	return err
+}
+
 // share maps one segment on every rank, or else on none, so that calls are handed
 // down. It is put off until the first call, since many communicators make none.
-func (t *team) share() error {
+func (t *team) share(over *coll.Call) error {
 	links := tree.Binomial(t.rank, t.size, 0)
 	var where address
 	var mapErr error
 	if t.rank == 0 {
 		where, mapErr = t.create()
 	}
-	err := t.spread(links, datatype.Ptr(&where).Span())
+	err := t.spread(over, links, datatype.Ptr(&where).Span())
 	if err == nil && t.rank != 0 && where.Pid != 0 {
 		mapErr = t.attach(where)
 	}
@@ -44,7 +57,7 @@ func (t *team) share() error {
 
 	everyone := t.boards != nil
 	if err == nil {
-		err = t.conjoin(links, &everyone)
+		err = t.conjoin(over, links, &everyone)
 	}
 	if t.boards != nil {
 		_ = t.segment.File.Close() // the mapping is enough
@@ -116,14 +129,14 @@ func (t *team) unmap() {
 }
 
 // spread gives every rank rank 0's data.
-func (t *team) spread(links tree.Node, data datatype.Span) error {
+func (t *team) spread(over *coll.Call, links tree.Node, data datatype.Span) error {
 	if t.rank != 0 {
-		if err := t.setUp.RecvFrom(links.Parent, 0, data); err != nil {
+		if err := over.RecvFrom(links.Parent, 0, data); err != nil {
 			return err
 		}
 	}
 	for _, child := range links.Children {
-		if err := t.setUp.SendTo(child, 0, data); err != nil {
+		if err := over.SendTo(child, 0, data); err != nil {
 			return err
 		}
 	}
@@ -131,18 +144,18 @@ func (t *team) spread(links tree.Node, data datatype.Span) error {
 }
 
 // conjoin leaves *all true only if it was so on every rank.
-func (t *team) conjoin(links tree.Node, all *bool) error {
+func (t *team) conjoin(over *coll.Call, links tree.Node, all *bool) error {
 	for _, child := range links.Children {
 		var theirs bool
-		if err := t.setUp.RecvFrom(child, 0, datatype.Ptr(&theirs).Span()); err != nil {
+		if err := over.RecvFrom(child, 0, datatype.Ptr(&theirs).Span()); err != nil {
 			return err
 		}
 		*all = *all && theirs
 	}
 	if t.rank != 0 {
-		if err := t.setUp.SendTo(links.Parent, 0, datatype.Ptr(all).Span()); err != nil {
+		if err := over.SendTo(links.Parent, 0, datatype.Ptr(all).Span()); err != nil {
 			return err
 		}
 	}
-	return t.spread(links, datatype.Ptr(all).Span())
+	return t.spread(over, links, datatype.Ptr(all).Span())
 }

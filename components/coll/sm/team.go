@@ -60,16 +60,17 @@ func (t *team) enable(below coll.Table) (coll.Slots, error) {
 }
 
 func (t *team) serve(a *coll.Args, m *method, next coll.BlockingFunc) error {
+	if a.Sequence() > lastSequence {
+		return next(a)
+	}
 	if !t.tried {
-		t.tried = true
-		if err := t.share(); err != nil {
+		if err := t.shareFor(a); err != nil {
 			return err
 		}
 	}
-	if t.boards == nil || a.Sequence() > lastSequence {
+	if t.boards == nil || !t.begin(a) {
 		return next(a)
 	}
-	t.begin(a)
 	a.SetAlgorithm(m.name)
 	err := m.run(t, a)
 	t.end(err)

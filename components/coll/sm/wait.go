@@ -14,7 +14,7 @@ func (t *team) await(rank int, word *atomic.Uint64, want uint64) error {
 		return nil
 	}
 	return t.sleep(rank, func() bool {
-		return word.Load() >= want || t.of[rank].finished.Load() >= t.stamp|lastPart
+		return word.Load() >= want || t.of[rank].finished.Load() >= t.last
 	})
 }
 

@@ -3,8 +3,6 @@ package schedule
 import (
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/coll"
-	"github.com/mica-mpi/mica/internal/comm"
-	"github.com/mica-mpi/mica/internal/opaque"
 )
 
 // run is the state of one execution of a schedule. It lives inside the engine.
@@ -34,6 +32,7 @@ type transfer struct {
 }
 
 func (r *run) start() {
+	r.args.Hold()
 	s := r.schedule
 	if cap(r.satisfied) < len(s.steps) {
 		r.satisfied, r.startable = make([]int32, len(s.steps)), make([]StepID, 0, len(s.steps))
@@ -80,15 +79,12 @@ func (r *run) send(id StepID, step *Step) {
 	var data datatype.Span
 	data.Buffer, data.Offset = r.locate(&step.Src)
 	data.Bytes = step.Src.Bytes
-	if inside(r.args).SendAtOnce(step.Peer, step.Tag, &data) {
+	if r.args.TrySend(step.Peer, step.Tag, &data) {
 		r.complete(id)
 	} else {
 		r.args.PostSend(r.transfer(id, step, &step.Src))
 	}
 }
-
-// inside reaches the quicker ways that a call has for a caller inside the engine.
-func inside(a *coll.Args) *comm.Call { return (*opaque.Box[comm.Call])(a.Call).Open() }
 
 func (r *run) complete(id StepID) {
 	for _, next := range r.schedule.successorsOf(id) {
@@ -132,7 +128,7 @@ func (r *run) finish() {
 	r.args, r.schedule, r.err = nil, nil, nil
 	r.scratch = r.scratch.trim()
 	r.runner.runs.Put(r)
-	inside(a).FinishInside(err)
+	a.FinishHeld(err)
 }
 
 // locate returns the buffer that ref lies in, and its offset there.

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -8,7 +9,9 @@ import (
 	"strings"
 
 	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/comm"
 	"github.com/mica-mpi/mica/internal/mca"
+	"github.com/mica-mpi/mica/internal/opaque"
 )
 
 // Choice is how a new communicator's table is assembled.
@@ -20,7 +23,11 @@ type Choice struct {
 	// Settings are values outside the framework's parameters on which the ranks must agree.
 	Settings []mca.Setting
 	// Wrap, if not nil, is laid over the finished table.
-	Wrap func(*Comm, coll.Table) coll.Table
+	Wrap func(*comm.Comm, coll.Table) coll.Table
+
+	// makers are the components that made this communicator and those around it.
+	// They are left out, or they would go on making smaller ones.
+	makers []string
 }
 
 // Verdict is what became of a component on a communicator.
@@ -35,39 +42,53 @@ type Module struct {
 }
 
 // assemble lays the modules that all ranks accept over one another.
-func (c *Comm) assemble(choice Choice) (err error) {
+func (choice Choice) assemble(c *comm.Comm) (coll.Table, []Verdict, error) {
+	c.Selection, c.Logger = choice.Framework.Setting(c.Params), cmp.Or(choice.Logger, c.Logger)
 	table := coll.Table{}
 	selection := mca.Selection[coll.Component, Module]{
 		Framework: choice.Framework, Params: c.Params, Settings: choice.Settings,
 		Group:  mca.Group{Rank: c.Rank, WorldRank: int(c.Local[c.Rank]), Combine: c.Combine},
 		Logger: c.Logger, Subject: slog.String("comm", c.Name()),
-		Query: c.query,
+		Query: func(name string, component coll.Component) (mca.Offer[Module], error) {
+			return choice.query(c, name, component)
+		},
 		Enable: func(v *Verdict) error {
 			slots, err := v.Module.offered.Enable(table)
 			if err != nil {
 				return err
 			}
 			if disable := v.Module.offered.Disable; disable != nil {
-				c.disables = append(c.disables, disable)
+				c.OnDisable(disable)
 			}
 			v.Module.Slots, table = slots, overlay(table, slots)
 			return nil
 		},
 		Disable: func() {
-			c.disable()
+			c.Disable()
 			table = coll.Table{}
 		},
 	}
-	if c.Verdicts, err = selection.Run(); err != nil {
-		return err
+	verdicts, err := selection.Run()
+	if err == nil {
+		logVerdicts(c, verdicts)
 	}
-	c.install(table, choice.Wrap)
-	c.logVerdicts()
-	return nil
+	return table, verdicts, err
 }
 
-func (c *Comm) query(component coll.Component) (offer mca.Offer[Module], err error) {
-	switch m, err := component.Query(c.view); {
+// assembleSubset makes the table of a sub-communicator that a component has made.
+func (choice Choice) assembleSubset(sub *comm.Comm, maker string) (coll.Table, error) {
+	choice.makers = append(slices.Clip(choice.makers), maker)
+	table, _, err := choice.assemble(sub)
+	return table, err
+}
+
+func (choice Choice) query(c *comm.Comm, name string, component coll.Component) (offer mca.Offer[Module], err error) {
+	if slices.Contains(choice.makers, name) {
+		return mca.Offer[Module]{Declined: "it made this sub-communicator"}, nil
+	}
+	view := new(opaque.Box[comm.View[coll.Table]])
+	view.Open().Comm, view.Open().Component, view.Open().Assemble = c, name, choice.assembleSubset
+	switch m, err := component.Query((*coll.Comm)(view)); {
 	case err != nil:
 		return offer, err
 	case m == nil || m.Enable == nil && m.Declined == "":
@@ -96,44 +117,21 @@ func overlay(below coll.Table, slots coll.Slots) coll.Table {
 	return table
 }
 
-func (c *Comm) install(table coll.Table, wrap func(*Comm, coll.Table) coll.Table) {
-	if wrap != nil {
-		table = wrap(c, table)
-	}
-	c.entries = make([]entry, 0, OperationCount)
-	for op := range coll.Operations() {
-		e := entry{blocking: table.Blocking(op), nonblocking: table.Nonblocking(op), persistent: table.Persistent(op)}
-		for _, v := range c.Verdicts {
-			for _, form := range Forms {
-				if coll.Table(v.Module.Slots).Fills(op, form) && (len(c.Remote) == 0 || op.WorksOnInter()) {
-					e.providers[form] = provider{v.Name, v.Module.Slots[op].Algorithm}
-				}
-			}
-		}
-		c.entries = append(c.entries, e)
-	}
-}
-
-// OperationCount is the number of collective operations.
-var OperationCount = len(slices.Collect(coll.Operations()))
-
-func (c *Comm) logVerdicts() {
+func logVerdicts(c *comm.Comm, verdicts []Verdict) {
 	if c.Rank != 0 || !c.Logger.Enabled(context.Background(), slog.LevelInfo) {
 		return
 	}
-	for _, v := range slices.Backward(c.Verdicts) {
+	won := map[string][]string{}
+	for op := range coll.Operations() {
+		for form, provider := range providersOf(c, op, verdicts) {
+			won[provider.name] = append(won[provider.name], op.Slot(Forms[form]))
+		}
+	}
+	for _, v := range slices.Backward(verdicts) {
 		if v.Declined != "" {
 			c.Logger.Info("declined", "comm", c.Name(), "component", v.Name, "reason", v.Declined)
-			continue
+		} else {
+			c.Logger.Info("selected", "comm", c.Name(), "component", v.Name, "priority", v.Priority, "slots", strings.Join(won[v.Name], ","))
 		}
-		var won []string
-		for op := range coll.Operations() {
-			for _, form := range Forms {
-				if c.Provider(op, form) == v.Name {
-					won = append(won, op.Slot(form))
-				}
-			}
-		}
-		c.Logger.Info("selected", "comm", c.Name(), "component", v.Name, "priority", v.Priority, "slots", strings.Join(won, ","))
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/coll"
-	"github.com/mica-mpi/mica/internal/comm/dispatch"
+	"github.com/mica-mpi/mica/internal/comm"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/typesig"
 )
@@ -66,7 +66,7 @@ func (b block) String() string {
 // share returns one of n even blocks of b.
 func share(b datatype.Buffer, n int) datatype.Buffer { return b.Sub(0, b.Count()/max(n, 1)) }
 
-func claimOf(c *dispatch.Comm, a *coll.Args, form coll.Form) claim {
+func claimOf(c *comm.Comm, a *coll.Args, form coll.Form) claim {
 	mine := claim{Call: calls.Collective(a.Operation, form).String(), Sequence: a.Sequence(), Root: noRoot}
 	if a.Operation.Rooted() {
 		mine.Root = a.Root
@@ -151,7 +151,7 @@ func (k *claim) claimUneven(a *coll.Args, peers []int32, rank int, isRoot bool) 
 	}
 }
 
-func (k *claim) claimNeighbors(c *dispatch.Comm, a *coll.Args) {
+func (k *claim) claimNeighbors(c *comm.Comm, a *coll.Args) {
 	k.To, k.From = map[int32][]block{}, map[int32][]block{}
 	sources, dests := c.Topology.Sources, c.Topology.Destinations
 	for i, dest := range dests {

@@ -16,12 +16,11 @@ import (
 
 	"github.com/mica-mpi/mica/framework/coll"
 	"github.com/mica-mpi/mica/internal/comm"
-	"github.com/mica-mpi/mica/internal/comm/dispatch"
 )
 
 // checker puts one communicator's calls through their checks, one at a time.
 type checker struct {
-	comm *dispatch.Comm
+	comm *comm.Comm
 
 	mu      sync.Mutex
 	last    *turn
@@ -37,7 +36,7 @@ type turn struct {
 }
 
 // Wrap returns a table that checks each call and then hands it to below.
-func Wrap(c *dispatch.Comm, below coll.Table) coll.Table {
+func Wrap(c *comm.Comm, below coll.Table) coll.Table {
 	k := &checker{comm: c, last: &turn{over: make(chan struct{})}}
 	close(k.last.over)
 	c.CheckConstructor = k.constructor

@@ -1,11 +1,6 @@
-package dispatch
+package comm
 
-import (
-	"fmt"
-	"slices"
-
-	"github.com/mica-mpi/mica/internal/diagnose/calls"
-)
+import "slices"
 
 const historyLength = 8
 
@@ -13,13 +8,23 @@ const historyLength = 8
 // read it while the call is made. Zero is no call.
 type Record uint64
 
-func record(call calls.ID, sequence uint64) Record { return Record(sequence<<8 | uint64(call)) }
+func record(function uint8, sequence uint64) Record { return Record(sequence<<8 | uint64(function)) }
 
 // Sequence returns the call's number on its communicator.
 func (r Record) Sequence() uint64 { return uint64(r >> 8) }
 
-// String returns text such as "Allreduce #41".
-func (r Record) String() string { return fmt.Sprintf("%v #%d", calls.ID(r), r.Sequence()) }
+// Function returns the calls.ID of the function that was called.
+func (r Record) Function() uint8 { return uint8(r) }
+
+// NextSequence numbers a call of the application's, and notes it in the history.
+func (c *Comm) NextSequence(function uint8) uint64 {
+	sequence := c.sequence.Add(1)
+	c.history[sequence%historyLength].Store(uint64(record(function, sequence)))
+	return sequence
+}
+
+// SkipSequence uses up sequence numbers, as that many calls would.
+func (c *Comm) SkipSequence(count uint64) { c.sequence.Add(count) }
 
 // Running returns the blocking call in progress, or 0.
 func (c *Comm) Running() Record {
@@ -39,6 +44,3 @@ func (c *Comm) History() (records []Record) {
 	slices.Sort(records)
 	return records
 }
-
-// SkipSequence uses up sequence numbers, as that many calls would.
-func (c *Comm) SkipSequence(count uint64) { c.sequence.Add(count) }

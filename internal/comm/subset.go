@@ -1,0 +1,190 @@
+package comm
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/progress"
+)
+
+// View is a communicator as one component sees it. T is the type of a table,
+// which lies in the package above.
+type View[T any] struct {
+	*Comm
+	Component string
+	// Assemble makes the table of a subset, collectively and without the component.
+	Assemble func(sub *Comm, component string) (T, error)
+
+	mu   sync.Mutex
+	made map[uint64]*Subcomm[T] // by identity
+}
+
+// Subcomm is a subset with its table, which is set once it is assembled.
+type Subcomm[T any] struct {
+	Subset
+	Table T
+}
+
+// Subcomm returns the communicator of some peers. Its messages have the parent's
+// context, so it takes no agreement to make, and a failure in it is the parent's.
+func (v *View[T]) Subcomm(members []int) (*Subcomm[T], error) {
+	layout, err := v.layoutOf(members)
+	if err != nil {
+		return nil, err
+	}
+	identity := v.identity
+	for _, char := range v.Component {
+		identity = mix(identity, uint64(char))
+	}
+	for _, peer := range members {
+		identity = mix(identity, uint64(peer))
+	}
+
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if s := v.made[identity]; s != nil {
+		return s, nil
+	}
+	s := new(Subcomm[T])
+	s.Comm = New(v.Services, layout, fmt.Sprintf("%s/%s-%d", v.Name(), v.Component, len(v.made)))
+	s.Comm.identity, s.parent = identity, v.Comm
+	s.assemble = func() (err error) {
+		s.Table, err = v.Assemble(s.Comm, v.Component)
+		return err
+	}
+	if v.made == nil {
+		v.made = map[uint64]*Subcomm[T]{}
+	}
+	v.made[identity] = s
+	v.Engine.Go(func() { v.subsets = append(v.subsets, &s.Subset) })
+	return s, nil
+}
+
+func (c *Comm) layoutOf(members []int) (Layout, error) {
+	layout := Layout{Context: c.Context, Rank: slices.Index(members, c.Rank), Local: make([]int32, len(members)), Params: c.Params}
+	listed := make([]bool, len(c.Local)+len(c.Remote))
+	for i, peer := range members {
+		if uint(peer) >= uint(len(listed)) || listed[peer] {
+			return Layout{}, errs.New(errs.ErrRank, "member %d of a sub-communicator of %s is listed twice, or is outside [0, %d)", peer, c.Name(), len(listed))
+		}
+		listed[peer], layout.Local[i] = true, c.WorldRank(peer)
+	}
+	if layout.Rank < 0 {
+		return Layout{}, errs.New(errs.ErrRank, "rank %d of %s makes a sub-communicator that it is not in", c.Rank, c.Name())
+	}
+	return layout, nil
+}
+
+// Subset is a communicator that a module has made of some of its own's members.
+// Its table is assembled by a goroutine, when a call first needs it. The assembly
+// belongs to no call: if that one fails, it goes on and serves the next.
+type Subset struct {
+	Comm     *Comm
+	parent   *Comm
+	assemble func() error
+
+	// ready is whether the table can be used.
+	ready atomic.Bool
+
+	// Guarded by the engine.
+	begun, over, disabled bool
+	err                   error
+	waiting               []*tableWait
+}
+
+// tableWait is a call that waits for the assembly.
+type tableWait struct {
+	watches []*watch
+	ready   func(error) // nil once it has been called
+}
+
+// await calls ready, inside the engine, once the table is assembled or the call has
+// failed. Call it inside the engine.
+func (s *Subset) await(call *Call, ready func(error)) {
+	switch {
+	case s.disabled || s.over:
+		ready(s.whyUnusable())
+		return
+	case !s.begun:
+		s.begin()
+	}
+	// A member whose call has failed may never join the assembly. Its neighbors in
+	// Combine's tree hear of the failure, and theirs of their failure in turn.
+	w := &tableWait{ready: ready}
+	for _, peer := range treeNeighbors(s.Comm.Rank, len(s.Comm.Local)) {
+		w.watches = append(w.watches, call.watch(s.Comm.Local[peer], w.end))
+	}
+	s.waiting = append(s.waiting, w)
+}
+
+// wait is await for a caller outside the engine.
+func (s *Subset) wait(call *Call) error {
+	if s.ready.Load() {
+		return nil
+	}
+	var outcome error
+	var over progress.Event
+	engine := s.Comm.Engine
+	engine.Go(func() {
+		s.await(call, func(err error) {
+			outcome = err
+			engine.Complete(&over)
+		})
+	})
+	engine.Await(&over)
+	return outcome
+}
+
+func (s *Subset) whyUnusable() error {
+	if s.disabled {
+		return errs.New(errs.ErrComm, "sub-communicator %s is used after its module was disabled", s.Comm.Name())
+	}
+	return s.err
+}
+
+func (s *Subset) begin() {
+	s.begun = true
+	s.Comm.Assembling.Add(1)
+	go func() {
+		err := s.assemble()
+		s.Comm.Engine.Go(func() {
+			s.over, s.err = true, err
+			if s.ready.Store(err == nil && !s.disabled); s.disabled {
+				s.Comm.disableInside()
+			}
+			for _, w := range s.waiting {
+				w.end(s.whyUnusable())
+			}
+			s.waiting = nil
+			s.Comm.Assembling.Add(-1)
+		})
+	}()
+}
+
+func (w *tableWait) end(err error) {
+	if ready := w.ready; ready != nil {
+		w.ready = nil
+		for _, watch := range w.watches {
+			watch.stop()
+		}
+		ready(err)
+	}
+}
+
+// disable runs inside the engine, when the parent's modules have been disabled.
+func (s *Subset) disable() {
+	s.ready.Store(false)
+	if s.disabled = true; s.over {
+		s.Comm.disableInside()
+	}
+}
+
+// mix hashes two words, alike in every process.
+func mix(hash, word uint64) uint64 {
+	hash = (hash ^ (word + 1)) * 0x9e3779b97f4a7c15
+	hash = (hash ^ hash>>32) * 0xbf58476d1ce4e5b9
+	return hash ^ hash>>29
+}

@@ -1,0 +1,85 @@
+package comm
+
+import (
+	"cmp"
+	"errors"
+	"math"
+
+	"github.com/mica-mpi/mica/internal/match"
+	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/request"
+)
+
+// watch lets a call that waits for a peer in some other way than by its own messages
+// learn that the peer has abandoned it. It is a receive that nothing matches. A peer
+// that has died or finalized is left for that other wait to find, since it may have
+// done its part.
+type watch struct {
+	receipt request.Receipt
+	outcome request.Outcome
+	task    progress.Task
+	matcher *match.Matcher
+	stopped bool
+}
+
+// watch calls failed if this rank or a world rank abandons the call. It, stop and
+// failed all run inside the engine.
+func (c *Call) watch(worldRank int32, failed func(error)) *watch {
+	w := &watch{matcher: c.Comm.Matcher}
+	w.receipt.Outcome = &w.outcome
+	w.task.Run = func() {
+		if err := w.receipt.Err; !w.stopped && (c.root.cause != nil || match.IsReported(err)) {
+			failed(c.fail(err))
+		}
+	}
+	if c.root.cause != nil {
+		c.Comm.Engine.Defer(&w.task)
+		return w
+	}
+	p := match.Post{Kind: match.Recv, Peer: worldRank, Then: &w.task}
+	unused := mix(c.mask, math.MaxUint32)
+	p.Context, p.Call, p.Source, p.Tag = c.Comm.Context, c.Sequence, worldRank^sourceMask(unused), tagMask(unused)
+	w.matcher.StartInside(&w.receipt, &p)
+	return w
+}
+
+func (w *watch) stop() {
+	w.stopped = true
+	w.matcher.CancelInside(&w.receipt)
+}
+
+// exchangeWithin does a module's private receive, and its send if there is one,
+// while it serves a child. The peer's call may have failed before it reached that child.
+func (c *Call) exchangeWithin(child *Call, send, recv match.Post, sends bool) error {
+	engine, matcher := c.Comm.Engine, c.Comm.Matcher
+	sent, received := &request.Receipt{Outcome: new(request.Outcome)}, &request.Receipt{Outcome: new(request.Outcome)}
+	var w *watch
+	var cause error
+	engine.Go(func() {
+		if sends {
+			matcher.StartInside(sent, &send)
+		}
+		matcher.StartInside(received, &recv)
+		w = child.watch(recv.Peer, func(err error) {
+			cause = err
+			matcher.CancelInside(received)
+		})
+	})
+	engine.Await(&received.Event)
+	engine.Do(func() {
+		if w.stop(); received.Err != nil && sends {
+			matcher.CancelInside(sent)
+		}
+	})
+	if sends {
+		engine.Await(&sent.Event)
+	}
+	if errors.Is(received.Err, request.ErrCancelled) {
+		return cause // the private call itself is sound
+	}
+	err := cmp.Or(received.Err, sent.Err)
+	if err != nil {
+		c.abandonFromOutside(err)
+	}
+	return err
+}
