@@ -38,7 +38,7 @@ func chooseToy(s *session.Session, info map[string]string) ([]mca.Verdict[string
 	selection := mca.Selection[toyComponent, string]{
 		Framework: f, Params: values, Logger: s.Logger,
 		Group: mca.Group{Rank: s.Job.Rank, WorldRank: s.Job.Rank, Combine: s.World.Comm.Combine},
-		Query: func(c toyComponent) (mca.Offer[string], error) { return c.offer(values), nil },
+		Query: func(_ string, c toyComponent) (mca.Offer[string], error) { return c.offer(values), nil },
 	}
 	return selection.Run()
 }
