@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/mica-mpi/mica/internal/mca"
-	"github.com/mica-mpi/mica/internal/mca/catalog"
+	"github.com/mica-mpi/mica/internal/session"
 	"github.com/mica-mpi/mica/params"
 )
 
@@ -74,7 +74,7 @@ func (p pick) matches(c component) bool {
 }
 
 // newListing also returns a warning for each component asked for in vain.
-func newListing(c *catalog.Catalog, req *request) (l listing, warnings []string, err error) {
+func newListing(c *session.Catalog, req *request) (l listing, warnings []string, err error) {
 	described := c.Params.Values().Describe()
 	owners := ownersOf(c, described)
 	for _, p := range req.picks {
@@ -120,7 +120,7 @@ func (l *listing) addFacts(facts []fact) {
 }
 
 // ownersOf returns each framework's base and then its components.
-func ownersOf(c *catalog.Catalog, described []params.Description) (owners []component) {
+func ownersOf(c *session.Catalog, described []params.Description) (owners []component) {
 	for _, d := range described {
 		if !slices.ContainsFunc(owners, pick{d.Framework, baseComponent}.matches) {
 			owners = append(owners, component{Framework: d.Framework, Name: baseComponent})

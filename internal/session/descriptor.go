@@ -5,7 +5,6 @@ import (
 
 	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/internal/mca"
-	"github.com/mica-mpi/mica/internal/mca/catalog"
 )
 
 // Descriptor is all that a session and ompi_info know of a framework. Any of its
@@ -35,13 +34,3 @@ type Descriptor struct {
 
 // Descriptors returns every framework, in the order in which they start.
 func (o *Options) Descriptors() []Descriptor { return slices.Concat(frameworks(), o.Frameworks) }
-
-// Load makes the components and reads the parameters as a session with these
-// options would, and opens nothing. Even with an error it returns a catalog.
-func Load(options Options) (*catalog.Catalog, error) {
-	var all []mca.Descriptor
-	for _, d := range options.Descriptors() {
-		all = append(all, d.Descriptor)
-	}
-	return catalog.Load(options.Sources, all, options.Components)
-}

@@ -20,7 +20,6 @@ import (
 	"github.com/mica-mpi/mica/internal/job"
 	"github.com/mica-mpi/mica/internal/match"
 	"github.com/mica-mpi/mica/internal/mca"
-	"github.com/mica-mpi/mica/internal/mca/catalog"
 	"github.com/mica-mpi/mica/internal/peer"
 	"github.com/mica-mpi/mica/internal/progress"
 	"github.com/mica-mpi/mica/internal/request"
@@ -41,7 +40,7 @@ type Options struct {
 
 // Session is one rank.
 type Session struct {
-	*catalog.Catalog
+	*Catalog
 	Job      *job.Job
 	Engine   *progress.Engine
 	Peers    *peer.Layer

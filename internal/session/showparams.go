@@ -14,7 +14,7 @@ func (s *Session) showParams() {
 	}
 	var lines strings.Builder
 	for _, d := range s.Params.Values().Describe() {
-		if filter.Admits(d.Source) {
+		if filter.admits(d.Source) {
 			fmt.Fprintf(&lines, "%s=%s (%s)\n", d.Name, strings.ReplaceAll(d.Value, "\n", `\n`), d.Source)
 		}
 	}

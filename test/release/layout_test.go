@@ -55,7 +55,7 @@ func within(dir string, trees ...string) bool {
 	return slices.ContainsFunc(trees, func(tree string) bool { return strings.HasPrefix(dir+"/", tree+"/") })
 }
 
-// layers lists the public trees from the bottom up. A package in internal/
+// layers lists the public trees from the bottom up. Among them, a package in internal/
 // lies as high as the highest package that it imports.
 var layers = [][]string{
 	{"errs"},
@@ -64,6 +64,33 @@ var layers = [][]string{
 	{"components"},
 	{"mpi"},
 	{"cmd", "examples", "test"},
+}
+
+// internalLayers lists the folders of internal/ from the bottom up. A folder imports
+// only those of lower layers. A subfolder belongs to its parent, unless it is listed.
+var internalLayers = [][]string{
+	{"opaque", "typesig", "object"}, // values: hidden contents, type signatures, encoded objects
+	{"mca", "progress"},             // the choice of components, for any framework; the engine
+	{"job", "request"},              // ranks, nodes and published values; what all requests share
+	{"peer"},                        // connections, backlog, frames by type, deaths
+	{"match"},                       // matching and protocols
+	{"comm"},                        // a communicator and its calls, beneath framework/coll
+	{"diagnose"},                    // checks, hang reports, counts and metrics
+	{"comm/dispatch"},               // a communicator's table of collectives, above framework/coll
+	{"session", "launch"},           // one rank's life; mpirun's side of a job
+	{"testjob"},                     // real processes for tests
+}
+
+// internalFolder returns the folder of internalLayers that holds dir, and its layer, or -1.
+func internalFolder(dir string) (folder string, layer int) {
+	for ; within(dir, "internal"); dir = path.Dir(dir) {
+		for i, folders := range internalLayers {
+			if slices.Contains(folders, strings.TrimPrefix(dir, "internal/")) {
+				return dir, i
+			}
+		}
+	}
+	return "", -1
 }
 
 // testHelpers serve tests alone, and stand where an application does.
@@ -97,6 +124,8 @@ func component(dir string) string {
 // objection returns the rule that forbids a file to import a package, or "".
 func (g graph) objection(file, packageName, imported string) string {
 	dir, isTest := path.Dir(file), strings.HasSuffix(file, "_test.go")
+	folder, layer := internalFolder(dir)
+	importedFolder, importedLayer := internalFolder(imported)
 	switch {
 	case component(imported) != "" && component(imported) != component(dir) && file != "mpi/components.go":
 		return "only mpi/components.go names a component"
@@ -104,6 +133,8 @@ func (g graph) objection(file, packageName, imported string) string {
 		return ""
 	case g.layer(dir) < 0:
 		return "its directory belongs to no layer"
+	case layer >= 0 && importedLayer >= layer && importedFolder != folder:
+		return "a folder of internal/ imports only those of lower layers"
 	case !isTest && component(dir) != "" && within(imported, "internal"):
 		return "a component uses only what a third party can"
 	case !isTest && within(imported, testHelpers...) && !within(dir, "test"):
@@ -149,6 +180,21 @@ func TestImportsPointOneWay(t *testing.T) {
 	}
 }
 
+func TestInternalLayersAreComplete(t *testing.T) {
+	found := map[string]bool{}
+	for _, file := range sources(t) {
+		folder, layer := internalFolder(path.Dir(file.path))
+		if found[folder] = true; layer < 0 && within(file.path, "internal") {
+			t.Errorf("%s is in none of internalLayers", file.path)
+		}
+	}
+	for _, folder := range slices.Concat(internalLayers...) {
+		if !found["internal/"+folder] {
+			t.Errorf("internalLayers has %s, which does not exist", folder)
+		}
+	}
+}
+
 func TestWrongImportsAreNoticed(t *testing.T) {
 	g := graph{"internal/session": {"internal/diagnose/calls"}, "internal/diagnose/calls": {"framework/coll"}}
 	for _, wrong := range [][2]string{
@@ -161,6 +207,10 @@ func TestWrongImportsAreNoticed(t *testing.T) {
 		{"cmd/mpirun/a.go", "components/btl/shm"},
 		{"framework/coll/a.go", "mpi"},
 		{"internal/match/a.go", "mpi"},
+		{"internal/peer/a.go", "internal/match"},
+		{"internal/progress/a.go", "internal/mca"},
+		{"internal/comm/a.go", "internal/comm/dispatch"},
+		{"internal/job/quota/a.go", "internal/peer"},
 		{"params/a.go", "framework"},
 		{"datatype/a.go", "internal/session"},
 		{"util/a.go", "errs"},

@@ -1,4 +1,4 @@
-package catalog
+package session
 
 import (
 	"fmt"
@@ -15,7 +15,7 @@ type Reporting struct {
 	MetricsAddress *params.Param[address.Address]
 	SPCs           *params.Param[metrics.SPCs]
 	DumpSPCs       *params.Param[bool]
-	ShowParams     *params.Param[SourceFilter]
+	ShowParams     *params.Param[sourceFilter]
 }
 
 func registerReporting(set *params.Set) Reporting {
@@ -52,19 +52,19 @@ func (r Reporting) warnings() []string {
 	return nil
 }
 
-// SourceFilter picks parameters by how their source begins.
-type SourceFilter []string
+// sourceFilter picks parameters by how their source begins.
+type sourceFilter []string
 
-var sourceWords = map[string]SourceFilter{
+var sourceWords = map[string]sourceFilter{
 	"": nil, "0": nil, "all": {""}, "1": {""},
 	"default": {"default"}, "file": {"file"}, "api": {"API"},
 	"enviro": fromOutside, "env": fromOutside, "environment": fromOutside,
 }
 
 // The launcher turns its command line into environment, so the two go together.
-var fromOutside = SourceFilter{"environment", "command line"}
+var fromOutside = sourceFilter{"environment", "command line"}
 
-func parseSourceFilter(text string) (filter SourceFilter, err error) {
+func parseSourceFilter(text string) (filter sourceFilter, err error) {
 	for word := range strings.SplitSeq(strings.ToLower(text), ",") {
 		sources, known := sourceWords[strings.TrimSpace(word)]
 		if !known {
@@ -75,7 +75,7 @@ func parseSourceFilter(text string) (filter SourceFilter, err error) {
 	return filter, nil
 }
 
-// Admits reports whether a parameter from source is picked.
-func (f SourceFilter) Admits(source string) bool {
+// admits reports whether a parameter from source is picked.
+func (f sourceFilter) admits(source string) bool {
 	return slices.ContainsFunc(f, func(start string) bool { return strings.HasPrefix(source, start) })
 }

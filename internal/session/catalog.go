@@ -1,6 +1,4 @@
-// Package catalog makes one rank's components and registers every parameter.
-// That is all that ompi_info needs, and the first step of a session.
-package catalog
+package session
 
 import (
 	"errors"
@@ -10,7 +8,8 @@ import (
 	"github.com/mica-mpi/mica/params"
 )
 
-// Catalog is one rank's components, not yet opened, and its parameters.
+// Catalog is one rank's components, not yet opened, and its parameters. That is all
+// that ompi_info needs, and the first step of a session.
 type Catalog struct {
 	Params    *params.Set
 	Core      Core
@@ -21,18 +20,17 @@ type Catalog struct {
 	Warnings []string
 }
 
-// Load reads the parameters, and makes the registered components and the extra
-// ones. Even with an error it returns a catalog, whose core parameters are good
-// for reaching the launcher and reporting that error.
-func Load(sources params.Sources, frameworks []mca.Descriptor, extra []mca.Entry) (*Catalog, error) {
-	set, loadErr := params.Load(sources)
+// Load reads the parameters and makes the components. Even with an error it returns a
+// catalog, whose core parameters are good for reaching the launcher and reporting that error.
+func Load(options Options) (*Catalog, error) {
+	set, loadErr := params.Load(options.Sources)
 	if loadErr != nil {
 		set, _ = params.Load(params.Sources{API: []params.Setting{{Name: "mca_base_param_files", Value: "none"}}}) // reads nothing
 	}
 	c := &Catalog{Params: set, Core: registerCore(set), Reporting: registerReporting(set)}
-	entries, listErr := mca.Registered(extra)
-	for _, d := range frameworks {
-		c.addFramework(d, entries)
+	entries, listErr := mca.Registered(options.Components)
+	for _, d := range options.Descriptors() {
+		c.addFramework(d.Descriptor, entries)
 	}
 
 	var checkErr error
