@@ -30,6 +30,9 @@ func TestEndings(t *testing.T) {
 		"an abort speaks for itself": {together(wrapped(2, "barrier", "sleep"), wrapped(1, "barrier", "say=no such file", "abort=7")),
 			7, "no such file\n"},
 		"abort with 256": {ranks(1, "abort=256"), 1, ""},
+		// Rank 1 stands for a process that is slow to die.
+		"an abort after another rank has seen a death": {together(ranks(1, "barrier", "abort=7"), ranks(1, "barrier", "sleep"), ranks(1, "lost=1", "barrier", "sleep")),
+			7, "mpirun: rank 1 was lost to its peers, though the process that mpirun started for it was still running\n"},
 		"a wrapper that outlives its rank": {together(ranks(1, "blame=1"), shell(1, "sleep 200")),
 			9, "mpirun: rank 1 was lost to its peers, though the process that mpirun started for it was still running\n"},
 	} {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -49,6 +51,46 @@ func TestNoProcessSurvivesASignal(t *testing.T) {
 				t.Errorf("got %v, want status %d", err, status)
 			}
 			awaitState(t, pids, "Z")
+		})
+	}
+}
+
+func TestMessagesReachStderrWhileStdoutIsStalled(t *testing.T) {
+	for name, tc := range map[string]struct {
+		toMpirun, toRank syscall.Signal
+		status           int
+		want             string
+	}{
+		"SIGQUIT": {syscall.SIGQUIT, 0, 131, "mpirun: ended the job on SIGQUIT: rank 0 is in Recv; rank 1 is running without having called Init\n"},
+		"SIGINT":  {syscall.SIGINT, 0, 130, "mpirun: ended the job on SIGINT\n"},
+		"a death": {0, syscall.SIGKILL, 137, "mpirun: rank 0 was killed by signal 9 (SIGKILL)\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			flood := shell(1, `ulimit -c 0; read go; exec yes`)
+			cmd := command(t, append([]string{"--stdin", "1"}, together(ranks(1, "report=in Recv", "pid", "sleep"), flood)...)...)
+			stdin, inErr := cmd.StdinPipe()
+			stderr, errErr := cmd.StderrPipe()
+			if err := errors.Join(inErr, errErr); err != nil {
+				t.Fatal(err)
+			}
+			pids, stdout := start(t, cmd, 1)
+			fmt.Fprintln(stdin)
+			// The rest of the first write of yes, and all that follows, is left unread.
+			if _, err := stdout.Read(make([]byte, 1)); err != nil {
+				t.Fatal(err)
+			}
+			if err := errors.Join(cmd.Process.Signal(tc.toMpirun), syscall.Kill(pids[0], tc.toRank)); err != nil {
+				t.Fatal(err)
+			}
+			line, err := "", error(nil)
+			for lines := bufio.NewReader(stderr); err == nil && !strings.HasPrefix(line, "mpirun: "); {
+				line, err = lines.ReadString('\n')
+			}
+			_, _ = io.Copy(io.Discard, stdout)
+			if err := cmd.Wait(); line != tc.want || cmd.ProcessState.ExitCode() != tc.status {
+				t.Errorf("got %q and %v", line, err)
+			}
 		})
 	}
 }

@@ -40,20 +40,7 @@ func (in *inlet) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (in *inlet) Write(p []byte) (int, error) { return in.file.Write(p) }
-
 func (in *inlet) Close() error { return in.file.Close() }
-
-// hungUp reports whether either end has been closed.
-func (in *inlet) hungUp() bool {
-	hungUp := true
-	in.control(func(fd int) {
-		state := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
-		_, err := unix.Poll(state, 0)
-		hungUp = err == nil && state[0].Revents&unix.POLLHUP != 0
-	})
-	return hungUp
-}
 
 // control calls f with the descriptor, unless the inlet is closed.
 func (in *inlet) control(f func(fd int)) {

@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -53,7 +52,6 @@ type keeper struct {
 	exits        <-chan exit // closed when the keeper has no children left
 	disconnected chan int    // ranks whose PMI connection has been read to its end
 	outputFailed chan error
-	forwarding   sync.WaitGroup
 }
 
 // keep runs job to its end and returns the exit status.
@@ -116,7 +114,7 @@ func (k *keeper) startRanks() (end ending, ended bool) {
 }
 
 func (k *keeper) forward(rank int, from *inlet, to *outlet) {
-	k.forwarding.Go(func() {
+	to.cursor.forwarders.Go(func() {
 		if err := k.job.Streams.copy(to, from, rank, len(k.job.Ranks)); err != nil {
 			k.outputFailed <- err
 		}
@@ -151,9 +149,10 @@ func (k *keeper) supervise() ending {
 		case err := <-k.outputFailed:
 			return outputEnding(err)
 		case sig := <-k.signals:
-			if k.relay(sig.(syscall.Signal)); endsJob(sig) {
-				return signalEnding(sig.(syscall.Signal))
+			if endsJob(sig) {
+				return k.endOnSignal(sig.(syscall.Signal))
 			}
+			k.relay(sig.(syscall.Signal))
 		}
 		k.updateLedger()
 		switch failed := len(k.ledger.failures) > 0; {
@@ -171,14 +170,16 @@ func (k *keeper) supervise() ending {
 func (k *keeper) updateLedger() {
 	status := k.server.Status()
 	if len(k.ledger.failures) == 0 && slices.ContainsFunc(status, func(s pmi.Status) bool { return s.Aborted }) {
-		// A rank stays alive while it aborts, so a peer that has hung up died
-		// first, even if no goroutine has said so yet.
+		// A rank stays alive while it aborts, so a peer that has hung up died first. And
+		// if a death made it abort, the rank that saw the death has already written so.
+		deadline := time.Now().Add(grace)
 		for rank, p := range k.ranks {
+			p.pmi.awaitServed(deadline)
 			k.ledger.ranks[rank].hungUp = p.pmi.hungUp()
 		}
-		status = k.server.Status() // some may have hung up by finalizing
+		status = k.server.Status()
 	}
-	k.ledger.update(status)
+	k.ledger.update(status, time.Now())
 }
 
 // relay passes a signal on to the job. If it is one that ends the job, the
@@ -194,6 +195,17 @@ func (k *keeper) relay(sig syscall.Signal) {
 	signalAll(job, sig)
 	signalAll(job, syscall.SIGCONT)
 	k.awaitChildren(grace)
+}
+
+// endOnSignal passes on a signal that ends the job. For SIGQUIT it first gets a hang report.
+func (k *keeper) endOnSignal(sig syscall.Signal) ending {
+	end := signalEnding(sig)
+	if sig == syscall.SIGQUIT {
+		k.updateLedger()
+		end.message += ": " + k.hangReport()
+	}
+	k.relay(sig)
+	return end
 }
 
 func signalEnding(sig syscall.Signal) ending {
@@ -239,12 +251,12 @@ func (k *keeper) flush(end ending) int {
 	}
 	flushed := make(chan int, 1)
 	go func(end ending) {
-		k.forwarding.Wait()
+		k.printMessage(end)
+		k.console.stdout.cursor.forwarders.Wait()
+		k.console.stderr.cursor.forwarders.Wait()
 		if end.status == 0 && len(k.outputFailed) > 0 {
 			end = outputEnding(<-k.outputFailed)
-		}
-		if end.message != "" {
-			_ = forwardLines(k.console.stderr, strings.NewReader("mpirun: "+end.message+"\n"), nil) // nowhere else to say it
+			k.printMessage(end)
 		}
 		flushed <- end.status
 	}(end)
@@ -267,4 +279,26 @@ func (k *keeper) flush(end ending) int {
 			}
 		}
 	}
+}
+
+// printMessage writes mpirun's own message after the ranks' output to the same file, so
+// that a stalled stdout does not hold it up. In a hurry, a slow stderr does not either.
+func (k *keeper) printMessage(end ending) {
+	if end.message == "" {
+		return
+	}
+	forwarded := make(chan struct{})
+	go func() {
+		defer close(forwarded)
+		k.console.stderr.cursor.forwarders.Wait()
+	}()
+	var expired <-chan time.Time
+	if end.hurried {
+		expired = time.After(grace / 2)
+	}
+	select {
+	case <-forwarded:
+	case <-expired:
+	}
+	_ = forwardLines(k.console.stderr, strings.NewReader("mpirun: "+end.message+"\n"), nil) // nowhere else to say it
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -25,13 +26,17 @@ type life struct {
 // has failed and which rank is the cause.
 type ledger struct {
 	ranks    []life
-	failures []int // ranks, in the order in which they were found to have failed
+	failures []int     // ranks, in the order in which they were found to have failed
+	failedAt time.Time // when the first of them was
 }
 
 func newLedger(size int) ledger { return ledger{ranks: make([]life, size)} }
 
 // update takes in the PMI server's view and records new failures, deaths before aborts.
-func (l *ledger) update(status []pmi.Status) {
+func (l *ledger) update(status []pmi.Status, now time.Time) {
+	if len(l.failures) == 0 {
+		l.failedAt = now
+	}
 	for rank, s := range status {
 		l.ranks[rank].Status = s
 	}
@@ -59,17 +64,28 @@ func (l *ledger) allEnded() bool {
 	return !slices.ContainsFunc(l.ranks, func(r life) bool { return !r.exited || !r.disconnected })
 }
 
-// cause follows the chain of who saw whom die back from the first failure
-// found, since a survivor's end can reach the keeper before its cause does.
+// cause returns the rank that failed first. A survivor's end can reach the keeper before
+// its cause does, and the survivor may know of the death only from another rank. So the
+// search starts at the rank that first saw a death, and follows who saw whom die.
 func (l *ledger) cause() int {
-	rank := l.failures[0]
+	rank, earliest := l.failures[0], l.failedAt
+	for other, r := range l.ranks {
+		if l.sawFailure(r) && !r.LostAt.IsZero() && r.LostAt.Before(earliest) {
+			rank, earliest = other, r.LostAt
+		}
+	}
 	for seen := map[int]bool{rank: true}; ; seen[rank] = true {
-		lost := l.ranks[rank].Lost
-		if lost < 0 || seen[lost] || l.ranks[lost].Finalized && !l.ranks[lost].failed {
+		r := l.ranks[rank]
+		if !l.sawFailure(r) || seen[r.Lost] {
 			return rank
 		}
-		rank = lost
+		rank = r.Lost
 	}
+}
+
+// sawFailure reports whether r has lost a peer that did not leave in good order.
+func (l *ledger) sawFailure(r life) bool {
+	return r.Lost >= 0 && (!l.ranks[r.Lost].Finalized || l.ranks[r.Lost].failed)
 }
 
 // settled reports that waiting longer for a failed job would teach nobody anything.

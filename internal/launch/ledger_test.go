@@ -3,6 +3,7 @@ package launch
 import (
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/mica-mpi/mica/internal/launch/pmi"
 )
@@ -14,6 +15,8 @@ func TestVerdictDoesNotDependOnTheOrderOfEvents(t *testing.T) {
 		return r
 	}
 	lost := func(r life, peer int) life { r.Lost = peer; return r }
+	// The keeper takes in event i at second 10+i.
+	lostAt := func(r life, peer int, second int64) life { r.Lost, r.LostAt = peer, time.Unix(second, 0); return r }
 	aborted := func(r life, code int) life { r.Aborted, r.AbortCode = true, code; return r }
 	finalized, hungUp := running, running
 	finalized.Finalized, hungUp.hungUp = true, true
@@ -35,6 +38,18 @@ func TestVerdictDoesNotDependOnTheOrderOfEvents(t *testing.T) {
 			{aborted(running, 9), hungUp},
 			{aborted(running, 9), exited(running, 3)},
 		}, ending{status: 3, message: exit3}},
+		"an abort after hearing of a death from another rank": {[][]life{
+			{aborted(running, 9), running, lostAt(running, 1, 9)},
+			{aborted(running, 9), exited(running, 3), exited(aborted(lostAt(running, 1, 9), 9), 9)},
+		}, ending{status: 3, message: exit3}},
+		"an exit after hearing of a death from another rank, which a third rank sees": {[][]life{
+			{exited(running, 9), running, running, lostAt(running, 0, 9)},
+			{exited(running, 9), exited(running, 3), exited(lostAt(running, 1, 8), 9), exited(lostAt(running, 0, 9), 9)},
+		}, ending{status: 3, message: exit3}},
+		"a death that is seen after the first failure": {[][]life{
+			{running, exited(running, 3), running},
+			{exited(running, 9), exited(running, 3), exited(lostAt(running, 0, 11), 9)},
+		}, ending{status: 3, message: exit3}},
 		"the blamed rank had finalized": {[][]life{
 			{exited(aborted(lost(running, 1), 9), 9), exited(finalized, 0)},
 		}, ending{status: 9}},
@@ -50,7 +65,7 @@ func TestVerdictDoesNotDependOnTheOrderOfEvents(t *testing.T) {
 				r.failed = l.ranks[rank].failed
 				l.ranks[rank], status = r, append(status, r.Status)
 			}
-			l.update(status)
+			l.update(status, time.Unix(int64(10+i), 0))
 			if got, want := l.settled(), i == len(tc.states)-1; got != want {
 				t.Errorf("%s: after event %d, settled is %v", name, i, got)
 			}

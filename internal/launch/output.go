@@ -35,6 +35,8 @@ type outlet struct {
 
 // cursor is the end of a file, shared by the outlets that lead to it.
 type cursor struct {
+	forwarders sync.WaitGroup // the goroutines that copy ranks' output to it
+
 	sync.Mutex
 	unfinished *lineWriter // whose line the file ends in the middle of
 }

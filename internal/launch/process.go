@@ -13,9 +13,10 @@ import (
 
 // process is a started rank, with the keeper's ends of its streams.
 type process struct {
-	pid                 int
-	stdout, stderr, pmi *inlet
-	reports             *os.File
+	pid            int
+	stdout, stderr *inlet
+	pmi            *pmiSocket
+	reports        *os.File
 }
 
 // startProcess starts one rank. On failure the keeper exits, which closes
@@ -45,7 +46,7 @@ func startProcess(job Job, rank int, fds descriptors) (*process, error) {
 	if err := onCPUs(spec.CPUs, cmd.Start); err != nil {
 		return nil, explainStartFailure(err)
 	}
-	p := &process{cmd.Process.Pid, newInlet(ours[0]), newInlet(ours[1]), newInlet(ours[2]), ours[3]}
+	p := &process{cmd.Process.Pid, newInlet(ours[0]), newInlet(ours[1]), &pmiSocket{inlet: inlet{file: ours[2]}}, ours[3]}
 	return p, cmd.Process.Release() // reapChildren does the waiting
 }
 

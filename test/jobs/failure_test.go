@@ -102,6 +102,36 @@ func TestEarlyExitDecidesTheStatus(t *testing.T) {
 	}
 }
 
+// Most survivors hear of the death from another survivor, and any of them may end first.
+func TestTheRankThatDiedIsNamed(t *testing.T) {
+	main := func() {
+		var victim, round int
+		var exit bool
+		if _, err := fmt.Sscan(os.Getenv("PLAN"), &victim, &round, &exit); err != nil {
+			panic(err)
+		}
+		mpi.Main(func(c *mpi.Comm) error {
+			for i := 0; ; i++ {
+				if c.Rank() == victim && i == round {
+					go die()
+				}
+				if _, err := mpi.AllreduceValue(c, i, mpi.Sum); err != nil && exit {
+					os.Exit(1)
+				} else if err != nil {
+					return err
+				}
+			}
+		})
+	}
+	for i := range kills {
+		victim, btl := i%6, []string{"tcp", "tcp", "tcp", "tcp", "shm"}[i%5]
+		plan := fmt.Sprint(victim, i%7*3, i%4 == 3)
+		result := testjob.Job{Ranks: 6, Params: []string{"btl=" + btl}, Env: []string{"PLAN=" + plan}}.Launch(t, main)
+		t.Log("plan", plan, "over", btl)
+		wantOutput(t, result, 128+9, fmt.Sprintf("mpirun: rank %d was killed by signal 9 (SIGKILL)\n", victim))
+	}
+}
+
 // dieByPlan is a rank's main function. The victim dies a given time after the
 // start of a given phase, or at the latest as it is about to exit.
 func dieByPlan() {

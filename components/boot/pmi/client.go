@@ -71,7 +71,7 @@ func (c *client) Barrier(timeout time.Duration) error {
 // failure. Only the first call counts, and under other launchers none does.
 func (c *client) RecordDeath(peer int) {
 	if c.underMpirun && !c.sawDeath.Swap(true) {
-		_ = c.send(fmt.Sprintf("cmd=%s rank=%d", pmiwire.LostCommand, peer)) // nobody else to tell
+		_ = c.send(fmt.Sprintf("cmd=%s rank=%d time=%d", pmiwire.LostCommand, peer, time.Now().UnixNano())) // nobody else to tell
 	}
 }
 

@@ -117,9 +117,14 @@ func TestAbortOvertakesABarrier(t *testing.T) {
 	awaitStatus(launcher, server.Status{Initialized: true, InBarrier: true, Aborted: true, AbortCode: 7, Lost: 1})
 }
 
-// awaitStatus returns once rank 0 has the status want.
+// awaitStatus returns once rank 0 has the status want, with a time for any loss.
 func awaitStatus(launcher *server.Server, want server.Status) {
-	for launcher.Status()[0] != want {
+	matches := func(got server.Status) bool {
+		timed := !got.LostAt.IsZero()
+		got.LostAt = time.Time{}
+		return got == want && timed == (want.Lost >= 0)
+	}
+	for !matches(launcher.Status()[0]) {
 		<-launcher.Changed()
 	}
 }

@@ -27,7 +27,8 @@ const (
 	// ReportFDField, in the reply to init, is the descriptor of a second socket. Each
 	// byte that the launcher writes there asks for one hang report, in JSON.
 	ReportFDField = "mica_report_fd"
-	// LostCommand, which has no reply, names in its field "rank" a peer that died.
+	// LostCommand, which has no reply, names in its field "rank" a peer that died, and
+	// may give in "time" when that was seen, in Unix nanoseconds.
 	LostCommand = "mica_lost"
 )
 

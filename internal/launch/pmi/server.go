@@ -7,7 +7,9 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strconv"
 	"sync"
+	"time"
 
 	"github.com/mica-mpi/mica/framework/boot/pmiwire"
 )
@@ -29,6 +31,8 @@ type Status struct {
 	AbortCode   int
 	// Lost is the first peer that the rank saw die, or -1.
 	Lost int
+	// LostAt is when it saw that, if it has said.
+	LostAt time.Time
 }
 
 // Server is the launcher's side for one job on one machine. It is as strict as
@@ -100,6 +104,9 @@ func (s *Server) handle(rank int, conn io.Writer, request pmiwire.Message, lineB
 	case command == pmiwire.LostCommand:
 		if peer, err := request.Integer("rank"); err == nil && status.Lost < 0 && peer >= 0 && peer < len(s.status) {
 			status.Lost = peer
+			if at, err := strconv.ParseInt(request["time"], 10, 64); err == nil {
+				status.LostAt = time.Unix(0, at)
+			}
 		}
 	case command == "barrier_in" && status.Initialized && !status.InBarrier:
 		reply, to = "cmd=barrier_out rc=0", s.enterBarrier(status, conn)

@@ -9,16 +9,20 @@ import (
 	"github.com/mica-mpi/mica/internal/launch/pmi"
 )
 
-// reportPatience is how long ranks get to say what they are doing.
-const reportPatience = 2 * time.Second
+// reportTimeout is how long ranks get to say what they are doing.
+const reportTimeout = 2 * time.Second
 
-// timedOut gathers what every rank is doing into one report.
 func (k *keeper) timedOut() ending {
 	if k.updateLedger(); len(k.ledger.failures) > 0 {
 		return k.ledger.verdict()
 	}
+	return ending{statusTimedOut, fmt.Sprintf("the job timed out after %v: %s", k.job.Timeout, k.hangReport()), true}
+}
+
+// hangReport asks every rank what it is doing, and merges the answers.
+func (k *keeper) hangReport() string {
 	answers := make(chan hang.Report, len(k.ranks))
-	deadline := time.Now().Add(reportPatience)
+	deadline := time.Now().Add(reportTimeout)
 	var asking sync.WaitGroup
 	for rank, r := range k.ledger.ranks {
 		if activity, known := r.activity(); known {
@@ -42,8 +46,7 @@ func (k *keeper) timedOut() ending {
 	for report := range answers {
 		reports = append(reports, report)
 	}
-	message := fmt.Sprintf("the job timed out after %v: %s", k.job.Timeout, hang.Summarize(reports, len(k.ranks)))
-	return ending{statusTimedOut, message, true}
+	return hang.Summarize(reports, len(k.ranks))
 }
 
 // activity is what the keeper can tell of a rank without asking it.
