@@ -55,7 +55,7 @@ func TestCommands(t *testing.T) {
 	})
 	t.Run("ompi_info lists them", func(t *testing.T) {
 		got := output(t, in("ompi_info"), "--all")
-		for _, want := range []string{"MCA coll: relay", "MCA coll: trace", "MCA btl: unix", "MCA coll: tuned", "coll_relay_segment_bytes"} {
+		for _, want := range []string{"MCA coll: relay", "MCA coll: trace", "MCA btl: unix", "MCA boot: dir", "MCA coll: tuned", "coll_relay_segment_bytes"} {
 			if !strings.Contains(got, want) {
 				t.Errorf("the report lacks %q", want)
 			}

@@ -22,7 +22,8 @@ var (
 	archFact = fact{"Configured architecture", "config:arch", runtime.GOOS + "/" + runtime.GOARCH}
 	goFact   = fact{"Go version", "compiler:go:version", runtime.Version()}
 	// Go's builds are reproducible, and so record no host.
-	hostFact = fact{"Configure host", "config:host", "unknown"}
+	hostFact   = fact{"Configure host", "config:host", "unknown"}
+	threadFact = fact{"Thread support", "option:threads", "goroutines (MPI_THREAD_MULTIPLE: yes)"}
 )
 
 func overviewFacts() []fact {
@@ -31,16 +32,12 @@ func overviewFacts() []fact {
 		{"Mica", "ompi:version:full", mca.Version},
 		{"MPI API", "mpi-api:version:full", standardVersion},
 		{"Ident string", "ident", mca.Version},
-		archFact, goFact,
+		archFact, goFact, threadFact,
 	}
 }
 
 func configFacts() []fact {
-	facts := []fact{
-		hostFact, archFact, goFact,
-		{"Go bindings", "bindings:go", "yes"},
-		{"Thread support", "option:threads", "goroutines (MPI_THREAD_MULTIPLE: yes)"},
-	}
+	facts := []fact{hostFact, archFact, goFact, {"Go bindings", "bindings:go", "yes"}, threadFact}
 	if build, ok := debug.ReadBuildInfo(); ok {
 		for _, setting := range build.Settings {
 			facts = append(facts, fact{"Build " + setting.Key, "build:setting:" + setting.Key, setting.Value})
@@ -89,8 +86,14 @@ func getenv(environ []string, name string) string {
 	return ""
 }
 
-// askedFacts returns the facts that flags of their own ask for.
+// askedFacts returns the facts that depend on the installation or on flags.
 func (r *request) askedFacts(environ []string) (facts []fact, err error) {
+	// A program that cannot find itself can still list its parameters.
+	if r.all {
+		facts, _ = pathFacts(everything, environ)
+	} else if r.overview {
+		facts, _ = pathFacts("prefix", environ)
+	}
 	for _, name := range r.paths {
 		paths, err := pathFacts(name, environ)
 		if err != nil {
@@ -104,7 +107,7 @@ func (r *request) askedFacts(environ []string) (facts []fact, err error) {
 	if r.hostname {
 		facts = append(facts, hostFact)
 	}
-	if r.config {
+	if r.config || r.all {
 		facts = append(facts, configFacts()...)
 	}
 	return facts, nil

@@ -88,7 +88,7 @@ func (p parameter) validValues() string {
 
 func (l listing) parsable(w io.Writer) {
 	for _, f := range l.facts {
-		fields(w, f.key, f.text)
+		fields(w, f.key, quotedIfColon(f.text))
 	}
 	for _, c := range l.Components {
 		for _, version := range []string{"mca:" + mcaVersion, "api:" + c.apiVersion, "component:" + l.Version} {

@@ -21,7 +21,7 @@ type listing struct {
 	// Parameters are sorted by framework, and then by component with base first.
 	Parameters []parameter `json:"parameters"`
 
-	// Facts are those that flags such as --path ask for, by their parsable keys.
+	// Facts are those of askedFacts, by their parsable keys.
 	Facts map[string]string `json:"facts,omitempty"`
 
 	facts []fact // the lines before the components

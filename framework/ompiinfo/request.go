@@ -70,12 +70,12 @@ type request struct {
 	help, version, explain bool
 	json, parsable         bool
 
-	// overview asks for the version and every component.
-	overview     bool
-	picks        []pick
-	level        int
-	typeName     string
-	selectedOnly bool
+	// overview asks for the version and every component, and all for every fact too.
+	overview, all bool
+	picks         []pick
+	level         int
+	typeName      string
+	selectedOnly  bool
 
 	arch, hostname, config bool
 	paths                  []string
@@ -97,7 +97,8 @@ func parseRequest(args []string) (*request, error) {
 	}
 	f := r.flags
 	params.AddFlags(f)
-	all, pretty, bytes := f.BoolP("all", "a", false, ""), f.Bool("pretty-print", false, ""), f.String("bytes", "8", "")
+	pretty, bytes := f.Bool("pretty-print", false, ""), f.String("bytes", "8", "")
+	f.BoolVarP(&r.all, "all", "a", false, "")
 	f.BoolVarP(&r.help, "help", "h", false, "")
 	f.BoolVarP(&r.version, "version", "V", false, "")
 	f.BoolVar(&r.explain, "explain", false, "")
@@ -136,19 +137,19 @@ func parseRequest(args []string) (*request, error) {
 		return nil, errors.New("give only one of --json, --parsable and --pretty-print")
 	case !r.explain && (f.Changed("np") || f.Changed("bytes")):
 		return nil, errors.New("-n and --bytes need --explain")
-	case r.explain && (*all || narrowed || len(r.picks) > 0):
+	case r.explain && (r.all || narrowed || len(r.picks) > 0):
 		return nil, errors.New("--explain lists no parameters, so it takes no --all, --param, --level or --type")
 	case r.explain && (asksFacts || r.selectedOnly):
 		return nil, errors.New("--explain lists nothing else, so it takes no --path, --arch, --hostname, --config or --selected-only")
 	}
 
 	unasked := len(r.picks) == 0 && !narrowed && !asksFacts
-	*all = *all || r.json && unasked
-	r.overview = *all || unasked
-	if *all || narrowed && len(r.picks) == 0 {
+	r.all = r.all || r.json && unasked
+	r.overview = r.all || unasked
+	if r.all || narrowed && len(r.picks) == 0 {
 		r.picks = append(r.picks, pick{everything, everything})
 	}
-	if *all && !f.Changed("level") {
+	if r.all && !f.Changed("level") {
 		r.level = maxLevel
 	}
 	if r.bytes, err = parseSize(*bytes); err != nil {
