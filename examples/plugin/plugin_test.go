@@ -33,6 +33,11 @@ func TestCommands(t *testing.T) {
 	t.Run("one import serves a job of processes", func(t *testing.T) {
 		demo(t, "sum 10 by coll/relay over btl/unix\n")
 	})
+	t.Run("dirrun launches a job", func(t *testing.T) {
+		if got := output(t, in("dirrun"), "4", in("demo")); !strings.HasPrefix(got, "sum 10 by coll/relay") || strings.Count(got, "\n") != 1 {
+			t.Errorf("got %q", got)
+		}
+	})
 	t.Run("processes share one timeline", func(t *testing.T) {
 		demo(t, "sum 10 by coll/trace over btl/unix\n", "--mca", "coll_trace_file", in("trace.json"))
 		var events []struct {
