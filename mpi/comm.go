@@ -53,6 +53,8 @@ type Comm struct {
 	rank   *session.Session
 	engine *progress.Engine
 	fast   fastPath
+	// resumeAt is where WaitAny and TestAny go on searching a long list. Any value is correct.
+	resumeAt atomic.Int64
 
 	topology *topology // nil if there is none
 }

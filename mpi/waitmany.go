@@ -54,6 +54,7 @@ func WaitAny(rs ...*Request) (index int, s Status, err error) {
 			return index, s, err
 		}
 		all.awaitOne()
+		all.pollBatch()
 	}
 }
 
@@ -91,6 +92,12 @@ func TestAll(rs ...*Request) (done bool, err error) {
 func TestAny(rs ...*Request) (index int, s Status, done bool, err error) {
 	all := requests(rs)
 	all.count(calls.TestAny)
+	if len(all) >= longList {
+		// Even finding an engine to poll may take a pass over the list.
+		if index, s, done, err = all.takeOne(); done {
+			return index, s, done, err
+		}
+	}
 	all.poll()
 	return all.takeOne()
 }
@@ -106,13 +113,25 @@ func TestSome(rs ...*Request) (indices []int, err error) {
 
 type requests []*Request
 
-func (rs requests) count(call calls.ID) {
-	for _, r := range rs {
-		if r != nil {
-			r.count(call)
-			return
+// longList is the length from which a pass over a list costs more than a message. A loop
+// of calls on such a list stays linear because each pass is preceded by a batch of
+// completions, and because a search for one resumes where the last one ended.
+const longList = 512
+
+func (rs requests) count(call calls.ID) { rs.outermost().count(call) }
+
+// outermost returns the request nearest to an end of the list that is not nil, or nil.
+// Programs clear the entries that they are done with, from either end.
+func (rs requests) outermost() *Request {
+	for i, j := 0, len(rs)-1; i <= j; i, j = i+1, j-1 {
+		if rs[i] != nil {
+			return rs[i]
+		}
+		if rs[j] != nil {
+			return rs[j]
 		}
 	}
+	return nil
 }
 
 // survey returns an active request that is not done, or nil; whether such requests
@@ -165,6 +184,17 @@ func (rs requests) reportSuccesses() requests {
 func (rs requests) poll() {
 	if pending := rs.pending(); pending != nil {
 		pending.engine().PollOrYield()
+		rs.pollBatch()
+	}
+}
+
+// pollBatch lets a run of completions go on, if the list is long.
+func (rs requests) pollBatch() {
+	if len(rs) < longList {
+		return
+	}
+	if pending := rs.pending(); pending != nil {
+		pending.engine().PollBatch(len(rs))
 	}
 }
 
@@ -213,8 +243,32 @@ func (rs requests) reportDone(indices *[]int) (first error) {
 // takeOne reports one request that is done. over is false if some are active and
 // none is done.
 func (rs requests) takeOne() (index int, s Status, over bool, err error) {
+	if len(rs) < longList {
+		return rs.takeFrom(0)
+	}
+	r := rs.outermost()
+	if r.isNil() || r.comm == nil {
+		return rs.takeFrom(0)
+	}
+	// A list that has completed as a whole is reported in order, wherever the last ended.
+	resumeAt, start := &r.comm.resumeAt, 0
+	if !rs[0].isActive() || !rs[0].isDone() {
+		start = int(resumeAt.Load()) % len(rs)
+	}
+	if index, s, over, err = rs.takeFrom(start); index != Undefined {
+		resumeAt.Store(int64(index) + 1)
+	}
+	return index, s, over, err
+}
+
+// takeFrom is takeOne for a search that begins at start, and wraps around.
+func (rs requests) takeFrom(start int) (index int, s Status, over bool, err error) {
 	over = true
-	for i, r := range rs {
+	for i := range rs {
+		if i += start; i >= len(rs) {
+			i -= len(rs)
+		}
+		r := rs[i]
 		if !r.isActive() {
 			continue
 		}

@@ -11,12 +11,22 @@ import (
 // message for which the sender has none is offered like a large one, so that it can be
 // matched. As credit comes back, the sender pushes the data of those offers after
 // them, oldest first; a receiver that takes them in order then never has to ask.
+//
+// A receiver that skips ahead does ask, and would wait a round trip for each message. So
+// the sender answers by pushing that message's neighbors too, from a small reserve
+// beyond the credit.
+
+// OverLimitNote says, in errors and reports, why a small send waits for its receive.
+const OverLimitNote = "the receiver already holds all that mpi_unexpected_limit allows"
 
 // leastWindow is the credit of each peer, however many share Config.UnexpectedLimit,
 // unless that itself is less.
 const leastWindow = 256 << 10
 
 func windowOf(limit, ranks int) int { return max(limit/max(ranks-1, 1), min(limit, leastWindow)) }
+
+// reserve is how far a sender's credit may fall below zero.
+func (m *Matcher) reserve() int { return m.window / 32 }
 
 // sizeClass returns the log of the capacity that holds an unexpected payload.
 func sizeClass(bytes int) int { return bits.Len(uint(max(bytes, 16) - 1)) }
@@ -33,6 +43,14 @@ func (m *Matcher) repay(p *remote, bytes int) {
 	}
 }
 
+// refillReserve comes before the grant of an offer, so that the sender can push its
+// neighbors.
+func (m *Matcher) refillReserve(p *remote, a *arrival) {
+	if a.bytes <= p.eagerLimit && a.handle == 0 && p.owed > m.reserve()/2 {
+		m.sendCredit(p)
+	}
+}
+
 func (m *Matcher) sendCredit(p *remote) {
 	m.send(p, peer.Header(creditFrame, uint64(p.owed), 0, 0), nil)
 	p.owed = 0
@@ -43,26 +61,50 @@ func (m *Matcher) onCredit(p *remote, h *btl.Header, _ []byte) (valid bool) {
 		return false
 	}
 	if p.credit += int(h[0]); p.offers != nil {
-		m.push(p)
+		m.pushOldest(p)
 	}
 	return true
 }
 
-// push spends p's credit on the offers that were made for lack of it.
-func (m *Matcher) push(p *remote) {
+// pushOldest spends p's credit on the offers that were made for lack of it.
+func (m *Matcher) pushOldest(p *remote) {
 	for o := range p.offers.sent.from(p.offers.nextPush) {
-		s := &o.item
-		if s.lacksCredit && !s.granted && !s.cancelling {
-			if !p.hasRoomFor(s.Data.Bytes) {
-				break
-			}
-			p.credit -= cost(s.Data.Bytes)
-			m.forgetOffer(p, o)
-			m.peers.Queue(p.Peer, (*wholeMessage)(o)).Header = peer.Header(pushFrame, s.id, 0, 0)
+		if !m.push(p, o, 0) {
+			break
 		}
-		p.offers.nextPush = s.id + 1
+		p.offers.nextPush = o.item.id + 1
 	}
 	m.peers.Flush(p.Peer)
+}
+
+// pushNeighbors pushes the offers next to one that has just been granted, on the side
+// that the receiver is moving towards.
+func (m *Matcher) pushNeighbors(p *remote, granted uint64) {
+	const mostNeighbors = 256
+	backwards := granted < p.offers.lastGranted
+	p.offers.lastGranted = granted
+	for o := range p.offers.sent.near(granted, mostNeighbors, backwards) {
+		if !m.push(p, o, m.reserve()) {
+			break
+		}
+	}
+}
+
+// push queues the data of an offer, if it was made for lack of credit and still waits.
+// It reports false if the credit and that much reserve do not cover it.
+func (m *Matcher) push(p *remote, o *op, reserve int) bool {
+	s := &o.item
+	if !s.lacksCredit || s.granted || s.cancelling {
+		return true
+	}
+	if cost(s.Data.Bytes) > p.credit+reserve {
+		return false
+	}
+	p.credit -= cost(s.Data.Bytes)
+	p.offers.lastPushed = max(p.offers.lastPushed, s.id)
+	m.forgetOffer(p, o)
+	m.peers.Queue(p.Peer, (*wholeMessage)(o)).Header = peer.Header(pushFrame, s.id, 0, 0)
+	return true
 }
 
 // onPush takes the data of an offer. If that has been granted meanwhile, the sender

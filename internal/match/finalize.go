@@ -114,8 +114,7 @@ func (m *Matcher) checkWaits() (worked bool) {
 		case !m.remotes[s.Peer].finalizing:
 			continue
 		case id.group == 0:
-			err := errs.New(errs.ErrProcFailed, "rank %d has entered Finalize without doing its part", s.Peer)
-			worked = m.withdraw(o, err) || worked
+			worked = m.withdraw(o, finalizedError(s)) || worked
 			continue
 		case o.next == nil && (s.granted || !s.Kind.IsSend()): // matched, and on its way
 			continue
@@ -130,6 +129,14 @@ func (m *Matcher) checkWaits() (worked bool) {
 	})
 	m.warnOfStalled(stalled)
 	return worked || m.watch.connecting
+}
+
+func finalizedError(s *opState) error {
+	const text = "rank %d has entered Finalize without doing its part"
+	if s.lacksCredit {
+		return errs.New(errs.ErrProcFailed, text+" (%s)", s.Peer, OverLimitNote)
+	}
+	return errs.New(errs.ErrProcFailed, text, s.Peer)
 }
 
 // waitOf returns the wait that o is part of, if there is one.

@@ -86,3 +86,19 @@ func (l *idList[T]) from(id uint64) iter.Seq[T] {
 		}
 	}
 }
+
+// near is like from for the count entries that follow id, or else that precede it,
+// nearest first. Removed entries count too, which bounds the work.
+func (l *idList[T]) near(id uint64, count int, backwards bool) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		at, step := l.search(id+1), 1
+		if backwards {
+			at, step = l.search(id)-1, -1
+		}
+		for ; count > 0 && l.first <= at && at < len(l.entries); at, count = at+step, count-1 {
+			if e := &l.entries[at]; !e.isRemoved() && !yield(e.value) {
+				return
+			}
+		}
+	}
+}

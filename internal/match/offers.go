@@ -5,6 +5,9 @@ type offers struct {
 	sent idList[*op]
 	// Sends with a lower id than nextPush have been pushed, or never will be.
 	nextPush uint64
+	// lastPushed is the highest id pushed, and lastGranted the latest that lacked credit
+	// and was granted.
+	lastPushed, lastGranted uint64
 	// received has the peer's offers that it may still cancel or push.
 	received idList[receivedOffer]
 }

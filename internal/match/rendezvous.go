@@ -89,6 +89,7 @@ func (m *Matcher) accept(p *remote, o *op, key *Envelope, a *arrival) {
 			end = start
 		}
 	}
+	m.refillReserve(p, a)
 	m.grant(p, a, o, start, end, lastFlag)
 	if r.pending == 0 {
 		m.endTransfer(p, o, r.receipt.Err)
@@ -162,34 +163,41 @@ func (m *Matcher) onGrant(p *remote, h *btl.Header, payload []byte) (valid bool)
 	w, ok := wordsOf(payload)
 	o := p.sentOffer(h[0])
 	if o == nil { // it may have been pushed
-		return ok && p.offers != nil && h[0] < p.offers.nextPush
+		return ok && p.offers != nil && h[0] <= p.offers.lastPushed
 	}
 	if !ok || o.item.released || !within(h[2], w[0], o.item.Data.Bytes) {
 		return false
 	}
-	s := &o.item
-	receiveID, start, length, handle := h[1], int(h[2]), int(w[0]), btl.Handle(w[1])
-	s.granted, s.released = true, h[3]&lastFlag != 0
+	lackedCredit := o.item.lacksCredit
+	o.item.granted, o.item.released = true, h[3]&lastFlag != 0
+	m.sendRange(p, o, h[1], int(h[2]), int(w[0]), btl.Handle(w[1]))
+	if lackedCredit && p.Failure == nil {
+		m.pushNeighbors(p, h[0])
+	}
+	return true
+}
+
+// sendRange moves a granted range: by direct copy if there is a handle, or else in frames.
+func (m *Matcher) sendRange(p *remote, o *op, receiveID uint64, start, length int, handle btl.Handle) {
 	if length == 0 {
-		m.settleSend(p, o)
-		return true
+		m.finishIfSent(p, o)
+		return
 	}
-	if memory, ok := s.memory(); ok && handle != 0 && p.memory() != nil &&
+	if memory, ok := o.item.memory(); ok && handle != 0 && p.memory() != nil &&
 		p.memory().Put(int(p.Rank), handle, start, memory[start:][:length]) == nil {
-		m.settleSend(p, o)
+		m.finishIfSent(p, o)
 		m.send(p, peer.Header(placedFrame, receiveID, uint64(length), 0), nil)
-		return true
+		return
 	}
-	s.pending++
+	o.item.pending++
 	f := m.peers.Queue(p.Peer, (*grantedRange)(o))
 	f.Header, f.Offset, f.End = peer.Header(dataFrame, receiveID, 0, 0), start, start+length
 	if !m.peers.Batches(p.Peer, length) {
 		m.peers.Flush(p.Peer)
 	}
-	return true
 }
 
-func (m *Matcher) settleSend(p *remote, o *op) {
+func (m *Matcher) finishIfSent(p *remote, o *op) {
 	if o.item.released && o.item.pending == 0 {
 		m.endTransfer(p, o, nil)
 	}

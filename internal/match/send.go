@@ -94,7 +94,7 @@ func (b *grantedRange) Payload(f *peer.Frame, limit int) []byte {
 func (b *grantedRange) Done(err error) {
 	if m := b.item.matcher; err == nil {
 		b.item.pending--
-		m.settleSend(m.remotes[b.item.Peer], (*op)(b))
+		m.finishIfSent(m.remotes[b.item.Peer], (*op)(b))
 	}
 }
 

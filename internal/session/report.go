@@ -123,7 +123,15 @@ var kindNames = map[match.Kind]string{
 	match.Recv: "Recv", match.MatchedRecv: "Mrecv", match.Probe: "Probe", match.MatchedProbe: "Mprobe",
 }
 
+// operation describes a pending operation, and names the limit that holds it up, if any.
 func (now *snapshot) operation(e match.Entry) string {
+	if e.OverLimit {
+		return now.plainOperation(e) + " (" + match.OverLimitNote + ")"
+	}
+	return now.plainOperation(e)
+}
+
+func (now *snapshot) plainOperation(e match.Entry) string {
 	switch {
 	case e.Call != 0 && e.Kind.IsSend():
 		return fmt.Sprintf("world rank %d to take %d bytes in %s", e.Peer, e.Bytes, now.call(e))
