@@ -3,6 +3,7 @@ package mpi_test
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"testing"
@@ -113,6 +114,33 @@ func TestGroupOperations(t *testing.T) {
 			firstDifference(translated, []int{2, mpi.Undefined, mpi.ProcNull}),
 			equal("the rank", a.Rank(), []int{mpi.Undefined, 1, 2, mpi.Undefined, 0}[world.Rank()]),
 			firstDifference([]bool{a.Union(b).Similar(b.Union(a)), a.Union(b).Equal(b.Union(a)), a.Similar(b), a.Equal(a.Union(a))}, []bool{true, false, false, true}))
+	})
+}
+
+// Lookups take one way for evenly spaced members, one for few ranks and one for many.
+func TestGroupsOfEveryShapeTranslate(t *testing.T) {
+	const size = 80
+	runGoroutines(t, size, func(world *mpi.Comm) error {
+		everyone := make([]int, size)
+		for i := range everyone {
+			everyone[i] = i
+		}
+		me := world.Rank()
+		for _, members := range [][]int{nil, {7}, {3, 4, 5}, {70, 50, 30}, {2, 5, 8, 9, 11, 0}, everyone, rand.Perm(size)[:70]} {
+			want := slices.Repeat([]int{mpi.Undefined}, size)
+			for rank, worldRank := range members {
+				want[worldRank] = rank
+			}
+			group, inclErr := world.Group().Incl(members...)
+			one, oneErr := world.Group().TranslateRanks([]int{me}, group)
+			all, allErr := world.Group().TranslateRanks(everyone, group)
+			if err := errors.Join(inclErr, oneErr, allErr, equal("the rank", group.Rank(), want[me]),
+				firstDifference(one, want[me:me+1]), firstDifference(all, want),
+				equal("the number left", world.Group().Difference(group).Size(), size-len(members))); err != nil {
+				return fmt.Errorf("%v: %w", members, err)
+			}
+		}
+		return nil
 	})
 }
 

@@ -35,8 +35,18 @@ func (c *Comm) RemoteGroup() Group {
 func (g Group) Size() int { return len(g.ranks) }
 
 // Rank returns this rank's number in g, or [Undefined] if it is no member.
-func (g Group) Rank() int {
-	if rank := slices.Index(g.ranks, g.self); rank >= 0 {
+func (g Group) Rank() int { return g.rankOf(g.self) }
+
+// rankOf returns a world rank's number in g, or Undefined. It needs no search for a
+// member of an evenly spaced group, such as the world or a row or column of a grid.
+func (g Group) rankOf(worldRank int32) int {
+	if g.Size() >= 2 {
+		guess := int((worldRank - g.ranks[0]) / (g.ranks[1] - g.ranks[0]))
+		if uint(guess) < uint(g.Size()) && g.ranks[guess] == worldRank {
+			return guess
+		}
+	}
+	if rank := slices.Index(g.ranks, worldRank); rank >= 0 {
 		return rank
 	}
 	return Undefined
@@ -91,26 +101,34 @@ func (g Group) Intersection(other Group) Group { return g.filter(other, true) }
 func (g Group) Difference(other Group) Group { return g.filter(other, false) }
 
 func (g Group) filter(other Group, keepShared bool) Group {
-	index := other.index()
-	return Group{slices.DeleteFunc(slices.Clone(g.ranks), func(rank int32) bool {
-		_, shared := index[rank]
-		return shared != keepShared
+	rankOf := other.lookup(g.Size())
+	return Group{slices.DeleteFunc(slices.Clone(g.ranks), func(worldRank int32) bool {
+		return (rankOf(worldRank) != Undefined) != keepShared
 	}), g.self}
 }
 
-// index maps each member's world rank to its rank in g.
-func (g Group) index() map[int32]int {
+// lookup returns the cheapest form of rankOf for that many calls.
+func (g Group) lookup(calls int) func(worldRank int32) int {
+	const searchesPerMap = 64 // cost about as much as building one
+	if calls <= searchesPerMap {
+		return g.rankOf
+	}
 	index := make(map[int32]int, g.Size())
 	for rank, worldRank := range g.ranks {
 		index[worldRank] = rank
 	}
-	return index
+	return func(worldRank int32) int {
+		if rank, member := index[worldRank]; member {
+			return rank
+		}
+		return Undefined
+	}
 }
 
 // TranslateRanks returns the rank in other of each of g's ranks, or [Undefined]
 // for one that is no member. [ProcNull] stays ProcNull.
 func (g Group) TranslateRanks(ranks []int, other Group) ([]int, error) {
-	index, translated := other.index(), slices.Clone(ranks)
+	rankOf, translated := other.lookup(len(ranks)), slices.Clone(ranks)
 	for i, rank := range ranks {
 		if rank == ProcNull {
 			continue
@@ -118,10 +136,7 @@ func (g Group) TranslateRanks(ranks []int, other Group) ([]int, error) {
 		if err := g.checkRank("TranslateRanks", rank); err != nil {
 			return nil, err
 		}
-		var member bool
-		if translated[i], member = index[g.ranks[rank]]; !member {
-			translated[i] = Undefined
-		}
+		translated[i] = rankOf(g.ranks[rank])
 	}
 	return translated, nil
 }

@@ -4,6 +4,22 @@ package object_test
 
 import "testing"
 
+func TestTheDeepestInterfaces(t *testing.T) {
+	var nested any = 1
+	for range 1<<20 - 2 {
+		nested = boxed{nested}
+	}
+	got, err := convert[any](nested)
+	depth := 0
+	for box, ok := got.(boxed); ok; box, ok = box.Inner.(boxed) {
+		depth++
+	}
+	if err != nil || depth != 1<<20-2 {
+		t.Errorf("%d levels arrive, %v", depth, err)
+	}
+	refused[any](t, any(boxed{nested}), "nested more than")
+}
+
 func TestTheLongestList(t *testing.T) {
 	for _, value := range []int{0, 1} { // in parts, and as plain gob
 		var head *link

@@ -22,6 +22,7 @@ import (
 type (
 	byValue   struct{ P *int }
 	byPointer struct{ P *int }
+	boxed     struct{ Inner any }
 	pair      struct{ Both [2]*byValue }
 	binary    struct {
 		Key  int
@@ -73,6 +74,8 @@ type versioned struct {
 }
 
 func init() {
+	gob.Register(boxed{})
+	gob.Register([1]any{})
 	for _, v := range []any{byValue{}, &byPointer{}, pair{}, binary{}, &mixed{}, []*int{}, versioned{}, new(big.Int), []any{}} {
 		gob.Register(v)
 	}
@@ -287,19 +290,25 @@ func TestALongListThatIsSharedIsNoCycle(t *testing.T) {
 }
 
 func TestNestedInterfacesTakeLinearMemory(t *testing.T) {
-	allocated := func(depth int) uint64 {
-		var nested any = 1
-		for range depth {
-			nested = []any{nested}
+	for name, wrap := range map[string]func(any) any{
+		"slice":  func(v any) any { return []any{v} },
+		"struct": func(v any) any { return boxed{v} },
+		"array":  func(v any) any { return [1]any{v} },
+	} {
+		allocated := func(depth int) uint64 {
+			var nested any = 1
+			for range depth {
+				nested = wrap(nested)
+			}
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			arrives(t, nested)
+			runtime.ReadMemStats(&after)
+			return after.TotalAlloc - before.TotalAlloc
 		}
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		arrives(t, nested)
-		runtime.ReadMemStats(&after)
-		return after.TotalAlloc - before.TotalAlloc
-	}
-	if small, large := allocated(500), allocated(5000); large > 20*small {
-		t.Errorf("ten times the depth allocates %d bytes after %d", large, small)
+		if small, large := allocated(500), allocated(5000); large > 20*small {
+			t.Errorf("%s: ten times the depth allocates %d bytes after %d", name, large, small)
+		}
 	}
 }
 

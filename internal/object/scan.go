@@ -6,7 +6,7 @@ import (
 	"reflect"
 )
 
-// Depths count pointers, maps and slices.
+// Depths count pointers, maps, slices and interfaces.
 const (
 	// usualDepth is how deep a scan goes before it looks for cycles, which takes a map.
 	usualDepth = 32
@@ -52,9 +52,7 @@ func (s *scanner) scan(v reflect.Value, isField bool) {
 		}
 	case reflect.Interface:
 		if !v.IsNil() && !infoOf(v.Type()).flat {
-			// Gob copies an interface's bytes once for each interface around it.
-			s.needsParts = s.needsParts || s.depth > usualDepth
-			s.scan(v.Elem(), false)
+			s.scanInterface(v)
 		}
 	case reflect.Array:
 		if !infoOf(v.Type()).flat {
@@ -69,6 +67,18 @@ func (s *scanner) scan(v reflect.Value, isField bool) {
 			}
 		}
 	}
+}
+
+func (s *scanner) scanInterface(v reflect.Value) {
+	if s.depth >= maxDepth {
+		s.err = errTooDeep
+		return
+	}
+	// Gob copies an interface's bytes once for each interface around it.
+	s.needsParts = s.needsParts || s.depth > usualDepth
+	s.depth++
+	s.scan(v.Elem(), false)
+	s.depth--
 }
 
 func (s *scanner) scanReference(v reflect.Value) {
