@@ -74,6 +74,7 @@ func TestWhatMicaCannotObeyDrawsOneWarning(t *testing.T) {
 		"opal_abort_print_stack":       {"false", "true"},
 		"mpi_show_handle_leaks":        {"0", "1"},
 		"mpi_show_mca_params_file":     {"", "params.txt"},
+		"opal_set_max_sys_limits":      {"1", "stacksize:unlimited"},
 		"mpi_preconnect_all":           {"no", "yes"},
 		"mpi_ft_enable":                {"False", "1"},
 		"opal_cuda_support":            {"0", "1"},

@@ -21,7 +21,7 @@ var unsupportedSettings = []unsupportedSetting{
 	{`(mpi|opal)_abort_print_stack`, isOff, "an abort prints only its reason"},
 	{`(mpi|opal)_signal`, isOneOf("6,7,8,11"), "the Go runtime handles signals; see GOTRACEBACK"},
 	{`opal_stacktrace_output`, isOneOf("stderr"), "the Go runtime prints stacks on standard error"},
-	{`opal_set_max_sys_limits`, isOff, "set limits with ulimit"},
+	{`opal_set_max_sys_limits`, isOneOf("0", "1", "openfiles"), "Go raises the limit on open files; set others with ulimit"},
 	{`mpi_(show_handle_leaks|no_free_handles|show_mpi_alloc_mem_leaks)`, isOff, "Mica does not track leaked handles or memory"},
 	{`mpi_show_mca_params_file`, isOneOf(), "mpi_show_mca_params prints on standard error"},
 	{`mpi_preconnect_(all|mpi)`, isOff, "ranks connect when they first talk"},

@@ -45,52 +45,70 @@ func (c *commandLine) warnf(format string, args ...any) {
 }
 
 func parseCommandLine(args []string, defaultTimeout string) (*commandLine, error) {
-	c := &commandLine{}
+	c := &commandLine{programs: []program{{}}}
 	if defaultTimeout != "" {
 		if err := setTimeout(c, []string{defaultTimeout}); err != nil {
 			return nil, fmt.Errorf("MPIEXEC_TIMEOUT: %w", err)
 		}
 	}
-	for {
-		c.programs = append(c.programs, program{})
-		var err error
-		if args, err = c.parseFlags(args); err != nil || c.help || c.version {
-			return c, err
-		}
-		if c.appFile != "" {
-			if args, err = c.parseAppFile(args); err != nil {
-				return nil, err
-			}
-		}
-		end := slices.Index(args, ":")
-		if end == 0 || len(args) == 0 {
-			return nil, errors.New("no program to run, as in: mpirun -n 4 ./app (see mpirun --help)")
-		}
-		if end < 0 {
-			c.current().args = args
-			return c, nil
-		}
-		c.current().args, args = args[:end], args[end+1:]
+	rest, err := c.parseFlags(args)
+	switch {
+	case err != nil || c.help || c.version:
+		return c, err
+	case c.appFile == "" || len(rest) > 0:
+		return c, c.parsePrograms(rest)
+	default:
+		return c, c.parseAppFile()
 	}
 }
 
-// parseAppFile goes on with the lines of the file, as if ":" joined them.
-func (c *commandLine) parseAppFile(rest []string) ([]string, error) {
-	if len(rest) > 0 || len(c.programs) > 1 {
-		return nil, errors.New("--app: the file lists the programs, so the command line must not")
+// parsePrograms takes the current program, whose flags have been parsed, and any
+// that follow it after a colon.
+func (c *commandLine) parsePrograms(args []string) (err error) {
+	for !c.help && !c.version {
+		end := slices.Index(args, ":")
+		switch {
+		case c.appFile != "":
+			return errors.New("--app: the file lists the programs, so it must be alone on the command line")
+		case end == 0 || len(args) == 0:
+			return errors.New("no program to run, as in: mpirun -n 4 ./app (see mpirun --help)")
+		case end < 0:
+			c.current().args = args
+			return nil
+		}
+		c.current().args = args[:end]
+		c.programs = append(c.programs, program{})
+		if args, err = c.parseFlags(args[end+1:]); err != nil {
+			return err
+		}
 	}
-	lines, err := readLines(c.appFile)
+	return nil
+}
+
+// parseAppFile goes on with the lines of the file, as if ":" joined them.
+func (c *commandLine) parseAppFile() error {
+	path := c.appFile
+	c.appFile = ""
+	lines, err := readLines(path, appComment)
 	if err != nil {
-		return nil, fmt.Errorf("--app: %w", err)
+		return fmt.Errorf("--app: %w", err)
+	}
+	if len(lines) == 0 {
+		return fmt.Errorf("--app: %s lists no program", path)
 	}
 	for i, line := range lines {
 		if i > 0 {
-			rest = append(rest, ":")
+			c.programs = append(c.programs, program{})
 		}
-		rest = append(rest, strings.Fields(line.text)...)
+		rest, err := c.parseFlags(strings.Fields(line.text))
+		if err == nil {
+			err = c.parsePrograms(rest)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", line.source, err)
+		}
 	}
-	c.appFile = ""
-	return c.parseFlags(rest)
+	return nil
 }
 
 // parseFlags applies the flags before a program and returns what follows them.

@@ -13,6 +13,7 @@ import (
 type reports struct {
 	allocation, rankMap, bindings bool
 	only                          bool // and then start nothing
+	pidFile                       string
 }
 
 func setDisplay(c *commandLine, values []string) error {
@@ -49,6 +50,20 @@ func (r reports) print(ranks []launch.Rank, slots int) {
 			fmt.Fprintf(os.Stderr, "[%s:%d] Rank %d %s\n", name, os.Getpid(), number, binding)
 		}
 	}
+}
+
+func (r reports) writePID() (err error) {
+	text := strconv.Itoa(os.Getpid()) + "\n"
+	switch r.pidFile {
+	case "":
+	case "-":
+		fmt.Print(text)
+	case "+":
+		fmt.Fprint(os.Stderr, text)
+	default:
+		err = os.WriteFile(r.pidFile, []byte(text), 0o644)
+	}
+	return err
 }
 
 // formatNumbers writes ascending numbers as 0-3,8.

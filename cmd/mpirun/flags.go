@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"strconv"
 	"strings"
@@ -42,6 +43,7 @@ var flagGroups = []struct {
 		row("--app -configfile", "FILE", "read flags and programs from FILE, one program a line", func(c *commandLine, v []string) error { c.appFile = v[0]; return nil }),
 		row("--timeout", "SECONDS", "report where each rank is, then end the job (also MPIEXEC_TIMEOUT)", setTimeout),
 		row("--metrics-targets", "FILE", "write the ranks' metrics addresses for Prometheus's file_sd", func(c *commandLine, v []string) error { c.metricsTargets = v[0]; return nil }),
+		row("--report-pid", "FILE", "write mpirun's process id to FILE; - is standard output and + standard error", func(c *commandLine, v []string) error { c.reports.pidFile = v[0]; return nil }),
 		row("-q --quiet", "", "leave out mpirun's warnings", func(c *commandLine, _ []string) error { c.quiet = true; return nil }),
 		row("-V --version", "", "print the version", func(c *commandLine, _ []string) error { c.version = true; return nil }),
 		row("-h --help", "", "print this help", func(c *commandLine, _ []string) error { c.help = true; return nil }),
@@ -76,27 +78,42 @@ var flagGroups = []struct {
 		row("--bind-to-core", "", "--bind-to core", as(setBinding, "core")),
 		row("--bind-to-socket", "", "--bind-to package", as(setBinding, "package")),
 		row("--report-bindings", "", "--display bindings", as(setDisplay, "bindings")),
-		row("--display-map -v --verbose", "", "--display map", as(setDisplay, "map")),
-		row("--display-allocation", "", "--display allocation", as(setDisplay, "allocation")),
+		row("--display-map --display-devel-map -v --verbose", "", "--display map", as(setDisplay, "map")),
+		row("--display-allocation --display-devel-allocation", "", "--display allocation", as(setDisplay, "allocation")),
 		row("--timestamp-output", "", "--output timestamp", as(setOutput, "timestamp")),
 		row("--merge-stderr-to-stdout", "", "--output merge-stderr-to-stdout", as(setOutput, "merge")),
-		row("--output-filename", "DIR", "--output dir=DIR", setOutputDirectory),
+		row("--output-filename --output-directory", "DIR", "--output dir=DIR", setOutputDirectory),
 		row("-f --default-hostfile", "FILE", "--hostfile FILE", addHostFile),
 		row("-am --amca", "FILE,...", "--tune FILE,...", addTuneFiles),
 		row("--omca --prtemca --pmixmca", "NAME VALUE", "--mca NAME VALUE", setParameter),
 		row("--gmca --gomca --gpmixmca", "NAME VALUE", "--mca NAME VALUE, for every program", setCommonParameter),
+		row("--forward-signals", "LIST", "--mca ess_base_forward_signals LIST", asParameter("ess_base_forward_signals", "%s")),
+		row("--initial-errhandler", "NAME", "--mca mpi_initial_errhandler NAME", asParameter("mpi_initial_errhandler", "%s")),
+		row("--memory-alloc-kinds", "LIST", "--mca mpi_memory_alloc_kinds LIST", asParameter("mpi_memory_alloc_kinds", "%s")),
+		row("--display-comm --display-comm-finalize", "", "--mca ompi_display_comm 1", asParameter("ompi_display_comm", "1")),
+		row("--runtime-options --rtos", "OPTION,...", "the flag of each name, such as timeout=60 or donotlaunch", setRuntimeOptions),
+		row("--set-env", "VAR=VALUE", "-x VAR=VALUE", setVariable),
 		row("-genv", "VAR VALUE", "-x VAR=VALUE, for every program", func(c *commandLine, v []string) error { return assign(&c.programs[0].env, v) }),
 		row("-env", "VAR VALUE", "-x VAR=VALUE, for this program alone", func(c *commandLine, v []string) error { return assign(&c.current().ownEnv, v) }),
 	}},
 	{"Accepted, with nothing to do", []flag{
 		row("--allow-run-as-root", "", "root is always allowed", nothingToDo),
 		row("--report-state-on-timeout --get-stack-traces", "", "--timeout always reports", nothingToDo),
-		row("-genvall -envall", "", "ranks inherit every variable", nothingToDo),
+		row("-genvall -envall --fwd-environment", "", "ranks inherit every variable", nothingToDo),
 		row("-genvlist -envlist", "VAR,...", "likewise", nothingToDo),
 		row("--prefix --launch-agent --tmpdir", "PATH", "there are no daemons", nothingToDo),
 		row("-launcher -bootstrap", "NAME", "likewise", nothingToDo),
-		row("--noprefix --preload-binary", "", "likewise", nothingToDo),
-		row("--debug-daemons --leave-session-attached", "", "likewise", nothingToDo),
+		row("--max-vm-size --spawn-timeout", "N", "likewise", nothingToDo),
+		row("--noprefix --no-app-prefix -s --preload-binary", "", "likewise", nothingToDo),
+		row("--debug-daemons --debug-daemons-file", "", "likewise", nothingToDo),
+		row("--leave-session-attached --show-progress --novm", "", "likewise", nothingToDo),
+		row("--hetero-nodes --do-not-resolve", "", "there is one machine", nothingToDo),
+		row("--arch --personality --pset --gpu-support", "VALUE", "there is one kind of job", nothingToDo),
+		row("--report-child-jobs-separately", "", "there are no child jobs", nothingToDo),
+		row("--parsable --parseable", "", "reports have one form", nothingToDo),
+		row("--stream-buffering", "MODE", "Go does not buffer standard output", nothingToDo),
+		row("--disable-recovery", "", failureEndsJob, nothingToDo),
+		row("--with-ft --max-restarts", "no|0", "likewise", onlyOff),
 	}},
 }
 
@@ -108,6 +125,19 @@ func as(apply action, pattern string) action {
 	}
 }
 
+// asParameter returns the action of a flag that stands for a parameter, which is
+// then obeyed or draws a warning like any other.
+func asParameter(name, pattern string) action {
+	return as(func(c *commandLine, v []string) error { return setCommonParameter(c, []string{name, v[0]}) }, pattern)
+}
+
+func onlyOff(_ *commandLine, values []string) error {
+	if !isOff(values[0]) {
+		return fmt.Errorf("%q is not supported by Mica's mpirun: %s", values[0], noRecovery)
+	}
+	return nil
+}
+
 func nothingToDo(*commandLine, []string) error { return nil }
 
 func parseCount(text, what string) (int, error) {
@@ -116,6 +146,15 @@ func parseCount(text, what string) (int, error) {
 		return 0, fmt.Errorf("%q is not a number of %s from 1 to %d", text, what, launch.MaxRanks)
 	}
 	return n, nil
+}
+
+// parseSlots allows more slots than ranks: a large number is a way to say "no limit".
+func parseSlots(text string) (int, error) {
+	n, err := strconv.ParseInt(text, 10, 32)
+	if err != nil || n < 1 {
+		return 0, fmt.Errorf("%.40q is not a number of slots from 1 to %d", text, math.MaxInt32)
+	}
+	return int(n), nil
 }
 
 func setRanks(c *commandLine, values []string) (err error) {
@@ -177,6 +216,28 @@ func setTimeout(c *commandLine, values []string) error {
 	return nil
 }
 
+func setRuntimeOptions(c *commandLine, values []string) error {
+	for option := range strings.SplitSeq(values[0], ",") {
+		name, value, _ := strings.Cut(strings.ToLower(option), "=")
+		switch name {
+		case "timeout":
+			if err := setTimeout(c, []string{value}); err != nil {
+				return err
+			}
+		case "donotlaunch":
+			c.reports.only = !isOff(value)
+		case "report-state-on-timeout", "get-stack-traces", "spawn-timeout", "show-progress", "fwd-environment", "aggregate-help":
+		case "error-nonzero-status", "recoverable", "continuous", "autorestart", "max-restarts", "notifyerrors":
+			if isOff(value) == (name == "error-nonzero-status") {
+				return fmt.Errorf("%q is not supported by Mica's mpirun: %s", option, noRecovery)
+			}
+		default:
+			return fmt.Errorf("%q is not supported by Mica's mpirun, which obeys timeout=SECONDS and donotlaunch", option)
+		}
+	}
+	return nil
+}
+
 const outputChoices = "tag, rank, timestamp, merge-stderr-to-stdout, dir=DIR[:nocopy] or file=PREFIX[:nocopy]"
 
 func setOutput(c *commandLine, values []string) error {
@@ -216,6 +277,7 @@ func cutOutputQualifiers(s *launch.Streams, text string) string {
 			s.FilesOnly = true
 		case "copy":
 			s.FilesOnly = false
+		case "raw": // lines are always forwarded whole
 		default:
 			return text
 		}

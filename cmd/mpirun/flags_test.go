@@ -21,6 +21,7 @@ func TestRefusalsTakeOneLine(t *testing.T) {
 	writeFile(t, filepath.Join(dir, "data"), "", 0o644)
 	writeFile(t, filepath.Join(dir, "garbage"), "garbage", 0o755)
 	writeFile(t, filepath.Join(dir, "hosts"), "localhost\nfar slots=2\n", 0o644)
+	writeFile(t, filepath.Join(dir, "nested"), "# itself\n--app nested true\n", 0o644)
 	writeFile(t, filepath.Join(dir, "script"), "#!/no/such/shell\n", 0o755)
 	for _, tc := range []struct {
 		args   string
@@ -49,6 +50,11 @@ func TestRefusalsTakeOneLine(t *testing.T) {
 		{"--output xml true", 2, "not one of tag"},
 		{"--wdir missing true", 2, "--wdir: chdir missing"},
 		{"--app hosts true", 2, "the file lists the programs"},
+		{"--app nested", 2, "nested:2: --app: the file lists the programs"},
+		{"--app data", 2, "data lists no program"},
+		{"--with-ft ulfm true", 2, "always ends the job"},
+		{"--rtos error-nonzero-status=false true", 2, "always ends the job"},
+		{"-H localhost:2 --bind-to core:no-overload -n 3 true", 2, "oversubscribing is forbidden"},
 		{"--tag-ouptut true", 2, "did you mean --tag-output?"},
 		{"--bind-to rack true", 2, "hwthread, core"},
 		{"--timeout soon true", 2, "not a number of seconds"},

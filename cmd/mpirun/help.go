@@ -37,14 +37,19 @@ Examples:
 	return text.String()
 }
 
-const clusterLaunchers = "srun --mpi=pmi2 or MPICH's mpiexec.hydra"
+const (
+	clusterLaunchers = "srun --mpi=pmi2 or MPICH's mpiexec.hydra"
+	noRecovery       = failureEndsJob + "; restart it from a checkpoint"
+)
 
 // unsupported lists the flags of other launchers that this one lacks.
 var unsupported = []struct{ names, instead string }{
 	{"nolocal add-host add-hostfile preload-files dvm hnp ompi-server", "it starts ranks on this machine only; for several machines use " + clusterLaunchers},
 	{"set-cwd-to-session-dir", "use --wdir"},
 	{"xml xml-file xterm", "use --output"},
-	{"with-ft enable-recovery continuous max-restarts runtime-options", failureEndsJob + "; restart it from a checkpoint"},
+	{"enable-recovery continuous", noRecovery},
+	{"report-uri", "it has no server for other jobs to reach"},
+	{"unset-env prepend-env append-env", "use -x, or put env before the program"},
 	{"d debug", "use --mca coll_base_verbose 10 or --mca btl_base_verbose 10"},
 }
 

@@ -10,8 +10,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-
-	"github.com/mica-mpi/mica/params"
 )
 
 const oneMachine = "Mica's mpirun starts ranks on this machine only; for several machines use " + clusterLaunchers
@@ -47,7 +45,7 @@ func parseHost(text string) (h host, err error) {
 	if name, slots, err := net.SplitHostPort(h.name); err == nil {
 		h.name, h.allCores = name, slots == "*" || slots == "auto"
 		if !h.allCores {
-			if h.slots, err = parseCount(slots, "slots"); err != nil {
+			if h.slots, err = parseSlots(slots); err != nil {
 				return h, err
 			}
 		}
@@ -59,7 +57,7 @@ func parseHost(text string) (h host, err error) {
 }
 
 func addHostFile(c *commandLine, values []string) error {
-	lines, err := readLines(values[0])
+	lines, err := readLines(values[0], hostComment)
 	if err != nil {
 		return err
 	}
@@ -86,9 +84,9 @@ func parseHostLine(line string) (host, error) {
 	for i := 1; i < len(words) && err == nil; i += 2 {
 		switch strings.ReplaceAll(strings.ToLower(words[i]), "-", "_") {
 		case "slots", "cpu", "count":
-			h.slots, err = parseCount(words[i+1], "slots")
+			h.slots, err = parseSlots(words[i+1])
 		case "max_slots", "slots_max":
-			h.maxSlots, err = parseCount(words[i+1], "slots")
+			h.maxSlots, err = parseSlots(words[i+1])
 		case "port", "user", "username", "user_name": // for ssh
 		default:
 			err = fmt.Errorf("want slots=N or max_slots=N, not %.40q", words[i])
@@ -149,19 +147,4 @@ func isOwnAddress(address netip.Addr) bool {
 		network, ok := a.(*net.IPNet)
 		return ok && network.IP.Equal(address.AsSlice())
 	})
-}
-
-// line is a line of a file that is more than a comment.
-type line struct{ text, source string }
-
-func readLines(path string) (lines []line, err error) {
-	const maxBytes = 1 << 20
-	text, err := params.ReadText(path, maxBytes)
-	for i, text := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
-		text, _, _ = strings.Cut(text, "#")
-		if text = strings.TrimSpace(text); text != "" && !strings.HasPrefix(text, "//") {
-			lines = append(lines, line{text, fmt.Sprintf("%s:%d", path, i+1)})
-		}
-	}
-	return lines, err
 }

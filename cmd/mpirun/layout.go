@@ -74,22 +74,24 @@ func isHardware(word string) bool {
 }
 
 func setBinding(c *commandLine, values []string) error {
-	words := strings.FieldsFunc(strings.ToLower(values[0]), func(r rune) bool { return r == ':' || r == ',' })
+	words := strings.Split(strings.ReplaceAll(strings.ToLower(values[0]), ",", ":"), ":")
 	switch {
-	case len(words) > 0 && (words[0] == "none" || isHardware(words[0])):
+	case words[0] == "none" || isHardware(words[0]):
 		c.layout.bindTo = words[0]
-	case len(words) == 0 || words[0] != "cpu-list":
+	case words[0] != "cpu-list" && (words[0] != "" || len(words) == 1):
 		return fmt.Errorf("%q is not one of %s", values[0], bindChoices)
 	}
 	for _, qualifier := range words[1:] {
 		switch qualifier {
-		case "overload-allowed", "if-supported": // ranks may always share hardware
+		case "", "overload-allowed", "if-supported": // ranks may always share hardware
+		case "no-overload":
+			c.layout.oversubscribe = "no"
 		case "ordered":
 			c.layout.ordered = true
 		case "report":
 			c.reports.bindings = true
 		default:
-			return fmt.Errorf("%q is not one of the qualifiers overload-allowed, if-supported, ordered and report", qualifier)
+			return fmt.Errorf("%q is not one of the qualifiers overload-allowed, no-overload, if-supported, ordered and report", qualifier)
 		}
 	}
 	return nil
@@ -189,6 +191,7 @@ var numberRange = regexp.MustCompile(`^\s*(\d{1,4})(?:-(\d{1,4}))?\s*$`)
 
 // parseNumbers reads a list such as 0-3,8.
 func parseNumbers(text string) (numbers []int, err error) {
+	const most = 10_000
 	for item := range strings.SplitSeq(text, ",") {
 		var first, last int
 		match := numberRange.FindStringSubmatch(item)
@@ -196,7 +199,7 @@ func parseNumbers(text string) (numbers []int, err error) {
 			first, _ = strconv.Atoi(match[1])
 			last, _ = strconv.Atoi(cmp.Or(match[2], match[1]))
 		}
-		if match == nil || last < first {
+		if match == nil || last < first || len(numbers)+last-first >= most {
 			return nil, fmt.Errorf("%.80q is not a list such as 0-3,8", text)
 		}
 		for n := first; n <= last; n++ {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -45,7 +46,7 @@ const showRank = "#!/bin/sh\necho $OMPI_COMM_WORLD_RANK $TOL $MODE $OMPI_MCA_plm
 func TestLinesThatNeedOneMachine(t *testing.T) {
 	dir := inTree(t, map[string]string{
 		"app": showRank, "sub/other": showRank, "hosts": "localhost slots=3\n", "bare": "localhost\n",
-		"appfile": "# two programs\n-np 1 -x TOL=1 ./app a\n\n-np 1 ./app b\n", "tune": "-x TOL=tune -x MODE=tune",
+		"appfile": "# two programs\n-np 1 -x TOL=1 ./app a#1 //b # c\n\n// next\n-np 1 ./app b\n", "tune": "-x TOL=tune -x MODE=tune",
 		"prte/.prte/mca-params.conf": "rmaps_default_mapping_policy = ppr:3:node",
 	})
 	for line, want := range map[string]string{
@@ -55,24 +56,28 @@ func TestLinesThatNeedOneMachine(t *testing.T) {
 		"-machinefile hosts ./app":                        "0|1|2",
 		"-hosts 127.0.0.1 -ppn 2 -genv TOL 5 ./app":       "0 5|1 5",
 		"-n 1 -env TOL 1 ./app : -n 1 -genv MODE m ./app": "0 1 m|1 m",
-		"--app appfile": "0 1 a|1 1 b",
-		"-n 1 -wdir sub ./other : -n 1 --path sub other x":                  "0|1 x",
-		"-n 1 -wdir sub printenv PWD":                                       dir + "/sub",
-		"-n 1 --mca mca_base_env_list TOL=3;MODE=fast -x TOL=4 ./app":       "0 4 fast",
-		"-n 1 --mca mca_base_env_list TOL=3 -am tune ./app":                 "0 3 tune",
-		"OMPI_MCA_orte_default_hostfile=hosts ./app":                        "0|1|2",
-		"OMPI_MCA_orte_default_hostfile=hosts -H localhost:1 ./app":         "0",
-		"OMPI_MCA_orte_set_default_slots=3 --hostfile bare ./app":           "0|1|2",
-		"PRTE_MCA_rmaps_default_mapping_policy=ppr:3:node ./app":            "0|1|2",
-		"PRTE_MCA_rmaps_default_mapping_policy=ppr:3:node -N 1 ./app":       "0",
-		"HOME=" + dir + "/prte ./app":                                       "0|1|2",
-		"HOME=" + dir + "/prte --mca rmaps_base_pernode 1 ./app":            "0",
-		"--mca orte_tag_output 1 --mca orte_xml_output 0 -n 1 ./app":        "[1,0]<stdout>: 0",
-		"--output rank --merge-stderr-to-stdout -n 1 sh -c echo·warned·>&2": "[0]<stdout>: warned",
-		"--stdin 1 -n 2 sh -c read·x;echo·$PMI_RANK$x":                      "0|1typed",
-		"--stdin none -n 1 cat":                                             "",
-		"--do-not-launch ./app":                                             "",
-		"-q -n 1 -x UNSET ./app":                                            "0",
+		"--app appfile": "0 1 a#1 //b|1 1 b",
+		"-n 1 -wdir sub ./other : -n 1 --path sub other x":                                      "0|1 x",
+		"-n 1 -wdir sub printenv PWD":                                                           dir + "/sub",
+		"-n 1 --mca mca_base_env_list TOL=3;MODE=fast -x TOL=4 ./app":                           "0 4 fast",
+		"-n 1 --mca mca_base_env_list TOL=3 -am tune ./app":                                     "0 3 tune",
+		"OMPI_MCA_orte_default_hostfile=hosts ./app":                                            "0|1|2",
+		"OMPI_MCA_orte_default_hostfile=hosts -H localhost:1 ./app":                             "0",
+		"OMPI_MCA_orte_set_default_slots=3 --hostfile bare ./app":                               "0|1|2",
+		"PRTE_MCA_rmaps_default_mapping_policy=ppr:3:node ./app":                                "0|1|2",
+		"PRTE_MCA_rmaps_default_mapping_policy=ppr:3:node -N 1 ./app":                           "0",
+		"HOME=" + dir + "/prte ./app":                                                           "0|1|2",
+		"HOME=" + dir + "/prte --mca rmaps_base_pernode 1 ./app":                                "0",
+		"--mca orte_tag_output 1 --mca orte_xml_output 0 -n 1 ./app":                            "[1,0]<stdout>: 0",
+		"--output rank --merge-stderr-to-stdout -n 1 sh -c echo·warned·>&2":                     "[0]<stdout>: warned",
+		"--stdin 1 -n 2 sh -c read·x;echo·$PMI_RANK$x":                                          "0|1typed",
+		"--stdin none -n 1 cat":                                                                 "",
+		"--do-not-launch ./app":                                                                 "",
+		"--rtos timeout=60,error-nonzero-status,donotlaunch ./app":                              "",
+		"-n 2 -H localhost:9999 --bind-to :overload-allowed --output rank:raw ./app":            "[0]<stdout>: 0|[1]<stdout>: 1",
+		"-n 1 --with-ft no --hetero-nodes --forward-signals SIGUSR1,usr2 --set-env TOL=6 ./app": "0 6",
+		"-n 1 --initial-errhandler h printenv OMPI_MCA_mpi_initial_errhandler":                  "h",
+		"-q -n 1 -x UNSET ./app":                                                                "0",
 	} {
 		cmd := commandIn(t, dir, line)
 		cmd.Stdin = strings.NewReader("typed\n")
@@ -86,12 +91,13 @@ func TestLinesThatNeedOneMachine(t *testing.T) {
 func TestALauncherSettingThatCannotBeObeyedDrawsOneWarning(t *testing.T) {
 	dir := inTree(t, map[string]string{"app": showRank, "workers": "job-worker-0.job slots=1\njob-worker-1.job slots=1\n"})
 	for setting, says := range map[string]string{
-		"orte_default_hostfile=workers":           "is another host",
-		"prte_default_hostfile=missing":           "no such file",
-		"rmaps_base_mapping_policy=dist:auto":     "not one of slot",
-		"rmaps_default_mapping_policy=ppr:1:node": "room for 1 of 2",
-		"orte_abort_on_non_zero_status=0":         "always ends the job",
-		"orte_fork_agent=valgrind":                "before the program",
+		"orte_default_hostfile=workers":            "is another host",
+		"prte_default_hostfile=missing":            "no such file",
+		"rmaps_base_mapping_policy=dist:auto":      "not one of slot",
+		"rmaps_default_mapping_policy=ppr:1:node":  "room for 1 of 2",
+		"orte_abort_on_non_zero_status=0":          "always ends the job",
+		"ess_base_forward_signals=SIGUSR1,SIGALRM": "passes on SIGUSR1",
+		"orte_fork_agent=valgrind":                 "before the program",
 	} {
 		got := finish(t, commandIn(t, dir, "OMPI_MCA_"+setting+" -n 2 ./app"))
 		name, _, _ := strings.Cut(setting, "=")
@@ -119,6 +125,13 @@ func TestReportsAndOutputFiles(t *testing.T) {
 		if text, err := os.ReadFile(filepath.Join(dir, name)); string(text) != want {
 			t.Errorf("%s holds %q, %v; want %q", name, text, err, want)
 		}
+	}
+}
+
+func TestReportPID(t *testing.T) {
+	cmd := commandIn(t, t.TempDir(), "--report-pid pid -n 1 cat pid")
+	if got := finish(t, cmd); got != (result{0, fmt.Sprintln(cmd.Process.Pid), ""}) {
+		t.Errorf("got %+v, want %d", got, cmd.Process.Pid)
 	}
 }
 

@@ -44,7 +44,7 @@ func TestPlacement(t *testing.T) {
 	name, _ := os.Hostname()
 	for file, text := range map[string]string{
 		"bare": "localhost\n", "thrice": "localhost\nlocalhost\n\nlocalhost", "capped": "localhost max_slots=3",
-		"slots": "\ufeff# mine\r\nme@LOCALHOST slots = 2 max-slots=4 # two\r\n", "mpich": "127.0.0.1:3", "mixed": "far slots=4\nlocalhost slots=4",
+		"slots": "\ufeff# mine\r\nme@LOCALHOST slots = 2 max-slots=4 # two\r\n", "mpich": "/* far:1\n*/ 127.0.0.1:3 // three", "mixed": "far slots=4\nlocalhost slots=4",
 		"ranks": "rank 1=+n0 slot=1,3\nrank 0=localhost slot=1:0-1\nrank 2 = localhost slot=0:*",
 	} {
 		writeFile(t, file, text, 0o644)

@@ -80,6 +80,9 @@ func planJob(cmd *commandLine, environ []string) (job launch.Job, err error) {
 			return job, fmt.Errorf("--metrics-targets: %w", err)
 		}
 	}
+	if err := cmd.reports.writePID(); err != nil {
+		return job, fmt.Errorf("--report-pid: %w", err)
+	}
 	cmd.reports.print(job.Ranks, placed.slots)
 	return job, nil
 }

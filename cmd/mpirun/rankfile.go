@@ -14,7 +14,7 @@ var rankLine = regexp.MustCompile(`^rank\s+(\d{1,4})\s*=\s*(\S+)\s+slots?\s*=\s*
 
 // readRankFile returns the CPUs of each rank.
 func (p placer) readRankFile() ([][]int, error) {
-	lines, err := readLines(p.rankFile)
+	lines, err := readLines(p.rankFile, hostComment)
 	if err != nil {
 		return nil, err
 	}

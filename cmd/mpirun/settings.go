@@ -53,7 +53,7 @@ var launcherSettings = []struct {
 	{"orte_fork_agent orte_exec_agent odls_base_exec_agent", cannot("put the wrapper before the program")},
 	{"orte_xterm orte_xml_file", cannot("use --output")},
 	{"orte_xml_output", ifOn(cannot("use --output"))},
-	{"ess_base_forward_signals", cannot("mpirun passes on a fixed set of signals")},
+	{"ess_base_forward_signals", when(namesOtherSignals, cannot("mpirun passes on SIGUSR1 and SIGUSR2, and the signals that end or suspend the job"))},
 	{"hwloc_default_mem_alloc_policy hwloc_base_mem_alloc_policy", cannotUnless("none", "start the program under numactl")},
 }
 
@@ -83,6 +83,12 @@ func cannotUnless(harmless, instead string) action {
 	return when(func(v string) bool { return !strings.EqualFold(v, harmless) }, cannot(instead))
 }
 
+func namesOtherSignals(list string) bool {
+	return slices.ContainsFunc(strings.Split(strings.ToUpper(list), ","), func(name string) bool {
+		return !slices.Contains([]string{"USR1", "USR2", "TSTP", "CONT"}, strings.TrimPrefix(strings.TrimSpace(name), "SIG"))
+	})
+}
+
 func setDefaultHosts(c *commandLine, values []string) error {
 	err := addHosts(c, values)
 	c.layout.hosts = c.current().hosts
@@ -91,7 +97,7 @@ func setDefaultHosts(c *commandLine, values []string) error {
 
 func setDefaultSlots(c *commandLine, values []string) (err error) {
 	if !strings.EqualFold(values[0], "cores") {
-		c.layout.defaultSlots, err = parseCount(values[0], "slots")
+		c.layout.defaultSlots, err = parseSlots(values[0])
 	}
 	return err
 }
