@@ -76,6 +76,16 @@ func TestRulesUnderUseDynamicRulesOffDrawOneWarning(t *testing.T) {
 	}
 }
 
+func TestUseDynamicRulesTakesAnyValue(t *testing.T) {
+	for _, value := range []string{"1", "", "perhaps"} {
+		j := newJob("use_dynamic_rules="+value, "dynamic_rules_filename="+rulesFile(t, classicRules)).run(t, 3, bcast(8))
+		j.expect(t, `origin="rule`)
+		if j.count("level=WARN") != 0 {
+			t.Errorf("%q draws a warning:\n%s", value, j.log.String())
+		}
+	}
+}
+
 // spy is a component that sees the table beneath it.
 type spy func(*coll.Comm, coll.Table)
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/mica-mpi/mica/components/coll/tuned/internal/rules"
@@ -98,7 +99,7 @@ func (o *operationSettings) tuning(values *params.Values) (t algorithm.Tuning) {
 
 type settings struct {
 	priority   *params.Param[int]
-	useRules   *params.Param[bool]
+	rulesOff   *params.Param[bool]
 	rules      *params.Param[*rules.File]
 	operations [len(menus)]operationSettings
 }
@@ -112,10 +113,10 @@ func (s *settings) RegisterParams(r *params.Registrar) {
 		Name: "priority",
 		Help: "Priority of the tuned component. A negative one declines.",
 	}, defaultPriority, math.MinInt, math.MaxInt)
-	s.useRules = r.Bool(params.Spec{
+	s.rulesOff = params.Parsed(r, params.Spec{
 		Name: "use_dynamic_rules", Level: 6, Scope: params.Local,
-		Help: "Not needed: forced algorithms and rules files always apply. If false, a rules file that cannot be read draws a warning, not an error.",
-	}, true)
+		Help: "Not needed: forced algorithms and rules files always apply. If 0 or false, a rules file that cannot be read draws a warning, not an error.",
+	}, "", saysOff)
 	s.rules = params.Parsed(r, tunable("dynamic_rules_filename",
 		"File of rules, classic or JSON, that choose algorithms by communicator and message size. "+
 			"A forced algorithm beats them; they beat the built-in choice."), "", s.readRules)
@@ -161,14 +162,19 @@ func (s *settings) readRules(path string) (*rules.File, error) {
 		return nil, nil
 	}
 	file, err := rules.Read(path, algorithmNames)
-	if s.useRules.Get() {
+	if !s.rulesOff.Get() {
 		return file, err
 	}
 	// Open MPI would not open the file, so a site may name one that is long gone.
-	off := fmt.Sprintf("%s=false (from %s)", s.useRules.Name(), s.useRules.Source(nil))
+	off := fmt.Sprintf("%s=false (from %s)", s.rulesOff.Name(), s.rulesOff.Source(nil))
 	if err != nil {
 		return &rules.File{Path: path, Notes: []string{fmt.Sprintf("ignoring the rules file, as %s allows: %v", off, err)}}, nil
 	}
 	file.Notes = append(file.Notes, fmt.Sprintf("%s does not turn off the rules in %s; set coll_tuned_dynamic_rules_filename to the empty string", off, path))
 	return file, nil
+}
+
+// saysOff refuses no text, since only a plain no has any effect.
+func saysOff(text string) (bool, error) {
+	return slices.Contains([]string{"0", "f", "false", "n", "no", "off", "disabled"}, strings.ToLower(strings.TrimSpace(text))), nil
 }
