@@ -48,3 +48,17 @@ func TestRead(t *testing.T) {
 		}
 	}
 }
+
+func FuzzRead(f *testing.F) {
+	f.Add("0::/a/b\n", "30 25 0:26 / /cg rw shared:4 - cgroup2 cgroup2 rw\n", "250000 100000\n")
+	f.Add("2:cpu,cpuacct:/c/a\n", "32 25 0:28 /c /cg rw - cgroup cgroup rw,cpu\n", "50000\n")
+	f.Fuzz(func(t *testing.T, groups, mounts, limit string) {
+		root := fstest.MapFS{"proc/self/cgroup": {Data: []byte(groups)}, "proc/self/mountinfo": {Data: []byte(mounts)}}
+		for _, name := range []string{"cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"} {
+			root["cg/a/"+name] = &fstest.MapFile{Data: []byte(limit)}
+		}
+		if limits := read(root); len(limits) > 1 || len(limits) == 1 && limits[0].Cores < 1 {
+			t.Fatalf("one group's files give %v", limits)
+		}
+	})
+}

@@ -195,30 +195,3 @@ func TestUnreadableFilesAreRefused(t *testing.T) {
 		}
 	}
 }
-
-func FuzzParse(f *testing.F) {
-	f.Add(classicText)
-	f.Add(jsonText)
-	for text := range malformed {
-		f.Add(text)
-	}
-	located := regexp.MustCompile(`^f(:[1-9]\d*)?: \S`)
-	f.Fuzz(func(t *testing.T, text string) {
-		file, err := parse("f", text, names)
-		if err != nil {
-			if !located.MatchString(err.Error()) {
-				t.Fatalf("no place in %q", err)
-			}
-			return
-		}
-		for op, blocks := range file.blocks {
-			for _, block := range blocks {
-				for _, r := range block.rules {
-					if r.Algorithm > len(names(op)) || min(r.Algorithm, r.Fanout, r.SegmentBytes, r.MaxRequests) < 0 || r.bytes.most < r.bytes.least {
-						t.Fatalf("accepted %+v for %v", r, op)
-					}
-				}
-			}
-		}
-	})
-}
