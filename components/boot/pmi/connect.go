@@ -103,8 +103,9 @@ func isTemporary(err error) bool {
 	var errno syscall.Errno
 	if errors.As(err, &errno) {
 		return slices.Contains([]syscall.Errno{
-			syscall.ECONNREFUSED, syscall.ECONNRESET, syscall.EAGAIN, syscall.EADDRNOTAVAIL,
-			syscall.ETIMEDOUT, syscall.EHOSTUNREACH, syscall.ENETUNREACH,
+			syscall.ECONNREFUSED, syscall.ECONNRESET, syscall.ECONNABORTED, syscall.ETIMEDOUT,
+			syscall.EAGAIN, syscall.ENOBUFS, syscall.EADDRNOTAVAIL, syscall.EADDRINUSE,
+			syscall.EHOSTUNREACH, syscall.EHOSTDOWN, syscall.ENETUNREACH, syscall.ENETDOWN,
 		}, errno)
 	}
 	var lookup *net.DNSError
