@@ -2,15 +2,20 @@ package reduce
 
 import (
 	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/typesig"
 	"github.com/mica-mpi/mica/reduce/internal/kernel"
 )
 
 // A Kernel is an operator bound to a type by [Op.Bind]. It is a small comparable
 // value, safe for concurrent use. The zero Kernel applies only to empty operands.
 type Kernel struct {
+	labelled
 	op   *Op
 	loop *kernel.Kernel // nil for a user's operator, and for a type with no data
 }
+
+// labelled gives the embedded field a name that is not exported.
+type labelled = typesig.Labelled
 
 // Op returns the operator, or nil for the zero Kernel.
 func (k Kernel) Op() *Op { return k.op }

@@ -17,9 +17,9 @@ type Op struct {
 	// domain says what the operator applies to, for errors. It is empty only in
 	// the zero Op.
 	domain  string
-	ordered bool      // the operator does not commute
-	code    kernel.Op // of a predefined operator
-	user    *userOp   // nil for a predefined operator
+	ordered bool // the operator does not commute
+	code    typesig.Operator
+	user    *userOp // nil for a predefined operator
 }
 
 const (
@@ -34,33 +34,37 @@ const (
 // type that has one kind of them, be it named, an array, a struct or derived.
 var (
 	// Sum adds numbers. Integers wrap, as in Go.
-	Sum = &Op{name: "Sum", domain: numbers, code: kernel.Sum}
+	Sum = predefined(typesig.Sum, numbers)
 	// Prod multiplies numbers. Integers wrap, as in Go.
-	Prod = &Op{name: "Prod", domain: numbers, code: kernel.Prod}
+	Prod = predefined(typesig.Prod, numbers)
 	// Min is Go's min on integers and floats: NaN wins, and -0 is less than +0.
-	Min = &Op{name: "Min", domain: realNumbers, code: kernel.Min}
+	Min = predefined(typesig.Min, realNumbers)
 	// Max is Go's max on integers and floats: NaN wins, and +0 is more than -0.
-	Max = &Op{name: "Max", domain: realNumbers, code: kernel.Max}
+	Max = predefined(typesig.Max, realNumbers)
 
 	// Land is logical and, on booleans and integers. Integers give 0 or 1.
-	Land = &Op{name: "Land", domain: truthValues, code: kernel.Land}
+	Land = predefined(typesig.Land, truthValues)
 	// Lor is logical or, on booleans and integers. Integers give 0 or 1.
-	Lor = &Op{name: "Lor", domain: truthValues, code: kernel.Lor}
+	Lor = predefined(typesig.Lor, truthValues)
 	// Lxor is logical exclusive or, on booleans and integers. Integers give 0 or 1.
-	Lxor = &Op{name: "Lxor", domain: truthValues, code: kernel.Lxor}
+	Lxor = predefined(typesig.Lxor, truthValues)
 
 	// Band is bitwise and, on integers.
-	Band = &Op{name: "Band", domain: integers, code: kernel.Band}
+	Band = predefined(typesig.Band, integers)
 	// Bor is bitwise or, on integers.
-	Bor = &Op{name: "Bor", domain: integers, code: kernel.Bor}
+	Bor = predefined(typesig.Bor, integers)
 	// Bxor is bitwise exclusive or, on integers.
-	Bxor = &Op{name: "Bxor", domain: integers, code: kernel.Bxor}
+	Bxor = predefined(typesig.Bxor, integers)
 
 	// MinLoc keeps the [Loc] with the least value.
-	MinLoc = &Op{name: "MinLoc", domain: indexedReals, code: kernel.MinLoc}
+	MinLoc = predefined(typesig.MinLoc, indexedReals)
 	// MaxLoc keeps the [Loc] with the greatest value.
-	MaxLoc = &Op{name: "MaxLoc", domain: indexedReals, code: kernel.MaxLoc}
+	MaxLoc = predefined(typesig.MaxLoc, indexedReals)
 )
+
+func predefined(code typesig.Operator, domain string) *Op {
+	return &Op{name: code.String(), domain: domain, code: code}
+}
 
 // Loc is the element of [MinLoc] and [MaxLoc], for an integer or float T. A NaN
 // beats every number. Equal values, and two NaNs, go to the lower Index.
@@ -95,16 +99,15 @@ func (op *Op) Bind(t *datatype.Type) (Kernel, error) {
 		return Kernel{}, t.Err()
 	}
 	content := typesig.ContentOf(t)
-	k := Kernel{op: op}
-	switch {
-	case op.user != nil:
-		if op.user.appliesTo(content) {
-			return k, nil
-		}
-	case op.code == kernel.MinLoc || op.code == kernel.MaxLoc:
-		k.loop = kernel.For(op.code, content.LocKind)
-	default:
-		k.loop = kernel.For(op.code, content.Kind)
+	kind := content.Kind
+	if op.code == typesig.MinLoc || op.code == typesig.MaxLoc {
+		kind = content.LocKind
+	}
+	k := Kernel{labelled: typesig.With(typesig.Reduced(op.code, kind)), op: op}
+	if op.user == nil {
+		k.loop = kernel.For(op.code, kind)
+	} else if op.user.appliesTo(content) {
+		return k, nil
 	}
 	if k.loop == nil && content.Kind != typesig.None {
 		return Kernel{}, op.meaningless(t, content.Kind)

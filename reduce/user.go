@@ -27,7 +27,7 @@ func NewOp[T any](f func(in, inout []T), commutative bool) *Op {
 	u.call = func(in, inout []byte) { f(kernel.Elements[T](in), kernel.Elements[T](inout)) }
 	u.pieceBytes = max(1, scratchBytes/u.elementBytes) * u.elementBytes
 
-	op := &Op{domain: fmt.Sprintf("%v and types built from it", element), ordered: !commutative, user: u}
+	op := &Op{domain: fmt.Sprintf("%v and types built from it", element), ordered: !commutative, code: typesig.UserDefined, user: u}
 	op.name = fmt.Sprintf("NewOp[%v](commutative)", element)
 	if !commutative {
 		op.name = fmt.Sprintf("NewOp[%v](non-commutative)", element)

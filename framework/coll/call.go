@@ -4,11 +4,13 @@ import (
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/internal/comm"
 	"github.com/mica-mpi/mica/internal/opaque"
+	"github.com/mica-mpi/mica/internal/typesig"
 )
 
 // Call is one collective call in progress. Its messages match only those of the
 // same call on other ranks, by peer and tag, in the order posted. A receive
-// fails unless its message has exactly its size.
+// fails unless its message has exactly its size, and comes from a call with the same
+// operation, root, Bytes and, in a reduction, operator and element type.
 //
 // When a transfer fails, the call is abandoned: its other transfers end soon
 // with the same error, as do those of peers that depend on this rank.
@@ -22,6 +24,17 @@ func (c *Call) Sequence() uint64 { return c.open().Sequence }
 // SetAlgorithm names the algorithm that serves the call, for metrics. Use a
 // fixed set of names, and call it before Finish.
 func (c *Call) SetAlgorithm(name string) { c.open().Algorithm = name }
+
+// Label returns a number below 1024 that stands for the call's operator and the type
+// of the data that it sends. Messages carry it of their own accord; a module that
+// passes data in another way passes this with it, for [Call.CheckLabel].
+func (c *Call) Label() uint16 { return uint16(c.open().Labels().Sent) }
+
+// CheckLabel checks the Label that came with a peer's data, as a receive would. It
+// may be skipped if that is this rank's own.
+func (c *Call) CheckLabel(peer int, label uint16) error {
+	return c.open().CheckLabel(peer, typesig.Label(label))
+}
 
 // SendTo sends data to peer and waits until it may be reused. Call it outside the
 // engine.

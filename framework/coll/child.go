@@ -7,6 +7,7 @@ import (
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/comm"
+	"github.com/mica-mpi/mica/internal/typesig"
 	"github.com/mica-mpi/mica/reduce"
 )
 
@@ -119,7 +120,12 @@ func newChildRun(parent *Call, child *Child, form Form) (*childRun, error) {
 	if err == nil {
 		err = child.fill(&r.args, call.Comm)
 	}
-	call.Sign(uint8(r.args.Operation), r.args.Root, r.args.Bytes)
+	// A child that only moves data moves its parent's, perhaps as plain bytes.
+	labels := parent.open().Labels()
+	if label := typesig.LabelOf(&r.args.Kernel); label != 0 {
+		labels = comm.Labels{Sent: label, Expected: label}
+	}
+	call.Sign(uint8(r.args.Operation), r.args.Root, r.args.Bytes, labels)
 	return r, err
 }
 

@@ -4,17 +4,13 @@ import (
 	"sync/atomic"
 
 	"github.com/mica-mpi/mica/internal/progress"
-	"github.com/mica-mpi/mica/internal/typesig"
 	"github.com/mica-mpi/mica/params"
 )
 
 // Call is the state behind a coll.Call.
 type Call struct {
-	Comm     *Comm
-	Sequence uint64
-	// Signature sums up what all ranks must have passed alike. Every message
-	// carries it, so that a mismatched call is an error and not wrong data.
-	Signature typesig.Signature
+	Comm      *Comm
+	Sequence  uint64
 	Algorithm string
 	// Params is the communicator's parameters, with a persistent request's Info.
 	Params *params.Values
@@ -22,6 +18,7 @@ type Call struct {
 	// ofModule marks a module's private call.
 	ofModule bool
 
+	signatures
 	family
 	completion
 
@@ -45,18 +42,6 @@ func (c *Call) bind(finished func(error)) {
 // Begin makes c stand for a new call.
 func (c *Call) Begin(sequence uint64, values *params.Values) {
 	c.Sequence, c.Algorithm, c.Params, c.cause, c.phase = sequence, "", values, nil, running
-}
-
-// Sign sets the call's signature.
-func (c *Call) Sign(operation uint8, root, bytes int) {
-	shared := uint64(bytes)<<8 | uint64(operation)
-	if len(c.Comm.Remote) == 0 {
-		shared ^= uint64(root) << 44
-	}
-	if c.Params != c.Comm.Params {
-		shared += c.Params.Digest("coll") - c.Comm.Params.Digest("coll")
-	}
-	c.Signature = typesig.Signature(shared * 0x9e3779b97f4a7c15 >> 32)
 }
 
 // SideCall returns a call that runs beside all others, in any order. It meets the

@@ -40,11 +40,13 @@ func (c *Call) describe(p *match.Post, kind match.Kind, peer, tag int, data *dat
 			peer, tag, data.Bytes, data.Offset, data.Buffer.Len())
 	}
 	p.Context, p.Call, p.Source, p.Tag = c.Comm.Context, c.Sequence, p.Peer, int32(tag)
-	if kind.IsSend() {
-		p.Source = c.Comm.Local[c.Comm.Rank]
+	if p.Kind, p.Signature = kind, c.expected; kind.IsSend() {
+		p.Source, p.Signature = c.Comm.Local[c.Comm.Rank], c.sent
+	}
+	if c.labelling != ByCall {
+		p.Signature = c.relabel(p.Signature, peer, data.Buffer)
 	}
 	p.Source, p.Tag = p.Source^sourceMask(c.mask), p.Tag^tagMask(c.mask)
-	p.Kind, p.Signature = kind, c.Signature
 	p.Data.Buffer, p.Data.Offset, p.Data.Bytes = data.Buffer, data.Offset, data.Bytes
 	return nil
 }

@@ -13,6 +13,7 @@ package match
 
 import (
 	"log/slog"
+	"sync"
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/btl"
@@ -60,13 +61,16 @@ type Matcher struct {
 	remotes []*remote // by world rank; nil until first use
 	window  int       // a peer's credit when it owes us nothing
 
-	contexts   contexts
-	failures   failures
-	watch      finalizeWatch
-	finalizing bool              // this rank has said that it will post nothing more
-	dead       error             // why every operation fails
-	exposed    []datatype.Buffer // see keepExposedBuffers
-	stats      Stats
+	contexts     contexts
+	failures     failures
+	watch        finalizeWatch
+	conflicts    conflictCheck
+	idleCheckDue bool              // watch or conflicts has a check due
+	finalizing   bool              // this rank has said that it will post nothing more
+	dead         error             // why every operation fails
+	exposed      []datatype.Buffer // see keepExposedBuffers
+	stats        Stats
+	warnedOf     sync.Map // pairs of labels; see CheckLabel
 
 	freeOps freeList[opState]
 	// Arguments of a btl's Send escape, so they are built here.
@@ -88,14 +92,22 @@ func New(config Config) *Matcher {
 	m.handleFrames()
 	m.peers.Observe(peer.Observer{Added: m.onPeerAdded, Failed: m.onPeerFailed})
 	m.engine.Add(&progress.Source{
-		Poll:   m.checkWaits,
-		Needed: &m.watch.checkDue,
+		Poll:   m.runIdleChecks,
+		Needed: &m.idleCheckDue,
 		Arm: func(func(int, bool)) {
 			m.scheduleCheck()
+			m.scheduleConflictCheck()
+			m.idleCheckDue = m.watch.checkDue || m.conflicts.due
 			m.clearLines()
 		},
 	})
 	return m
+}
+
+func (m *Matcher) runIdleChecks() (worked bool) {
+	m.idleCheckDue = false
+	worked = m.conflicts.due && m.failConflictingCalls()
+	return m.watch.checkDue && m.checkWaits() || worked
 }
 
 // Start begins an operation, entering the engine or leaving it on its queue.

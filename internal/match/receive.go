@@ -141,6 +141,9 @@ func (m *Matcher) keepUnexpected(p *remote, key *Envelope, a *arrival, payload [
 				"source", key.Source, "tag", key.Tag)
 		}
 	}
+	if key.Call != 0 {
+		m.conflicts.wanted = true
+	}
 	m.stats.UnexpectedTotal++
 	m.unexpected.add(m.keep(p, key, a, payload))
 }
@@ -166,7 +169,7 @@ func (m *Matcher) discard(p *remote, a *arrival) {
 
 // unpack puts an eager message into its receive buffer.
 func (m *Matcher) unpack(p *remote, r *request.Receipt, post *Post, key *Envelope, a *arrival, payload []byte) (err error) {
-	r.Result, err = judge(post, key, a)
+	r.Result, err = m.judge(post, key, a)
 	post.store(0, payload[:r.Bytes])
 	m.countReceived(p, key.Call, r.Bytes)
 	m.repay(p, a.bytes)
@@ -183,12 +186,14 @@ func (p *Post) store(offset int, bytes []byte) {
 
 // judge works out what a receive will report of a message, and so how many of its
 // bytes to take.
-func judge(post *Post, key *Envelope, a *arrival) (result request.Result, err error) {
+func (m *Matcher) judge(post *Post, key *Envelope, a *arrival) (result request.Result, err error) {
 	result = request.Result{Source: key.Source, Tag: key.Tag, Bytes: a.bytes}
 	room := post.Data.Bytes
 	if key.Call != 0 {
 		if a.bytes != room || a.signature != post.Signature {
-			result.Bytes, err = 0, collectiveMismatch(a, room)
+			if err = m.checkCollective(a, room, post.Signature); err != nil {
+				result.Bytes = 0
+			}
 		}
 		return result, err
 	}
@@ -210,16 +215,4 @@ func judge(post *Post, key *Envelope, a *arrival) (result request.Result, err er
 		result.Count = request.Undefined
 	}
 	return result, err
-}
-
-func collectiveMismatch(a *arrival, room int) error {
-	const advice = "set mpi_check_collectives=true to see what each rank passed"
-	if a.bytes == room {
-		return errs.New(errs.ErrMismatch, "world rank %d is in a call with another operation, root or size; %s", a.peer, advice)
-	}
-	class := errs.ErrMismatch
-	if a.bytes > room {
-		class = errs.ErrTruncate
-	}
-	return errs.New(class, "world rank %d sent %d bytes where %d were expected; %s", a.peer, a.bytes, room, advice)
 }

@@ -66,6 +66,7 @@ func (m *Matcher) send(p *remote, header btl.Header, w *words) {
 func (m *Matcher) Shutdown(err error) {
 	m.dead = err
 	m.stopWatchingFinalize()
+	m.conflicts.stop()
 	for _, p := range m.remotes {
 		if p != nil {
 			p.eagerLimit = -1

@@ -77,7 +77,7 @@ func (m *Matcher) accept(p *remote, o *op, key *Envelope, a *arrival) {
 		return
 	}
 	r := &o.item
-	r.receipt.Result, r.receipt.Err = judge(&r.Post, key, a)
+	r.receipt.Result, r.receipt.Err = m.judge(&r.Post, key, a)
 	r.Peer, r.pending, r.sendID = a.peer, r.receipt.Bytes, a.offerID()
 	m.countReceived(p, key.Call, r.pending)
 

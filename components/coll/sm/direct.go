@@ -14,15 +14,15 @@ import (
 // place or not contiguous, or the kernel refuses a copy, they all start again
 // through the slots.
 
-// whereabouts is where a rank's input lies. A pid of 0 means that it cannot take part.
-type whereabouts struct{ pid, input uint64 }
+// location is where a rank's input lies. A pid of 0 means that it cannot take part.
+type location struct{ pid, input uint64 }
 
-const whereaboutsBytes = 16
+const locationBytes = 16
 
 // singleCopy is a team's state for such calls.
 type singleCopy struct {
 	pid       int // ours, or 0 if single copy is off or has been refused
-	peers     []whereabouts
+	peers     []location
 	hugePages *shmem.HugePages // nil if they are off
 }
 
@@ -57,7 +57,7 @@ func direct(fallback *method) *method {
 }
 
 func (t *team) copyBlocks(a *coll.Args) (done bool, err error) {
-	if able, err := t.swapWhereabouts(a); !able {
+	if able, err := t.exchangeLocations(a); !able {
 		return false, err
 	}
 	ours := 0 // where this rank's block lies in each input
@@ -80,8 +80,8 @@ func (t *team) copyBlocks(a *coll.Args) (done bool, err error) {
 	return t.allCopied()
 }
 
-func (t *team) swapWhereabouts(a *coll.Args) (able bool, err error) {
-	post, err := t.claim(whereaboutsBytes)
+func (t *team) exchangeLocations(a *coll.Args) (able bool, err error) {
+	post, err := t.claim(locationBytes)
 	if err != nil {
 		return false, err
 	}
@@ -100,12 +100,12 @@ func (t *team) swapWhereabouts(a *coll.Args) (able bool, err error) {
 
 	able, t.peers = true, t.peers[:0]
 	for rank := range t.size {
-		post, err := t.read(rank, whereaboutsBytes)
+		post, err := t.read(rank, locationBytes)
 		if err != nil {
 			return false, err
 		}
-		w := whereabouts{binary.LittleEndian.Uint64(post), binary.LittleEndian.Uint64(post[8:])}
-		t.peers, able = append(t.peers, w), able && w.pid != 0
+		l := location{binary.LittleEndian.Uint64(post), binary.LittleEndian.Uint64(post[8:])}
+		t.peers, able = append(t.peers, l), able && l.pid != 0
 	}
 	t.heardFromAll()
 	return able, nil

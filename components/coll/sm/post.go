@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/mica-mpi/mica/datatype"
-	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/coll"
 )
 
@@ -22,6 +21,7 @@ type position struct {
 	stamp uint64 // of the current part
 	last  uint64 // the last stamp that the current call may use
 	shape shape
+	call  *coll.Call
 
 	cellStamps [cellCount]uint64 // of what we last posted in each
 	slotStamps [slotCount]uint64
@@ -46,7 +46,7 @@ func (t *team) begin(a *coll.Args) bool {
 		}
 		t.last = last
 	}
-	t.shape = shapeOf(a)
+	t.shape, t.call = shapeOf(a), a.Call
 	return true
 }
 
@@ -127,7 +127,9 @@ func (t *team) read(rank, bytes int) ([]byte, error) {
 		return nil, t.whyLeft(rank)
 	}
 	if theirs := shape(c.shape); theirs != t.shape {
-		return nil, errs.New(errs.ErrMismatch, "rank %d is in %v, but this rank is in %v", rank, theirs, t.shape)
+		if err := t.checkShape(rank, theirs); err != nil {
+			return nil, err
+		}
 	}
 	return t.memory(rank, t.stamp, bytes), nil
 }

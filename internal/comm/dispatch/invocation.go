@@ -10,6 +10,7 @@ import (
 	"github.com/mica-mpi/mica/internal/opaque"
 	"github.com/mica-mpi/mica/internal/progress"
 	"github.com/mica-mpi/mica/internal/request"
+	"github.com/mica-mpi/mica/internal/typesig"
 	"github.com/mica-mpi/mica/reduce"
 )
 
@@ -81,7 +82,12 @@ func (v *Invocation) Discard() {
 func (v *Invocation) accept() (*comm.Call, error) {
 	c, call := v.table.Comm, v.call.Open()
 	call.Begin(c.NextSequence(uint8(v.ID())), v.Params)
-	call.Sign(uint8(v.Operation), v.Root, v.Bytes)
+	label := typesig.LabelOf(&v.Kernel)
+	labels := comm.Labels{Sent: label, Expected: label}
+	if label == 0 && v.Operation != coll.Barrier {
+		labels = movedLabels(&v.Args, len(c.Remote) > 0)
+	}
+	call.Sign(uint8(v.Operation), v.Root, v.Bytes, labels)
 	return call, c.TakeLateMisuse()
 }
 

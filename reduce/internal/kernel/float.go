@@ -1,11 +1,15 @@
 package kernel
 
-import "math"
+import (
+	"math"
+
+	"github.com/mica-mpi/mica/internal/typesig"
+)
 
 type float interface{ float32 | float64 }
 
 func floatLoops[T float]() [opCount]portableLoop {
-	return [opCount]portableLoop{Sum: floatSum[T], Prod: floatProd[T], Min: floatMin[T], Max: floatMax[T]}
+	return [opCount]portableLoop{typesig.Sum: floatSum[T], typesig.Prod: floatProd[T], typesig.Min: floatMin[T], typesig.Max: floatMax[T]}
 }
 
 func floatSum[T float](dst, left, right []byte) {

@@ -1,14 +1,16 @@
 package kernel
 
+import "github.com/mica-mpi/mica/internal/typesig"
+
 type integer interface {
 	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
 }
 
 func integerLoops[T integer]() [opCount]portableLoop {
 	return [opCount]portableLoop{
-		Sum: sum[T], Prod: prod[T], Min: minimum[T], Max: maximum[T],
-		Land: land[T], Lor: lor[T], Lxor: lxor[T],
-		Band: band[T], Bor: bor[T], Bxor: bxor[T],
+		typesig.Sum: sum[T], typesig.Prod: prod[T], typesig.Min: minimum[T], typesig.Max: maximum[T],
+		typesig.Land: land[T], typesig.Lor: lor[T], typesig.Lxor: lxor[T],
+		typesig.Band: band[T], typesig.Bor: bor[T], typesig.Bxor: bxor[T],
 	}
 }
 

@@ -7,25 +7,7 @@ package kernel
 
 import "github.com/mica-mpi/mica/internal/typesig"
 
-// Op is a predefined operator.
-type Op uint8
-
-// The operators, and how many there are.
-const (
-	Sum Op = iota
-	Prod
-	Min
-	Max
-	Land
-	Lor
-	Lxor
-	Band
-	Bor
-	Bxor
-	MinLoc
-	MaxLoc
-	opCount
-)
+const opCount = typesig.UserDefined
 
 // A Kernel is one operator on one kind of element.
 type Kernel struct {
@@ -82,7 +64,7 @@ func newTable(set instructionSet) *table {
 
 // For returns the fastest kernel for op on kind, or nil if the pair has no
 // meaning. For MinLoc and MaxLoc, kind is that of the values.
-func For(op Op, kind typesig.Kind) *Kernel { return chosen[op][kind] }
+func For(op typesig.Operator, kind typesig.Kind) *Kernel { return chosen[op][kind] }
 
 // ElementBytes returns the size of one operand.
 func (k *Kernel) ElementBytes() int { return k.elementBytes }

@@ -11,8 +11,6 @@ import (
 	"github.com/mica-mpi/mica/internal/typesig"
 )
 
-var opNames = [opCount]string{"Sum", "Prod", "Min", "Max", "Land", "Lor", "Lxor", "Band", "Bor", "Bxor", "MinLoc", "MaxLoc"}
-
 // edgeValues returns the bit patterns on which instructions tend to differ, and
 // their size: zeros, extremes, infinities, and NaNs quiet and signalling.
 func edgeValues(kind typesig.Kind) (values []uint64, size int) {
@@ -93,7 +91,7 @@ func forEachKernel(set instructionSet, visit func(name string, kind typesig.Kind
 	for op, row := range newTable(set) {
 		for kind, k := range row {
 			if k != nil && (k.vector != nil || set.loops == nil) {
-				visit(fmt.Sprintf("%s/%v/%s", opNames[op], typesig.Kind(kind), set.name), typesig.Kind(kind), k)
+				visit(fmt.Sprintf("%v/%v/%s", op, typesig.Kind(kind), set.name), typesig.Kind(kind), k)
 			}
 		}
 	}
@@ -126,7 +124,7 @@ func TestLongInputsAreCutIntoPieces(t *testing.T) {
 	random := rand.NewChaCha8([32]byte{})
 	_, _ = random.Read(left)
 	_, _ = random.Read(right)
-	checkTwin(t, For(Sum, typesig.Float64), left, right, 8)
+	checkTwin(t, For(typesig.Sum, typesig.Float64), left, right, 8)
 
 	k, covered := Kernel{elementBytes: 1, vectorBytes: 32, portable: func(_, _, _ []byte) {}}, 0
 	k.vector = func(_, _, _ *byte, n int) {
@@ -142,20 +140,20 @@ func TestLongInputsAreCutIntoPieces(t *testing.T) {
 func TestNaNBitsAreFixed(t *testing.T) {
 	const one, inf, quiet, sign = 0x3ff << 52, 0x7ff << 52, 1 << 51, 1 << 63
 	for _, tc := range []struct {
-		op                Op
+		op                typesig.Operator
 		left, right, want uint64
 	}{
-		{Sum, inf | quiet | 1, inf | 2, inf | quiet | 1},
-		{Prod, inf | 2, inf | quiet | 1, inf | quiet | 2},
-		{Min, one, sign | inf | 3, sign | inf | quiet | 3},
-		{Max, inf | quiet | 4, one, inf | quiet | 4},
-		{Sum, inf, sign | inf, sign | inf | quiet},
-		{Prod, 0, inf, sign | inf | quiet},
+		{typesig.Sum, inf | quiet | 1, inf | 2, inf | quiet | 1},
+		{typesig.Prod, inf | 2, inf | quiet | 1, inf | quiet | 2},
+		{typesig.Min, one, sign | inf | 3, sign | inf | quiet | 3},
+		{typesig.Max, inf | quiet | 4, one, inf | quiet | 4},
+		{typesig.Sum, inf, sign | inf, sign | inf | quiet},
+		{typesig.Prod, 0, inf, sign | inf | quiet},
 	} {
 		dst := make([]byte, 8)
 		For(tc.op, typesig.Float64).Apply(dst, binary.NativeEndian.AppendUint64(nil, tc.left), binary.NativeEndian.AppendUint64(nil, tc.right))
 		if got := math.Float64bits(Elements[float64](dst)[0]); got != tc.want {
-			t.Errorf("%s(%#x, %#x) = %#x, want %#x", opNames[tc.op], tc.left, tc.right, got, tc.want)
+			t.Errorf("%v(%#x, %#x) = %#x, want %#x", tc.op, tc.left, tc.right, got, tc.want)
 		}
 	}
 }

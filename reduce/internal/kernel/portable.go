@@ -3,7 +3,7 @@ package kernel
 import "github.com/mica-mpi/mica/internal/typesig"
 
 // portable returns the kernel in plain Go, with no loop if op means nothing on kind.
-func portable(op Op, kind typesig.Kind) Kernel {
+func portable(op typesig.Operator, kind typesig.Kind) Kernel {
 	var loop portableLoop
 	switch kind {
 	case typesig.Uint8:
@@ -27,20 +27,20 @@ func portable(op Op, kind typesig.Kind) Kernel {
 	case typesig.Float64:
 		return ordered[float64](op, floatLoops[float64]())
 	case typesig.Complex64:
-		loop = [opCount]portableLoop{Sum: floatSum[float32], Prod: complexProd[float32]}[op]
+		loop = [opCount]portableLoop{typesig.Sum: floatSum[float32], typesig.Prod: complexProd[float32]}[op]
 	case typesig.Complex128:
-		loop = [opCount]portableLoop{Sum: floatSum[float64], Prod: complexProd[float64]}[op]
+		loop = [opCount]portableLoop{typesig.Sum: floatSum[float64], typesig.Prod: complexProd[float64]}[op]
 	case typesig.Bool:
-		loop = [opCount]portableLoop{Land: land[uint8], Lor: lor[uint8], Lxor: lxor[uint8]}[op]
+		loop = [opCount]portableLoop{typesig.Land: land[uint8], typesig.Lor: lor[uint8], typesig.Lxor: lxor[uint8]}[op]
 	}
 	return Kernel{elementBytes: kind.Bytes(), portable: loop}
 }
 
-func ordered[T integer | float](op Op, loops [opCount]portableLoop) Kernel {
+func ordered[T integer | float](op typesig.Operator, loops [opCount]portableLoop) Kernel {
 	switch op {
-	case MinLoc:
+	case typesig.MinLoc:
 		return Kernel{elementBytes: sizeOf[loc[T]](), portable: minLoc[T]}
-	case MaxLoc:
+	case typesig.MaxLoc:
 		return Kernel{elementBytes: sizeOf[loc[T]](), portable: maxLoc[T]}
 	}
 	return Kernel{elementBytes: sizeOf[T](), portable: loops[op]}

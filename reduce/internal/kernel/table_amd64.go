@@ -5,7 +5,7 @@ package kernel
 import "github.com/mica-mpi/mica/internal/typesig"
 
 var avx2Loops = vectorLoops{
-	Sum: {
+	typesig.Sum: {
 		typesig.Uint8:      sumU8AVX2,
 		typesig.Uint16:     sumU16AVX2,
 		typesig.Uint32:     sumU32AVX2,
@@ -19,7 +19,7 @@ var avx2Loops = vectorLoops{
 		typesig.Complex64:  sumF32AVX2,
 		typesig.Complex128: sumF64AVX2,
 	},
-	Prod: {
+	typesig.Prod: {
 		typesig.Uint8:   prodU8AVX2,
 		typesig.Uint16:  prodU16AVX2,
 		typesig.Uint32:  prodU32AVX2,
@@ -31,7 +31,7 @@ var avx2Loops = vectorLoops{
 		typesig.Float32: prodF32AVX2,
 		typesig.Float64: prodF64AVX2,
 	},
-	Min: {
+	typesig.Min: {
 		typesig.Uint8:   minU8AVX2,
 		typesig.Uint16:  minU16AVX2,
 		typesig.Uint32:  minU32AVX2,
@@ -43,7 +43,7 @@ var avx2Loops = vectorLoops{
 		typesig.Float32: minF32AVX2,
 		typesig.Float64: minF64AVX2,
 	},
-	Max: {
+	typesig.Max: {
 		typesig.Uint8:   maxU8AVX2,
 		typesig.Uint16:  maxU16AVX2,
 		typesig.Uint32:  maxU32AVX2,
@@ -55,7 +55,7 @@ var avx2Loops = vectorLoops{
 		typesig.Float32: maxF32AVX2,
 		typesig.Float64: maxF64AVX2,
 	},
-	Land: {
+	typesig.Land: {
 		typesig.Uint8:  landU8AVX2,
 		typesig.Uint16: landU16AVX2,
 		typesig.Uint32: landU32AVX2,
@@ -66,7 +66,7 @@ var avx2Loops = vectorLoops{
 		typesig.Int64:  landU64AVX2,
 		typesig.Bool:   landU8AVX2,
 	},
-	Lor: {
+	typesig.Lor: {
 		typesig.Uint8:  lorU8AVX2,
 		typesig.Uint16: lorU16AVX2,
 		typesig.Uint32: lorU32AVX2,
@@ -77,7 +77,7 @@ var avx2Loops = vectorLoops{
 		typesig.Int64:  lorU64AVX2,
 		typesig.Bool:   lorU8AVX2,
 	},
-	Lxor: {
+	typesig.Lxor: {
 		typesig.Uint8:  lxorU8AVX2,
 		typesig.Uint16: lxorU16AVX2,
 		typesig.Uint32: lxorU32AVX2,
@@ -88,7 +88,7 @@ var avx2Loops = vectorLoops{
 		typesig.Int64:  lxorU64AVX2,
 		typesig.Bool:   lxorU8AVX2,
 	},
-	Band: {
+	typesig.Band: {
 		typesig.Uint8:  bandU8AVX2,
 		typesig.Uint16: bandU8AVX2,
 		typesig.Uint32: bandU8AVX2,
@@ -98,7 +98,7 @@ var avx2Loops = vectorLoops{
 		typesig.Int32:  bandU8AVX2,
 		typesig.Int64:  bandU8AVX2,
 	},
-	Bor: {
+	typesig.Bor: {
 		typesig.Uint8:  borU8AVX2,
 		typesig.Uint16: borU8AVX2,
 		typesig.Uint32: borU8AVX2,
@@ -108,7 +108,7 @@ var avx2Loops = vectorLoops{
 		typesig.Int32:  borU8AVX2,
 		typesig.Int64:  borU8AVX2,
 	},
-	Bxor: {
+	typesig.Bxor: {
 		typesig.Uint8:  bxorU8AVX2,
 		typesig.Uint16: bxorU8AVX2,
 		typesig.Uint32: bxorU8AVX2,
@@ -121,7 +121,7 @@ var avx2Loops = vectorLoops{
 }
 
 var avx512Loops = vectorLoops{
-	Sum: {
+	typesig.Sum: {
 		typesig.Uint8:      sumU8AVX512,
 		typesig.Uint16:     sumU16AVX512,
 		typesig.Uint32:     sumU32AVX512,
@@ -135,7 +135,7 @@ var avx512Loops = vectorLoops{
 		typesig.Complex64:  sumF32AVX512,
 		typesig.Complex128: sumF64AVX512,
 	},
-	Prod: {
+	typesig.Prod: {
 		typesig.Uint8:   prodU8AVX512,
 		typesig.Uint16:  prodU16AVX512,
 		typesig.Uint32:  prodU32AVX512,
@@ -147,7 +147,7 @@ var avx512Loops = vectorLoops{
 		typesig.Float32: prodF32AVX512,
 		typesig.Float64: prodF64AVX512,
 	},
-	Min: {
+	typesig.Min: {
 		typesig.Uint8:   minU8AVX512,
 		typesig.Uint16:  minU16AVX512,
 		typesig.Uint32:  minU32AVX512,
@@ -159,7 +159,7 @@ var avx512Loops = vectorLoops{
 		typesig.Float32: minF32AVX512,
 		typesig.Float64: minF64AVX512,
 	},
-	Max: {
+	typesig.Max: {
 		typesig.Uint8:   maxU8AVX512,
 		typesig.Uint16:  maxU16AVX512,
 		typesig.Uint32:  maxU32AVX512,
@@ -171,7 +171,7 @@ var avx512Loops = vectorLoops{
 		typesig.Float32: maxF32AVX512,
 		typesig.Float64: maxF64AVX512,
 	},
-	Land: {
+	typesig.Land: {
 		typesig.Uint8:  landU8AVX512,
 		typesig.Uint16: landU16AVX512,
 		typesig.Uint32: landU32AVX512,
@@ -182,7 +182,7 @@ var avx512Loops = vectorLoops{
 		typesig.Int64:  landU64AVX512,
 		typesig.Bool:   landU8AVX512,
 	},
-	Lor: {
+	typesig.Lor: {
 		typesig.Uint8:  lorU8AVX512,
 		typesig.Uint16: lorU16AVX512,
 		typesig.Uint32: lorU32AVX512,
@@ -193,7 +193,7 @@ var avx512Loops = vectorLoops{
 		typesig.Int64:  lorU64AVX512,
 		typesig.Bool:   lorU8AVX512,
 	},
-	Lxor: {
+	typesig.Lxor: {
 		typesig.Uint8:  lxorU8AVX512,
 		typesig.Uint16: lxorU16AVX512,
 		typesig.Uint32: lxorU32AVX512,
@@ -204,7 +204,7 @@ var avx512Loops = vectorLoops{
 		typesig.Int64:  lxorU64AVX512,
 		typesig.Bool:   lxorU8AVX512,
 	},
-	Band: {
+	typesig.Band: {
 		typesig.Uint8:  bandU8AVX512,
 		typesig.Uint16: bandU8AVX512,
 		typesig.Uint32: bandU8AVX512,
@@ -214,7 +214,7 @@ var avx512Loops = vectorLoops{
 		typesig.Int32:  bandU8AVX512,
 		typesig.Int64:  bandU8AVX512,
 	},
-	Bor: {
+	typesig.Bor: {
 		typesig.Uint8:  borU8AVX512,
 		typesig.Uint16: borU8AVX512,
 		typesig.Uint32: borU8AVX512,
@@ -224,7 +224,7 @@ var avx512Loops = vectorLoops{
 		typesig.Int32:  borU8AVX512,
 		typesig.Int64:  borU8AVX512,
 	},
-	Bxor: {
+	typesig.Bxor: {
 		typesig.Uint8:  bxorU8AVX512,
 		typesig.Uint16: bxorU8AVX512,
 		typesig.Uint32: bxorU8AVX512,

@@ -25,7 +25,7 @@ func main() {
 		emitted := map[string]bool{}
 		fmt.Fprintf(&table, "\nvar %sLoops = vectorLoops{\n", strings.ToLower(set.name))
 		for _, op := range operators {
-			fmt.Fprintf(&table, "%s: {\n", op.name)
+			fmt.Fprintf(&table, "typesig.%s: {\n", op.name)
 			for _, k := range op.kinds {
 				l := op.canonical(k.lane)
 				name := strings.ToLower(op.name) + l.name + set.name

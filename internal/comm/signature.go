@@ -1,0 +1,66 @@
+package comm
+
+import (
+	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/internal/typesig"
+)
+
+// signatures sum up what all ranks must have passed alike. Every message carries one,
+// so that a mismatched call is an error and not wrong data.
+type signatures struct {
+	sent, expected typesig.Signature
+	labelling      Labelling
+}
+
+// Labelling is which of a call's messages carry which label.
+type Labelling uint8
+
+// The labellings.
+const (
+	// ByCall gives every message the call's label.
+	ByCall Labelling = iota
+	// AcrossGroups gives it only to those between the groups of an intercommunicator,
+	// since those within a group may hold the data of either.
+	AcrossGroups
+	// ByBuffer gives each message the label of its own buffer.
+	ByBuffer
+)
+
+// Labels says what a call sends and what it expects.
+type Labels struct {
+	Sent, Expected typesig.Label
+	Labelling      Labelling
+}
+
+// Sign sets the call's signatures.
+func (c *Call) Sign(operation uint8, root, bytes int, labels Labels) {
+	shared := uint64(bytes)<<8 | uint64(operation)
+	if len(c.Comm.Remote) == 0 {
+		shared ^= uint64(root) << 44
+	}
+	if c.Params != c.Comm.Params {
+		shared += c.Params.Digest("coll") - c.Comm.Params.Digest("coll")
+	}
+	hash := shared * 0x9e3779b97f4a7c15
+	c.signatures = signatures{typesig.CallSignature(hash, labels.Sent), typesig.CallSignature(hash, labels.Expected), labels.Labelling}
+}
+
+// Labels returns what Sign was given.
+func (c *Call) Labels() Labels { return Labels{c.sent.Label(), c.expected.Label(), c.labelling} }
+
+// CheckLabel compares what a peer sent, by other means than a message, with what the
+// call expects.
+func (c *Call) CheckLabel(peer int, sent typesig.Label) error {
+	return c.Comm.Matcher.CheckLabel(c.Comm.WorldRank(peer), sent, c.expected.Label())
+}
+
+// relabel returns the signature of one message of a call that is not labelled ByCall.
+func (c *Call) relabel(s typesig.Signature, peer int, data datatype.Buffer) typesig.Signature {
+	switch {
+	case c.labelling == ByBuffer:
+		return s.WithLabel(typesig.Moved(typesig.ContentOf(data.Type()).Kind))
+	case peer < len(c.Comm.Local):
+		return s.WithLabel(0)
+	}
+	return s
+}
