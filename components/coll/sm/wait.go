@@ -65,6 +65,9 @@ func (t *team) whyLeft(rank int) error {
 	f := t.of[rank].failure
 	class := errs.Code(f.class).Class()
 	if f.sequence != t.stamp>>partBits || class == nil || int(f.length) > len(f.text) {
+		if t.call.IsChild() {
+			return errs.New(errs.ErrMismatch, "rank %d left the call before this part of it: it failed, or made a different call", rank)
+		}
 		return errs.New(errs.ErrMismatch, "rank %d made a different call; set mpi_check_collectives=true to see what each rank passed", rank)
 	}
 	return errs.New(class, "the call failed on rank %d: %s", rank, f.text[:f.length])
