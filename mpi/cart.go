@@ -166,7 +166,7 @@ func (c *Cart) Coords(rank int) ([]int, error) {
 		err = errs.New(errs.ErrRank, "rank %d is outside [0, %d)", rank, c.Size())
 	}
 	if err != nil {
-		return nil, c.comm().wrapAs("Coords", err)
+		return nil, c.comm().wrap(calls.Coords, err)
 	}
 	return grid.coords(rank), nil
 }
@@ -184,7 +184,7 @@ func (c *Cart) RankAt(coords []int) (int, error) {
 	default:
 		return grid.rankAt(coords), nil
 	}
-	return Undefined, c.comm().wrapAs("RankAt", err)
+	return Undefined, c.comm().wrap(calls.RankAt, err)
 }
 
 // Shift returns the ranks that lie disp steps before and after this one along
@@ -195,7 +195,7 @@ func (c *Cart) Shift(dim, disp int) (source, dest int, err error) {
 		err = errs.New(errs.ErrArg, "dimension %d is outside [0, %d)", dim, len(grid.dims))
 	}
 	if err != nil {
-		return Undefined, Undefined, c.comm().wrapAs("Shift", err)
+		return Undefined, Undefined, c.comm().wrap(calls.Shift, err)
 	}
 	source, dest = grid.shift(c.Rank(), dim, disp)
 	return source, dest, nil

@@ -42,6 +42,12 @@ func (k collectiveCall) run() error {
 	return k.comm.wrap(id, k.args.Run())
 }
 
+// runAs is run for a call that helper makes on the application's behalf.
+func (k collectiveCall) runAs(helper calls.ID) error {
+	k.args.Rename(helper)
+	return k.run()
+}
+
 func (k collectiveCall) start() *Request {
 	if k.err == nil && k.comm.isFast() {
 		r := k.comm.fast.collectiveRequest(k.args.Operation)

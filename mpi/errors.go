@@ -68,17 +68,10 @@ func (c *Comm) wrap(call calls.ID, cause error) error {
 	return callError{call, c.Rank(), cause}
 }
 
-// wrapAs is wrap for a function that is not counted as a call. It takes the place
-// of any call that the function made.
-func (c *Comm) wrapAs(name string, cause error) error {
+// wrapAs is wrap for a function that makes other calls. It takes their place.
+func (c *Comm) wrapAs(call calls.ID, cause error) error {
 	if inner, ok := errors.AsType[callError](cause); ok {
 		cause = inner.cause
 	}
-	switch {
-	case cause == nil:
-		return nil
-	case c.isNil():
-		return fmt.Errorf("mpi: %s: %w", name, cause)
-	}
-	return fmt.Errorf("mpi: %s on rank %d: %w", name, c.Rank(), cause)
+	return c.wrap(call, cause)
 }

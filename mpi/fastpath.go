@@ -56,7 +56,7 @@ func (c *Comm) standardSend(b Buffer, dest, tag int) error {
 		return nil
 	}
 	var p match.Post
-	err := c.describe(&p, match.Send, b, dest, tag)
+	err := c.describe(&p, calls.Send, match.Send, b, dest, tag)
 	if err != nil || p.Peer == ProcNull {
 		c.engine.Leave()
 	} else {
@@ -74,7 +74,7 @@ func (c *Comm) start(call calls.ID, kind match.Kind, b Buffer, peer, tag int) *R
 	r := c.fast.requests.New()
 	r.origin = &c.fast.messages[kind]
 	switch {
-	case kind == match.Recv && c.fast.port.Receive(&r.receipt, b, peer, tag):
+	case kind == match.Recv && c.fast.port.Receive(&r.receipt, b, peer, tag, uint8(call)):
 	case kind == match.Send && c.fast.port.Send(b, peer, tag):
 		r.receipt.Outcome = &c.fast.success
 		r.receipt.Event.Set()
@@ -90,7 +90,7 @@ func (r *Request) startInside(kind match.Kind, b Buffer, peer, tag int) {
 	c := r.comm
 	r.receipt.Outcome = c.rank.Requests.NewOutcome()
 	var p match.Post
-	switch err := c.describe(&p, kind, b, peer, tag); {
+	switch err := c.describe(&p, r.call, kind, b, peer, tag); {
 	case err != nil:
 		r.fail(err)
 	case p.Peer == ProcNull:

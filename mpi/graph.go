@@ -166,5 +166,5 @@ func (c *Comm) Neighbors() (sources, dests []int, err error) {
 	if err = c.whyUnusable(); err == nil {
 		sources, dests, err = c.neighbors()
 	}
-	return slices.Clone(sources), slices.Clone(dests), c.wrapAs("Neighbors", err)
+	return slices.Clone(sources), slices.Clone(dests), c.wrap(calls.Neighbors, err)
 }

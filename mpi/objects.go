@@ -1,6 +1,10 @@
 package mpi
 
-import "github.com/mica-mpi/mica/internal/object"
+import (
+	"github.com/mica-mpi/mica/internal/diagnose/calls"
+	"github.com/mica-mpi/mica/internal/match"
+	"github.com/mica-mpi/mica/internal/object"
+)
 
 // SendObject sends v, which may hold strings, maps and pointers, through
 // [encoding/gob]: only exported fields travel, and a type held in an interface
@@ -10,17 +14,18 @@ import "github.com/mica-mpi/mica/internal/object"
 func SendObject[T any](c *Comm, v T, dest, tag int) error {
 	encoded, err := object.Encode(v)
 	if err == nil {
-		err = c.Send(Slice(encoded), dest, tag)
+		c.count(calls.Send)
+		err = c.send(calls.SendObject, match.Send, Slice(encoded), dest, tag)
 	}
-	return c.wrapAs("SendObject", err)
+	return c.wrapAs(calls.SendObject, err)
 }
 
 // RecvObject receives what [SendObject] sent. A message that does not decode as a
 // T is consumed, and gives [ErrType]. The status counts encoded bytes.
 func RecvObject[T any](c *Comm, source, tag int) (T, Status, error) {
-	encoded, status, err := recvSlice[byte](c, source, tag)
+	encoded, status, err := recvSlice[byte](c, calls.RecvObject, source, tag)
 	v, err := decodeObject[T](encoded, err)
-	return v, status, c.wrapAs("RecvObject", err)
+	return v, status, c.wrapAs(calls.RecvObject, err)
 }
 
 // BcastObject returns a copy of the root's v, made through [encoding/gob], on every
@@ -32,16 +37,16 @@ func BcastObject[T any](c *Comm, v T, root int) (T, error) {
 	if role, _ := roleIn[byte](c, root); role.isRoot() {
 		encoded, refusal = object.Encode(v)
 	}
-	got, err := decodeObject[T](bcastSlice(c, encoded, root, refusal))
-	return got, c.wrapAs("BcastObject", err)
+	got, err := decodeObject[T](bcastSlice(c, calls.BcastObject, encoded, root, refusal))
+	return got, c.wrapAs(calls.BcastObject, err)
 }
 
 // AllgatherObjects returns a copy of every rank's v, by rank. On an
 // intercommunicator they are those of the other group.
 func AllgatherObjects[T any](c *Comm, v T) ([]T, error) {
 	encoded, refusal := object.Encode(v)
-	all, err := decodeObjects[T](allgatherSlices(c, encoded, refusal))
-	return all, c.wrapAs("AllgatherObjects", err)
+	all, err := decodeObjects[T](allgatherSlices(c, calls.AllgatherObjects, encoded, refusal))
+	return all, c.wrapAs(calls.AllgatherObjects, err)
 }
 
 // GatherObjects is an [AllgatherObjects] that returns nil except on the root.
@@ -51,8 +56,8 @@ func GatherObjects[T any](c *Comm, v T, root int) ([]T, error) {
 	if role, _ := roleIn[byte](c, root); role.hasBlock() {
 		encoded, refusal = object.Encode(v)
 	}
-	all, err := decodeObjects[T](gatherSlices(c, encoded, root, refusal))
-	return all, c.wrapAs("GatherObjects", err)
+	all, err := decodeObjects[T](gatherSlices(c, calls.GatherObjects, encoded, root, refusal))
+	return all, c.wrapAs(calls.GatherObjects, err)
 }
 
 // ScatterObjects returns a copy of the root's values[i] on rank i. The other ranks'
@@ -66,8 +71,8 @@ func ScatterObjects[T any](c *Comm, values []T, root int) (T, error) {
 			parts[i], refusal = object.Encode(values[i])
 		}
 	}
-	got, err := decodeObject[T](scatterSlices(c, parts, root, refusal))
-	return got, c.wrapAs("ScatterObjects", err)
+	got, err := decodeObject[T](scatterSlices(c, calls.ScatterObjects, parts, root, refusal))
+	return got, c.wrapAs(calls.ScatterObjects, err)
 }
 
 // decodeObject decodes the result of a helper: nil, if nothing was for this rank.

@@ -12,7 +12,7 @@ import (
 
 // describe checks the arguments of a point-to-point call and fills in p. For
 // ProcNull it sets p.Peer to ProcNull.
-func (c *Comm) describe(p *match.Post, kind match.Kind, b Buffer, peer, tag int) error {
+func (c *Comm) describe(p *match.Post, call calls.ID, kind match.Kind, b Buffer, peer, tag int) error {
 	// Fast path: skip the full check for a plain buffer, a valid rank and a valid tag.
 	if uint(peer) >= uint(len(c.peers)) || uint(tag) > math.MaxInt32 || b.Err() != nil || b.IsInPlace() || viewMismatch(b) != nil {
 		if err := c.check(kind, b, peer, tag); err != nil {
@@ -21,6 +21,7 @@ func (c *Comm) describe(p *match.Post, kind match.Kind, b Buffer, peer, tag int)
 	}
 	core := c.core
 	p.Context, p.Source, p.Tag, p.Peer, p.Kind = core.Context, int32(peer), int32(tag), int32(peer), kind
+	p.Function = uint8(call)
 	if uint(peer) < uint(len(c.peers)) {
 		p.Peer = c.peers[peer]
 	}
@@ -59,7 +60,7 @@ func (c *Comm) prepare(p *match.Post, call calls.ID, kind match.Kind, b Buffer, 
 	if err := c.enter(call); err != nil {
 		return err
 	}
-	return c.describe(p, kind, b, peer, tag)
+	return c.describe(p, call, kind, b, peer, tag)
 }
 
 // startChecked makes the request of a nonblocking send or receive, without the fast path.

@@ -72,8 +72,10 @@ func (c *Comm) probe(call calls.ID, kind match.Kind, source, tag int) (*Message,
 }
 
 // Recv receives the message into b, on the terms of [Comm.Recv].
-func (m *Message) Recv(b Buffer) (status Status, err error) {
-	r := m.start(calls.Mrecv, b)
+func (m *Message) Recv(b Buffer) (status Status, err error) { return m.recv(calls.Mrecv, b) }
+
+func (m *Message) recv(call calls.ID, b Buffer) (status Status, err error) {
+	r := m.start(call, b)
 	r.await(nil)
 	err = r.finish(&status)
 	return status, err
@@ -92,7 +94,7 @@ func (m *Message) start(call calls.ID, b Buffer) *Request {
 		source = AnySource
 	}
 	p := match.Post{Found: &m.found}
-	err := m.comm.describe(&p, match.MatchedRecv, b, source, AnyTag)
+	err := m.comm.describe(&p, call, match.MatchedRecv, b, source, AnyTag)
 	if err == nil {
 		err = m.comm.checkReceive(&p)
 	}

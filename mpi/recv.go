@@ -46,7 +46,7 @@ func (c *Comm) Sendrecv(send Buffer, dest, sendTag int, recv Buffer, source, rec
 	var s, r match.Post
 	err := c.prepare(&s, calls.Sendrecv, match.Send, send, dest, sendTag)
 	if err == nil {
-		err = c.describe(&r, match.Recv, recv, source, recvTag)
+		err = c.describe(&r, calls.Sendrecv, match.Recv, recv, source, recvTag)
 	}
 	if err == nil && c.session.paramCheck && dest != ProcNull && source != ProcNull && bufcheck.ExtentOf(send).Meets(bufcheck.ExtentOf(recv)) {
 		err = errs.New(errs.ErrBuffer, "the send and receive buffers overlap; use SendrecvReplace")
@@ -62,7 +62,7 @@ func (c *Comm) SendrecvReplace(b Buffer, dest, sendTag, source, recvTag int) (St
 	var s, r match.Post
 	err := c.prepare(&s, calls.SendrecvReplace, match.Send, b, dest, sendTag)
 	if err == nil {
-		err = c.describe(&r, match.Recv, b, source, recvTag)
+		err = c.describe(&r, calls.SendrecvReplace, match.Recv, b, source, recvTag)
 	}
 	if err != nil {
 		return emptyStatus, c.wrap(calls.SendrecvReplace, err)

@@ -147,7 +147,7 @@ func (r *Request) Wait() (status Status, err error) {
 func (r *Request) WaitContext(ctx context.Context) (status Status, err error) {
 	r.count(calls.Wait)
 	if ctx == nil {
-		return emptyStatus, callError{calls.Wait, -1, errs.New(errs.ErrArg, "the context is nil")}
+		return emptyStatus, callError{calls.WaitContext, -1, errs.New(errs.ErrArg, "the context is nil")}
 	}
 	if !r.await(ctx.Done()) {
 		return emptyStatus, ctx.Err()

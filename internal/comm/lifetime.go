@@ -15,6 +15,11 @@ func (c *Comm) EnterBlocking(function uint8) bool {
 	return c.running.CompareAndSwap(0, uint64(record(function, c.sequence.Load()+1)))
 }
 
+// RenameBlocking changes the function by which Running knows the call that was admitted.
+func (c *Comm) RenameBlocking(function uint8) {
+	c.running.Store(uint64(record(function, c.Running().Sequence())))
+}
+
 // WhyNotEntered explains a failed EnterBlocking.
 func (c *Comm) WhyNotEntered() error {
 	switch {

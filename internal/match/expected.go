@@ -26,6 +26,7 @@ type expectation struct {
 	receipt       *request.Receipt
 	then          *progress.Task
 	blocking      bool
+	function      uint8
 	// shared is shared, unchanged, by the receipts that a Port has put in this place
 	// for the same Result.
 	shared *request.Outcome
@@ -93,7 +94,7 @@ func (m *Matcher) expect(r *request.Receipt, post *Post) bool {
 	e := p.expected.push()
 	post.encode(&e.header, eagerFrame, 0, post.Signature)
 	r.Source, r.Tag, r.Bytes, r.Count, r.Err = post.Source, post.Tag, bytes, min(post.Data.Buffer.Count(), bytes), nil
-	e.offset, e.bytes, e.blocking = post.Data.Offset, bytes, post.Blocking
+	e.offset, e.bytes, e.blocking, e.function = post.Data.Offset, bytes, post.Blocking, post.Function
 	e.refer(r, post.Data.Buffer, post.Then)
 	return true
 }
@@ -130,7 +131,7 @@ func (m *Matcher) flushLine(p *remote) {
 		var post Post
 		post.Envelope, post.Signature = envelopeOf(&e.header), signatureOf(&e.header)
 		post.Data.Buffer, post.Data.Offset, post.Data.Bytes = e.buffer, e.offset, e.bytes
-		post.Peer, post.Kind, post.Blocking, post.Then = p.Rank, Recv, e.blocking, e.then
+		post.Peer, post.Kind, post.Function, post.Blocking, post.Then = p.Rank, Recv, e.function, e.blocking, e.then
 		if e.receipt.Outcome == e.shared {
 			e.receipt.Outcome = m.requests.NewOutcome()
 		}

@@ -42,8 +42,8 @@ func (t *Port) Send(b datatype.Buffer, dest, tag int) bool {
 }
 
 // Receive is expect for a whole buffer, and a receipt that has no outcome yet.
-// It gives the receipt a shared one.
-func (t *Port) Receive(r *request.Receipt, b datatype.Buffer, source, tag int) bool {
+// It gives the receipt a shared one. function is as in Post.
+func (t *Port) Receive(r *request.Receipt, b datatype.Buffer, source, tag int, function uint8) bool {
 	if uint(source) >= uint(len(t.peers)) || uint(tag) > math.MaxInt32 || b.Count() == 0 {
 		return false
 	}
@@ -60,7 +60,7 @@ func (t *Port) Receive(r *request.Receipt, b datatype.Buffer, source, tag int) b
 		e.shared.Result = likely
 	}
 	r.Outcome = e.shared
-	e.offset, e.bytes, e.blocking = 0, bytes, false
+	e.offset, e.bytes, e.blocking, e.function = 0, bytes, false, function
 	e.refer(r, b, nil)
 	return true
 }

@@ -52,6 +52,8 @@ type Post struct {
 	// a point-to-point receive expects it, but takes any that its buffer accepts.
 	Signature typesig.Signature
 	Kind      Kind
+	// Function is the calls.ID of the application's call, for reports of point to point.
+	Function uint8
 	// Blocking means that the caller waits at once, and cannot cancel.
 	Blocking bool
 	// Immediate makes a probe complete at once, with ErrNoMessage if need be.

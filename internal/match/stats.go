@@ -48,9 +48,10 @@ func (m *Matcher) countReceived(p *remote, call uint64, bytes int) {
 // Entry describes a pending operation or an unmatched message, for reports.
 type Entry struct {
 	Envelope
-	Kind              Kind
-	Peer, Bytes       int
-	Blocking, Awaited bool
+	Kind        Kind
+	Function    uint8
+	Peer, Bytes int
+	Blocking    bool
 	// OverLimit means that a send waits only because Config.UnexpectedLimit is used up.
 	OverLimit bool
 	// Event is the completion of a pending operation.
@@ -60,8 +61,8 @@ type Entry struct {
 func entryOf(o *op) Entry {
 	s := &o.item
 	return Entry{
-		Envelope: s.Envelope, Kind: s.Kind, Peer: int(s.Peer), Bytes: s.Data.Bytes,
-		Blocking: s.Blocking, Awaited: s.receipt.IsAwaited(), OverLimit: s.lacksCredit && !s.granted, Event: &s.receipt.Event,
+		Envelope: s.Envelope, Kind: s.Kind, Function: s.Function, Peer: int(s.Peer), Bytes: s.Data.Bytes,
+		Blocking: s.Blocking, OverLimit: s.lacksCredit && !s.granted, Event: &s.receipt.Event,
 	}
 }
 

@@ -2,17 +2,21 @@ package progress
 
 import (
 	"maps"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
+// Site is where the application called MPI.
+type Site struct {
+	// Call is the function that it called, and Position the file and line of the call.
+	Call, Position string
+}
+
 // Blocked is a goroutine that waits in the engine.
 type Blocked struct {
-	// Stack is the goroutine's, as from runtime.Callers.
-	Stack []uintptr
+	Site
 	// Events are those that it waits for, or none if it is in Spin.
 	Events []*Event
 	// Polling means that it does not wait, but has just called PollOrYield.
@@ -27,29 +31,22 @@ type stackRequests struct {
 }
 
 type stackRequest struct {
+	locate func() Site
+
 	mu      sync.Mutex
 	answers map[*Blocked]struct{}
 	poller  *Blocked // the latest caller of PollOrYield
 }
 
-// maxStackDepth is enough to get from the engine to the application.
-const maxStackDepth = 64
-
-// Stack returns the calling goroutine's stack.
-func Stack() []uintptr {
-	stack := make([]uintptr, maxStackDepth)
-	return stack[:runtime.Callers(2, stack)]
-}
-
-// Blocked asks every waiter for its stack, and returns those that answer within
-// half a second, in no order. Their waits go on. Call it outside the engine.
-func (e *Engine) Blocked() []*Blocked {
+// Blocked has every waiter call locate on its own goroutine, and returns those that
+// answer in time, in no order. Their waits go on. Call it outside the engine.
+func (e *Engine) Blocked(locate func() Site) []*Blocked {
 	// Goroutines that spin or call PollOrYield are counted nowhere, so an engine with
 	// no known waiter gives them time to answer.
-	const interval, timeForUncounted, timeout = time.Millisecond, 50 * time.Millisecond, 500 * time.Millisecond
+	const interval, timeForUncounted, timeout = time.Millisecond, 50 * time.Millisecond, time.Second
 	e.stacks.oneAtATime.Lock()
 	defer e.stacks.oneAtATime.Unlock()
-	request := &stackRequest{answers: map[*Blocked]struct{}{}}
+	request := &stackRequest{locate: locate, answers: map[*Blocked]struct{}{}}
 	e.stacks.current.Store(request)
 	defer e.stacks.current.Store(nil)
 	// No waiter spins while there is a sleeper.
@@ -59,18 +56,27 @@ func (e *Engine) Blocked() []*Blocked {
 	e.sleepers.signalAll()
 	for start := time.Now(); ; {
 		time.Sleep(interval)
-		waiters := e.sleepers.blockedCount() + int(e.pollers.Load())
-		request.mu.Lock()
-		answers := slices.Collect(maps.Keys(request.answers))
-		if len(answers) == 0 && request.poller != nil {
-			answers = append(answers, request.poller)
-		}
-		request.mu.Unlock()
-		waited := time.Since(start)
-		if len(answers) >= max(waiters, 1) || waiters == 0 && waited >= timeForUncounted || waited >= timeout {
-			return answers
+		waiters, waited := e.sleepers.blockedCount()+int(e.pollers.Load()), time.Since(start)
+		if request.count() >= max(waiters, 1) || waiters == 0 && waited >= timeForUncounted || waited >= timeout {
+			return request.collect()
 		}
 	}
+}
+
+func (r *stackRequest) count() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.answers)
+}
+
+func (r *stackRequest) collect() []*Blocked {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	answers := slices.Collect(maps.Keys(r.answers))
+	if r.poller != nil {
+		answers = append(answers, r.poller)
+	}
+	return answers
 }
 
 func (s *sleepers) signalAll() {
@@ -94,7 +100,7 @@ func (e *Engine) answerStackRequest(ev *Event, w *Wait, t *waiter) {
 }
 
 func (r *stackRequest) answer(ev *Event, w *Wait, t *waiter) {
-	answer := &Blocked{Stack: Stack()}
+	answer := &Blocked{Site: r.locate()}
 	if ev != nil {
 		answer.Events = []*Event{ev}
 	}
@@ -110,7 +116,7 @@ func (r *stackRequest) answer(ev *Event, w *Wait, t *waiter) {
 }
 
 func (r *stackRequest) notePoller() {
-	answer := &Blocked{Stack: Stack(), Polling: true}
+	answer := &Blocked{Site: r.locate(), Polling: true}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.poller = answer

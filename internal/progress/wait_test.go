@@ -2,7 +2,7 @@ package progress
 
 import (
 	"math/rand/v2"
-	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -210,22 +210,23 @@ func TestStuckIsCalledOnceForWaitersThatSleepTogether(t *testing.T) {
 	})
 }
 
-func TestBlockedGivesEachWaitersStackAndEvents(t *testing.T) {
+func TestBlockedGivesEachWaitersSiteAndEvents(t *testing.T) {
 	withEngine(t, Config{}, func(t *testing.T, e *Engine, p *transport) {
 		events := make([]Event, 3)
 		events[0].Set()
+		locate := func() Site { return Site{Position: string(debug.Stack())} }
 		returned := start(func() { e.AwaitWith(nil, listWait(e, events, false, new(int))) })
 		for range 2 {
-			blocked := e.Blocked()
+			blocked := e.Blocked(locate)
 			if len(blocked) != 1 || !slices.Equal(blocked[0].Events, []*Event{&events[1], &events[2]}) {
 				t.Fatalf("got %+v", blocked)
 			}
-			if !slices.ContainsFunc(blocked[0].Stack, func(pc uintptr) bool { return strings.Contains(runtime.FuncForPC(pc).Name(), t.Name()) }) {
-				t.Error("the stack lacks the caller")
+			if !strings.Contains(blocked[0].Position, "AwaitWith") {
+				t.Error("the waiter was located on another goroutine")
 			}
 		}
 		p.deliver(&events[1])
-		if p.deliver(&events[2]); !returned() || len(e.Blocked()) != 0 {
+		if p.deliver(&events[2]); !returned() || len(e.Blocked(locate)) != 0 {
 			t.Error("the waiter is still blocked")
 		}
 	})

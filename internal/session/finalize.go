@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/mica-mpi/mica/errs"
@@ -43,21 +44,24 @@ func (s *Session) Finalize() error {
 // meetToFinalize is a barrier of messages, which unlike the launcher's notices a
 // dead rank.
 func (s *Session) meetToFinalize() error {
-	met := make(chan error, 1)
-	go func() {
-		final := comm.New(s.services, s.World.Comm.Layout, "world")
-		final.Context = match.FinalContext
-		_, err := final.Combine(nil, comm.Concatenate)
-		met <- err
-	}()
-	for {
-		select {
-		case err := <-met:
-			return err
-		case <-time.After(announcementDelay):
-			s.Engine.Go(s.Matcher.AnnounceFinalize)
+	met := make(chan struct{})
+	var announcer sync.WaitGroup
+	defer announcer.Wait()
+	defer close(met)
+	announcer.Go(func() {
+		for {
+			select {
+			case <-met:
+				return
+			case <-time.After(announcementDelay):
+				s.Engine.Go(s.Matcher.AnnounceFinalize)
+			}
 		}
-	}
+	})
+	final := comm.New(s.services, s.World.Comm.Layout, "world")
+	final.Context = match.FinalContext
+	_, err := final.Combine(nil, comm.Concatenate)
+	return err
 }
 
 // interrupt makes every call, pending or to come, fail with cause. Any goroutine
@@ -89,6 +93,7 @@ func (s *Session) halt(cause error) {
 		for _, c := range s.liveComms() {
 			c.Retire()
 		}
+		s.warning.Wait()
 		s.Engine.Stop()
 		s.endMetrics()
 	})

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/mica-mpi/mica/internal/match"
@@ -23,8 +24,16 @@ func (s *Session) startMessaging() {
 	s.Matcher.OpenContext(worldContext, nil, nil)
 }
 
+// warnOfStalled runs inside the engine, where the waiters cannot be asked where they are.
 func (s *Session) warnOfStalled(waits []match.Entry) {
-	now := snapshot{comms: s.liveComms()}
-	s.Logger.Warn("no other rank can end this wait, since its peers are in Finalize; it goes on, in case another goroutine sends or cancels",
-		"waiting", strings.Join(now.list("", waits, now.operation), "; "))
+	s.warning.Go(func() {
+		now := snapshot{pending: waits, comms: s.liveComms()}
+		blocked := slices.DeleteFunc(now.blockedCalls(s.Engine.Blocked(callSite)), func(b blockedCall) bool { return len(b.entries) == 0 })
+		lines := now.siteLines(blocked)
+		if len(lines) == 0 {
+			lines = now.list("", waits, now.operation)
+		}
+		s.Logger.Warn("no other rank can end this wait, since its peers are in Finalize; it goes on, in case another goroutine sends or cancels",
+			"waiting", strings.Join(lines, "; "))
+	})
 }

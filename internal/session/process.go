@@ -64,5 +64,5 @@ func (s *Session) abortProcess(code int, reason error) {
 
 // Waiting reports whether a call is waiting for other ranks. It costs as much as Report.
 func (s *Session) Waiting() bool {
-	return s.Interrupted() == nil && !strings.HasPrefix(s.Report().Activity, "outside MPI")
+	return s.Interrupted() == nil && s.Report().Activity != outsideMPI
 }

@@ -19,7 +19,7 @@ const listedEntries = 8
 // snapshot is what a rank has in hand at one moment.
 type snapshot struct {
 	pending, unmatched []match.Entry
-	comms              []*comm.Comm
+	comms              []*comm.Comm // sorted by context
 }
 
 func (s *Session) snapshot() (now snapshot) {
@@ -30,12 +30,20 @@ func (s *Session) snapshot() (now snapshot) {
 
 // Report says what the rank is waiting for. Any goroutine may call it.
 func (s *Session) Report() hang.Report {
+	waiters := s.Engine.Blocked(callSite)
 	now := s.snapshot()
-	report := hang.Report{Rank: s.Job.Rank, Activity: now.activity()}
+	blocked := now.blockedCalls(waiters)
+	report := hang.Report{Rank: s.Job.Rank, Activity: now.activity(blocked)}
 	if s.Finalized() {
 		report.Activity = "in Finalize"
 	}
-	report.Details = append(now.list("waits for ", now.pending, now.operation), now.list("holds an unmatched ", now.unmatched, now.message)...)
+	for _, b := range blocked {
+		if b.Position != "" {
+			report.Sites = append(report.Sites, b.Call+b.at())
+		}
+	}
+	report.Details = slices.Concat(now.siteLines(blocked),
+		now.list("waits for ", now.pending, now.operation), now.list("holds an unmatched ", now.unmatched, now.message))
 	for _, c := range now.comms {
 		if history := c.History(); len(history) > 0 && len(report.Details) < 4*listedEntries {
 			names := make([]string, len(history))
@@ -64,31 +72,30 @@ func (s *Session) warnOfLeftovers() {
 	}
 }
 
-func (now *snapshot) activity() string {
+const outsideMPI = "outside MPI"
+
+// activity picks the call that says most about the rank: a collective, or else the
+// oldest wait.
+func (now *snapshot) activity(blocked []blockedCall) string {
 	for _, c := range now.comms {
 		if call := blockingCall(c); call != "" {
 			return "in " + call
 		}
 	}
-	// A receive says more than the send that Sendrecv posts with it.
-	for _, wanted := range []func(match.Entry) bool{
-		func(e match.Entry) bool { return e.Blocking && !e.Kind.IsSend() },
-		func(e match.Entry) bool { return e.Blocking },
-	} {
-		if i := slices.IndexFunc(now.pending, wanted); i >= 0 {
-			if e := now.pending[i]; e.Call != 0 {
-				return "in " + now.call(e)
-			}
-			return "in " + now.operation(now.pending[i])
-		}
+	if waiting := slices.DeleteFunc(slices.Clone(blocked), func(b blockedCall) bool { return b.polling }); len(waiting) > 0 {
+		return now.doing(slices.MinFunc(waiting, func(a, b blockedCall) int { return a.first - b.first }))
 	}
-	if i := slices.IndexFunc(now.pending, func(e match.Entry) bool { return e.Awaited }); i >= 0 {
-		return "waiting for " + now.operation(now.pending[i])
+	// A call that has only just begun to wait has given no site.
+	if i := slices.IndexFunc(now.pending, func(e match.Entry) bool { return e.Blocking && e.Call == 0 }); i >= 0 {
+		return "in " + now.operation(now.pending[i])
+	}
+	if len(blocked) > 0 {
+		return now.doing(blocked[0])
 	}
 	if i := slices.IndexFunc(now.pending, func(e match.Entry) bool { return e.Call != 0 }); i >= 0 {
-		return "in " + now.call(now.pending[i])
+		return outsideMPI + ", with " + now.call(now.pending[i]) + " unfinished"
 	}
-	return "outside MPI"
+	return outsideMPI
 }
 
 // nameOf returns text such as "Allreduce #41".
@@ -120,7 +127,7 @@ func (now *snapshot) list(prefix string, entries []match.Entry, describe func(ma
 
 var kindNames = map[match.Kind]string{
 	match.Send: "Send", match.SynchronousSend: "Ssend", match.ReadySend: "Rsend",
-	match.Recv: "Recv", match.MatchedRecv: "Mrecv", match.Probe: "Probe", match.MatchedProbe: "Mprobe",
+	match.Recv: "Recv", match.MatchedRecv: "Recv",
 }
 
 // operation describes a pending operation, and names the limit that holds it up, if any.
@@ -142,10 +149,20 @@ func (now *snapshot) plainOperation(e match.Entry) string {
 		if c := now.comm(e); c != nil {
 			dest = max(slices.Index(c.Local, int32(dest)), slices.Index(c.Remote, int32(dest)))
 		}
-		return fmt.Sprintf("%s to %d, tag %d%s", kindNames[e.Kind], dest, e.Tag, now.unlessWorld(e))
+		return named(e, fmt.Sprintf("to %d, tag %d%s", dest, e.Tag, now.unlessWorld(e)))
 	default:
-		return fmt.Sprintf("%s from %s, tag %s%s", kindNames[e.Kind], orAny(e.Source), orAny(e.Tag), now.unlessWorld(e))
+		return named(e, fmt.Sprintf("from %s, tag %s%s", orAny(e.Source), orAny(e.Tag), now.unlessWorld(e)))
 	}
+}
+
+// named adds the application's call to an operation's envelope: "RecvObject from 0, tag 7"
+// or, if the call has returned, "Recv from 0, tag 7 (Irecv)".
+func named(e match.Entry, envelope string) string {
+	call := calls.ID(e.Function)
+	if call.IsAsynchronous() {
+		return fmt.Sprintf("%s %s (%v)", kindNames[e.Kind], envelope, call)
+	}
+	return fmt.Sprintf("%v %s", call, envelope)
 }
 
 func (now *snapshot) message(e match.Entry) string {
@@ -163,7 +180,8 @@ func orAny(n int32) string {
 }
 
 func (now *snapshot) comm(e match.Entry) *comm.Comm {
-	if i := slices.IndexFunc(now.comms, func(c *comm.Comm) bool { return c.Context == e.Context }); i >= 0 {
+	byContext := func(c *comm.Comm, context uint64) int { return cmp.Compare(c.Context, context) }
+	if i, found := slices.BinarySearchFunc(now.comms, e.Context, byContext); found {
 		return now.comms[i]
 	}
 	return nil

@@ -64,6 +64,7 @@ type Session struct {
 	interruption        atomic.Pointer[error]
 	finalized           atomic.Bool
 	sawDeath            atomic.Bool
+	warning             sync.WaitGroup // the goroutines of warnOfStalled
 	contexts            atomic.Uint64
 
 	mu    sync.Mutex

@@ -23,6 +23,7 @@ type Invocation struct {
 	call    opaque.Box[comm.Call]
 	table   *Table
 	form    coll.Form
+	id      calls.ID
 	receipt *request.Receipt
 	plan    coll.Plan
 	began   time.Duration
@@ -37,27 +38,34 @@ func (v *Invocation) init(t *Table) {
 // Invoke begins a call. It fails if the form is blocking and so is another call
 // in progress.
 func (t *Table) Invoke(op coll.Operation, form coll.Form) (*Invocation, error) {
-	v := &t.blocking
+	v, id := &t.blocking, calls.Collective(op, form)
 	if form != coll.Blocking {
 		if v, _ = t.idle.Get().(*Invocation); v == nil {
 			v = new(Invocation)
 			v.init(t)
 		}
-	} else if !t.Comm.EnterBlocking(uint8(calls.Collective(op, form))) {
+	} else if !t.Comm.EnterBlocking(uint8(id)) {
 		return Refused(op, form), t.Comm.WhyNotEntered()
 	}
-	v.Operation, v.form = op, form
+	v.Operation, v.form, v.id = op, form, id
 	return v, nil
 }
 
 // Refused returns the invocation of a call that could not begin. It is good only
 // for ID and Discard.
 func Refused(op coll.Operation, form coll.Form) *Invocation {
-	return &Invocation{Args: coll.Args{Operation: op}, form: form}
+	return &Invocation{Args: coll.Args{Operation: op}, form: form, id: calls.Collective(op, form)}
 }
 
 // ID returns the function that was called.
-func (v *Invocation) ID() calls.ID { return calls.Collective(v.Operation, v.form) }
+func (v *Invocation) ID() calls.ID { return v.id }
+
+// Rename has errors and reports know a blocking call by the function that makes it.
+func (v *Invocation) Rename(id calls.ID) {
+	if v.id = id; v.table != nil {
+		v.table.Comm.RenameBlocking(uint8(id))
+	}
+}
 
 // Discard ends an invocation. On its own, it leaves no trace of the call.
 func (v *Invocation) Discard() {

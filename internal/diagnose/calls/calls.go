@@ -66,9 +66,35 @@ const (
 	firstCollective
 )
 
-const forms = 3
+// The functions that have no counter. Those that communicate count as the calls they make.
+const (
+	SendObject ID = firstUncounted + iota
+	RecvObject
+	RecvSlice
+	AllreduceValue
+	ExscanValue
+	BcastSlice
+	AllgatherSlices
+	GatherSlices
+	ScatterSlices
+	AlltoallSlices
+	BcastObject
+	AllgatherObjects
+	GatherObjects
+	ScatterObjects
+	WaitContext
+	Coords
+	RankAt
+	Shift
+	Neighbors
+)
 
-// names has every function's name in Go, indexed by ID.
+const (
+	forms          = 3
+	firstUncounted = 224
+)
+
+// names has each counted function's name in the standard, spelled as in Go and indexed by ID.
 var names = func() []string {
 	names := []string{
 		Send: "Send", Ssend: "Ssend", Rsend: "Rsend", Bsend: "Bsend", Isend: "Isend", Issend: "Issend",
@@ -95,16 +121,40 @@ var names = func() []string {
 	return names
 }()
 
+// goNames has the functions that names lacks, and those that Go knows by another name.
+var goNames = map[ID]string{
+	Mrecv: "Message.Recv", Imrecv: "Message.Irecv", RequestFree: "Request.Free", CartSub: "Cart.Sub",
+	SendObject: "SendObject", RecvObject: "RecvObject", RecvSlice: "RecvSlice", AllreduceValue: "AllreduceValue",
+	ExscanValue: "ExscanValue", BcastSlice: "BcastSlice", AllgatherSlices: "AllgatherSlices",
+	GatherSlices: "GatherSlices", ScatterSlices: "ScatterSlices", AlltoallSlices: "AlltoallSlices",
+	BcastObject: "BcastObject", AllgatherObjects: "AllgatherObjects", GatherObjects: "GatherObjects",
+	ScatterObjects: "ScatterObjects", WaitContext: "WaitContext", Coords: "Coords", RankAt: "RankAt",
+	Shift: "Shift", Neighbors: "Neighbors",
+}
+
 // Collective returns the function of an operation in a form.
 func Collective(op coll.Operation, form coll.Form) ID {
 	return firstCollective + ID(op)*forms + ID(form)
 }
 
-// Count returns the number of functions. Their IDs run from 0.
+// Count returns the number of counted functions. Their IDs run from 0.
 func Count() int { return len(names) }
 
-// String returns the name in Go, such as "IreduceScatterBlock".
-func (id ID) String() string { return names[id] }
+// IsCounted reports whether id has a counter and a label.
+func (id ID) IsCounted() bool { return id < firstUncounted }
+
+// IsAsynchronous reports whether the send or receive that id starts may go on after it returns.
+func (id ID) IsAsynchronous() bool {
+	return id >= Bsend && id <= BsendInit || id == Irecv || id == RecvInit || id == Imrecv
+}
+
+// String returns the name that a program calls, such as "IreduceScatterBlock".
+func (id ID) String() string {
+	if name, ok := goNames[id]; ok {
+		return name
+	}
+	return names[id]
+}
 
 // Label returns the name as the standard spells it, in lower case and without
 // its prefix: "ireduce_scatter_block", "waitall".
@@ -123,7 +173,7 @@ func (id ID) Label() string {
 	return label.String()
 }
 
-// Counts has a counter for each function. A nil Counts counts nothing.
+// Counts has a counter for each function, of which only the counted are read. A nil Counts counts nothing.
 type Counts [256]atomic.Uint64
 
 // Add counts one call.

@@ -20,7 +20,9 @@ type claim struct {
 	Group      int32
 	Overlapped bool
 
-	Call     string
+	Call string
+	// Helper is the function that made the call for the application, if any.
+	Helper   string `json:",omitempty"`
 	Sequence uint64
 	// Root is as passed, or noRoot.
 	Root int
@@ -68,6 +70,9 @@ func share(b datatype.Buffer, n int) datatype.Buffer { return b.Sub(0, b.Count()
 
 func claimOf(c *comm.Comm, a *coll.Args, form coll.Form) claim {
 	mine := claim{Call: calls.Collective(a.Operation, form).String(), Sequence: a.Sequence(), Root: noRoot}
+	if id := calls.ID(c.Running().Function()); form == coll.Blocking && !id.IsCounted() {
+		mine.Helper = id.String()
+	}
 	if a.Operation.Rooted() {
 		mine.Root = a.Root
 	}
@@ -208,8 +213,12 @@ func (k claim) String() string {
 	if k.Info != 0 {
 		args = append(args, fmt.Sprintf("Info with checksum %x", k.Info))
 	}
-	if len(args) == 0 {
-		return k.Call
+	text := k.Call
+	if len(args) > 0 {
+		text += "(" + strings.Join(args, ", ") + ")"
 	}
-	return k.Call + "(" + strings.Join(args, ", ") + ")"
+	if k.Helper != "" {
+		text += " through " + k.Helper
+	}
+	return text
 }

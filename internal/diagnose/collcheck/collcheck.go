@@ -16,6 +16,7 @@ import (
 
 	"github.com/mica-mpi/mica/framework/coll"
 	"github.com/mica-mpi/mica/internal/comm"
+	"github.com/mica-mpi/mica/internal/progress"
 )
 
 // checker puts one communicator's calls through their checks, one at a time.
@@ -27,18 +28,18 @@ type checker struct {
 	entered int // goroutines that are in a call
 }
 
-// turn is one call's place in the line.
+// turn is one call's place in the queue.
 type turn struct {
 	number uint64
-	// ready is closed once the call before has been refused or begun.
-	ready, over chan struct{}
+	// over happens once the call has been refused or begun. ready is that of the call before.
+	ready, over *progress.Event
 	overlapped  bool // guarded by checker.mu
 }
 
 // Wrap returns a table that checks each call and then hands it to below.
 func Wrap(c *comm.Comm, below coll.Table) coll.Table {
-	k := &checker{comm: c, last: &turn{over: make(chan struct{})}}
-	close(k.last.over)
+	k := &checker{comm: c, last: &turn{over: new(progress.Event)}}
+	k.last.over.Set()
 	c.CheckConstructor = k.constructor
 	table := coll.Table{}
 	for op := range coll.Operations() {
@@ -77,9 +78,9 @@ func (k *checker) constructor(name string) error {
 func (k *checker) startLater(a *coll.Args, start coll.NonblockingFunc) {
 	defer k.leave()
 	t, mine := k.enter(), claimOf(k.comm, a, coll.Nonblocking)
-	t.linger()
+	t.delayReturn()
 	go func() {
-		defer close(t.over)
+		defer k.endTurn(t)
 		err := k.check(t, mine)
 		if err == nil {
 			err = start(a)
@@ -90,9 +91,9 @@ func (k *checker) startLater(a *coll.Args, start coll.NonblockingFunc) {
 	}()
 }
 
-// linger holds a nonblocking call open. It would otherwise return too soon for an
+// delayReturn holds a nonblocking call open. It would otherwise return too soon for an
 // unordered goroutine to be caught overlapping it.
-func (t *turn) linger() {
+func (t *turn) delayReturn() {
 	const firstCalls, thenEvery = 8, 64
 	if t.number <= firstCalls || t.number%thenEvery == 0 {
 		time.Sleep(time.Millisecond)
@@ -104,7 +105,7 @@ func (t *turn) linger() {
 func (k *checker) enter() *turn {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	t := &turn{number: k.last.number + 1, ready: k.last.over, over: make(chan struct{})}
+	t := &turn{number: k.last.number + 1, ready: k.last.over, over: new(progress.Event)}
 	if k.entered > 0 {
 		t.overlapped, k.last.overlapped = true, true
 	}
@@ -119,14 +120,19 @@ func (k *checker) leave() {
 	k.entered--
 }
 
+func (k *checker) endTurn(t *turn) {
+	engine := k.comm.Engine
+	engine.Go(func() { engine.Complete(t.over) })
+}
+
 func (k *checker) checkNow(t *turn, mine claim) error {
-	defer close(t.over)
+	defer k.endTurn(t)
 	return k.check(t, mine)
 }
 
 // check waits for its turn, and gives every rank the same verdict.
 func (k *checker) check(t *turn, mine claim) error {
-	<-t.ready
+	k.comm.Engine.Await(t.ready) // in the engine, so that a hang report finds the caller
 	k.mu.Lock()
 	mine.Overlapped = t.overlapped
 	k.mu.Unlock()

@@ -1,6 +1,7 @@
 package collcheck
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -33,7 +34,7 @@ func (all claims) verdict(commName string) error {
 		what = "Info"
 	case !alike(all, func(k claim) uint64 { return k.Sequence }):
 		return errs.New(errs.ErrMismatch, "unordered goroutines started collectives on %s, and the ranks paired up different calls of %s; %s",
-			commName, all[0].Call, orderAdvice)
+			commName, cmp.Or(all[0].Helper, all[0].Call), orderAdvice)
 	case !all.blocksAgree():
 		what = "size or type"
 	default:
@@ -110,7 +111,7 @@ func (all claims) checkPairs(commName string) error {
 			for i := range min(len(sent), len(expected)) {
 				if !sent[i].matches(expected[i]) {
 					return errs.New(errs.ErrMismatch, "the ranks of %s differ in the size or type: in %s, %s sends %v to %s, which expects %v",
-						commName, sender.Call, all.name(sender), sent[i], all.name(*receiver), expected[i])
+						commName, cmp.Or(sender.Helper, sender.Call), all.name(sender), sent[i], all.name(*receiver), expected[i])
 				}
 			}
 		}

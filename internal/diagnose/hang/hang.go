@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,7 @@ const (
 	maxGroups        = 8  // distinct activities named
 	maxRanges        = 8  // runs of ranks named in one list
 	maxDetailedRanks = 8  // ranks whose details are shown
+	maxSites         = 64 // places in the program that are named
 	maxDetails       = 24 // lines shown for one rank
 )
 
@@ -24,9 +26,11 @@ type Report struct {
 	Rank int
 	// Activity completes "rank 3 is ...": "in Recv from 0, tag 7", "outside MPI".
 	Activity string
-	// Details has a line each for what the rank awaits, its unmatched messages
-	// and its last collectives.
+	// Details has a line each for the rank's blocked calls, what it awaits, its
+	// unmatched messages and its last collectives.
 	Details []string
+	// Sites are where the program made those calls: "Recv at /src/app/main.go:27".
+	Sites []string `json:",omitempty"`
 }
 
 // String returns the activity, then the details on indented lines, with no
@@ -48,8 +52,8 @@ type group struct {
 
 // Summarize merges the reports of a job of size ranks. The first line says who
 // is doing what, the commonest activity first, and who did not answer. Then
-// come the odd one out, if there is one, and the details, the rarest activity
-// first. There is no final newline.
+// come the odd one out, if there is one, the ranks at each site, and the details,
+// the rarest activity first. There is no final newline.
 func Summarize(reports []Report, size int) string {
 	byRank := make(map[int]Report, len(reports))
 	for _, r := range reports {
@@ -60,7 +64,27 @@ func Summarize(reports []Report, size int) string {
 	if odd, ok := oddOneOut(groups, silent); ok {
 		lines = append(lines, fmt.Sprintf("rank %d is the odd one out", odd))
 	}
-	return strings.Join(append(lines, details(groups, byRank)...), "\n")
+	return strings.Join(slices.Concat(lines, sites(byRank), details(groups, byRank)), "\n")
+}
+
+// sites has a line for each site, the one with the fewest ranks first.
+func sites(byRank map[int]Report) (lines []string) {
+	ranks := map[string][]int{}
+	for _, rank := range slices.Sorted(maps.Keys(byRank)) {
+		for _, site := range byRank[rank].Sites {
+			ranks[site] = append(ranks[site], rank)
+		}
+	}
+	sorted := slices.SortedFunc(maps.Keys(ranks), func(a, b string) int {
+		return cmp.Or(len(ranks[a])-len(ranks[b]), ranks[a][0]-ranks[b][0], strings.Compare(a, b))
+	})
+	for _, site := range sorted[:min(len(sorted), maxSites)] {
+		lines = append(lines, NameRanks(ranks[site])+": "+site)
+	}
+	if extra := len(sorted) - maxSites; extra > 0 {
+		lines = append(lines, fmt.Sprintf("(%d more sites left out)", extra))
+	}
+	return lines
 }
 
 func groupByActivity(byRank map[int]Report, size int) (groups []group, silent []int) {
