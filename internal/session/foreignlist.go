@@ -28,15 +28,19 @@ func otherPML(set *params.Set) (setting string) {
 	return setting
 }
 
-// reachesEveryone tries one peer on this node and one on another.
+// reachesEveryone tries every peer on this node, so that its ranks all notice one
+// whose transport failed to open. Of the rest it tries one, since each costs a lookup.
 func reachesEveryone(s *Session) bool {
-	tried := map[bool]bool{}
-	for peer := 0; peer < s.Job.Size && len(tried) < 2; peer++ {
-		if near := s.Job.SameNode(peer); peer != s.Job.Rank && !tried[near] {
-			if tried[near] = true; s.Transport(peer) == "" {
-				return false
-			}
+	triedFar := false
+	for peer := range s.Job.Size {
+		far := !s.Job.SameNode(peer)
+		if peer == s.Job.Rank || far && triedFar {
+			continue
 		}
+		if s.Transport(peer) == "" {
+			return false
+		}
+		triedFar = triedFar || far
 	}
 	return true
 }
@@ -54,7 +58,7 @@ func (s *Session) openIfNeeded(ctx context.Context, held []heldBack) error {
 	for _, d := range s.options.Descriptors() {
 		switch f := s.Framework(d.Name); {
 		case f.ListWrittenFor == "":
-		case !d.Suffices(s):
+		case slices.ContainsFunc(held, func(h heldBack) bool { return h.framework == f }) && !d.Suffices(s):
 			setAside[f.Name] = true
 			s.Warnings = append(s.Warnings, fmt.Sprintf("ignoring %s: it leaves some rank with no %s, and was written for %s, which Mica lacks",
 				f.Setting(nil), f.Noun, f.ListWrittenFor))

@@ -26,6 +26,10 @@ func TestTwoHosts(t *testing.T) {
 	checkHeat(t, h.launch(2))
 }
 
+func TestAListForUCXIsSetAsideAcrossHosts(t *testing.T) {
+	newHosts(t).survey(`10.9.0.1:\d+`, "pml=ucx", "btl=self,vader")
+}
+
 func TestOneHostListensOnLoopbackOnly(t *testing.T) {
 	h := newHosts(t)
 	hydra := command{"ip", "netns", "exec", h.names[0], launcher(t, "mpich", "mpiexec.hydra"), "-localhost", "10.9.0.1"}

@@ -73,6 +73,7 @@ func TestRefusedFacilities(t *testing.T) {
 	for name, tc := range map[string]struct {
 		calls           []uint32
 		oneRank, midJob bool
+		params          []string
 		btl             string
 		warnings        int
 	}{
@@ -81,9 +82,10 @@ func TestRefusedFacilities(t *testing.T) {
 		"single_copy_in_mid_job":    {calls: singleCopy, midJob: true, btl: "shm"},
 		"shared_memory":             {calls: sharedMemory, btl: "tcp", warnings: 1},
 		"shared_memory_on_one_rank": {calls: sharedMemory, oneRank: true, btl: "tcp", warnings: 1},
+		"with_a_list_for_ucx":       {calls: sharedMemory, oneRank: true, params: []string{"pml=ucx", "btl=^tcp"}, btl: "tcp", warnings: 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			result := testjob.Job{Ranks: 4}.Launch(t, func() {
+			result := testjob.Job{Ranks: 4, Params: tc.params}.Launch(t, func() {
 				if !tc.midJob && (!tc.oneRank || os.Getenv("PMI_RANK") == "1") {
 					refuse(tc.calls...)
 				}
