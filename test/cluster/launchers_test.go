@@ -17,12 +17,22 @@ const (
 	cure    = "srun --mpi=pmi2"
 )
 
+func wantStatusOfAbort(t *testing.T, launch command, status int) {
+	t.Helper()
+	out, err := launch.with(built("probe"), "abort").run(t)
+	if fmt.Sprint(err) != fmt.Sprint("exit status ", status) {
+		t.Errorf("an abort gives %v, want status %d:\n%s", err, status, out)
+	}
+	expect(t, out, "Abort on rank 1 with code 7")
+}
+
 func TestHydra(t *testing.T) {
 	hydra := command{launcher(t, "mpich", "mpiexec.hydra"), "-n", "4"}
 	for name, launch := range map[string]command{"PMI_FD": hydra, "PMI_PORT": hydra.with("-pmi-port")} {
 		t.Run(name, func(t *testing.T) {
 			launch.with(built("probe"), "survey").mustSucceed(t, oneNode)
 			checkHeat(t, launch)
+			wantStatusOfAbort(t, launch, 7)
 		})
 	}
 }
@@ -38,6 +48,7 @@ func TestSlurm(t *testing.T) {
 	t.Run("pmi2", func(t *testing.T) {
 		pmi2.with(built("probe"), "survey").mustSucceed(t, oneNode)
 		checkHeat(t, pmi2)
+		wantStatusOfAbort(t, pmi2, 137)
 	})
 	t.Run("no PMI is refused", func(t *testing.T) {
 		srun.with("--mpi=none", built("probe"), "survey").mustFail(t, "SLURM_STEP_NUM_TASKS=4", cure)

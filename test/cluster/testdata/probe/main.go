@@ -19,6 +19,7 @@ func main() {
 	mpi.Main(map[string]func(*mpi.Comm) error{
 		"survey":         survey,
 		"die":            die,
+		"abort":          abort,
 		"stop":           stop,
 		"vanish-idle":    func(world *mpi.Comm) error { return vanish(world, false) },
 		"vanish-sending": func(world *mpi.Comm) error { return vanish(world, true) },
@@ -58,6 +59,14 @@ func survey(world *mpi.Comm) error {
 	slices.Sort(listeners)
 	fmt.Printf("rank %d uses %v\nrank %[1]d listens on %[3]v\n", rank, transports, listeners)
 	return err
+}
+
+// abort has rank 1 abort with the code 7 while the others wait for it.
+func abort(world *mpi.Comm) error {
+	if world.Rank() == 1 {
+		world.Abort(7)
+	}
+	return world.Barrier()
 }
 
 // die kills the last rank while rank 0 waits for it, and the rest for nothing.
