@@ -49,6 +49,30 @@ func TestHoweverABodyEndsTheJobDoes(t *testing.T) {
 	}
 }
 
+func TestAnOperatorThatExitsItsGoroutineEndsTheJob(t *testing.T) {
+	t.Parallel()
+	exits := mpi.NewOp(func(_, _ []int) { runtime.Goexit() }, true)
+	body := func(c *mpi.Comm) error {
+		reduce := func() { _, _ = mpi.AllreduceValue(c, 1, exits) }
+		switch os.Getenv("WHERE") {
+		case "body":
+			reduce()
+		case "goroutine":
+			go reduce()
+		case "background":
+			c.Iallreduce(mpi.InPlace, mpi.Slice([]int{1}), exits)
+		}
+		time.Sleep(time.Hour)
+		return nil
+	}
+	for _, where := range []string{"body", "goroutine", "background"} {
+		result := testjob.Job{Ranks: 2, Env: []string{"WHERE=" + where}}.Launch(t, func() { mpi.Main(body) })
+		if result.Status == 0 || !strings.Contains(result.Stderr, "runtime.Goexit or testing.T.FailNow") {
+			t.Errorf("%s: %+v", where, result)
+		}
+	}
+}
+
 // exitsEarly ends the goroutine of the first rank that registers its parameters.
 type exitsEarly struct {
 	coll.Component

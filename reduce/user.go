@@ -20,7 +20,7 @@ import (
 // f may be called on any part of the data, from any goroutine, and concurrently.
 // It must not write to in, keep either slice, or call Mica. If it panics, the
 // reduction fails with [errs.ErrOp]. So does every use of an operator whose f is
-// nil or whose T holds pointers.
+// nil or whose T holds pointers. If f exits its goroutine, that goroutine panics.
 func NewOp[T any](f func(in, inout []T), commutative bool) *Op {
 	t, element := datatype.For[T](), reflect.TypeFor[T]()
 	u := &userOp{element: element, elementBytes: max(1, t.Size())}
@@ -62,9 +62,14 @@ func (u *userOp) appliesTo(content *typesig.Content) bool {
 
 // applyUser fits the two-operand function to three operands, which are not empty.
 func (op *Op) applyUser(dst, left, right []byte) (err error) {
+	returned := false
 	defer func() {
 		if value := recover(); value != nil {
 			err = errs.New(errs.ErrOp, "%v panicked: %v", op, value)
+		} else if !returned {
+			// Goexit cannot be stopped, and this goroutine may hold the lock that every
+			// other call of the rank needs.
+			panic(errs.New(errs.ErrOp, "%v exited its goroutine, as by runtime.Goexit or testing.T.FailNow", op))
 		}
 	}()
 	u := op.user
@@ -80,6 +85,7 @@ func (op *Op) applyUser(dst, left, right []byte) (err error) {
 			u.call(left[start:end], dst[start:end])
 		}
 	}
+	returned = true
 	return nil
 }
 
