@@ -4,7 +4,6 @@
 package bufcheck
 
 import (
-	"iter"
 	"slices"
 	"sync"
 
@@ -19,29 +18,13 @@ type Checker struct {
 
 	// mu also guards every owner. The engine takes it, so nothing that holds it may
 	// wait for the engine.
-	mu     sync.Mutex
-	byPage map[uintptr]map[*owner]struct{}
+	mu    sync.Mutex
+	owned index
 }
 
 // New returns a checker for the requests that reporter completes.
 func New(reporter *request.Reporter) *Checker {
-	return &Checker{reporter: reporter, byPage: map[uintptr]map[*owner]struct{}{}}
-}
-
-// pages yields the keys under which buffers are indexed. All that are not
-// contiguous are on page 0.
-func pages(buffers ...datatype.Buffer) iter.Seq[uintptr] {
-	const pageBytes = 16 << 10
-	return func(yield func(uintptr) bool) {
-		for _, b := range buffers {
-			e := ExtentOf(b)
-			for page := e.Low / pageBytes; b.Len() > 0 && page <= e.High/pageBytes; page++ {
-				if !yield(page) {
-					return
-				}
-			}
-		}
-	}
+	return &Checker{reporter: reporter, owned: newIndex()}
 }
 
 // CheckReceive refuses the buffers of a blocking receive if a request owns any part.
@@ -53,12 +36,9 @@ func (c *Checker) CheckReceive(recv ...datatype.Buffer) error {
 
 func (c *Checker) findOwner(recv []datatype.Buffer) error {
 	for _, b := range recv {
-		taken := func(owned datatype.Buffer) bool { return Collide(b, owned) }
-		for page := range pages(b) {
-			for o := range c.byPage[page] {
-				if slices.ContainsFunc(o.recv, taken) || slices.ContainsFunc(o.send, taken) {
-					return errs.New(errs.ErrBuffer, "the receive buffer is still owned by a request from %v; wait for that first", o.call)
-				}
+		for o := range c.owned.near(b) {
+			if Collide(b, o.buffer) {
+				return errs.New(errs.ErrBuffer, "the receive buffer is still owned by a request from %v; wait for that first", o.call)
 			}
 		}
 	}
@@ -67,22 +47,18 @@ func (c *Checker) findOwner(recv []datatype.Buffer) error {
 
 func (c *Checker) add(o *owner) {
 	o.owning = true
-	for page := range pages(slices.Concat(o.send, o.recv)...) {
-		if c.byPage[page] == nil {
-			c.byPage[page] = map[*owner]struct{}{}
-		}
-		c.byPage[page][o] = struct{}{}
-	}
+	c.adjust(o, 1)
 }
 
 func (c *Checker) remove(o *owner) {
-	if !o.owning {
-		return
+	if o.owning {
+		o.owning = false
+		c.adjust(o, -1)
 	}
-	o.owning = false
-	for page := range pages(slices.Concat(o.send, o.recv)...) {
-		if delete(c.byPage[page], o); len(c.byPage[page]) == 0 {
-			delete(c.byPage, page)
-		}
+}
+
+func (c *Checker) adjust(o *owner, by int) {
+	for _, b := range slices.Concat(o.send, o.recv) {
+		c.owned.adjust(owned{b, o.call}, by)
 	}
 }
