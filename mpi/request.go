@@ -109,7 +109,7 @@ func (r *Request) await(cancel <-chan struct{}) bool {
 	if wait.Cancel = cancel; cancel == nil {
 		wait.Sleeping = r.receipt.MarkAwaited
 	} else {
-		wait.Sleeping = func() { r.receipt.SetWaitGroup(r.comm.rank.Requests.NewWaitGroup(1)) }
+		wait.Sleeping = r.markCancellableWait
 	}
 	done := r.engine().AwaitWith(&r.receipt.Event, &wait)
 	if !done {
@@ -117,6 +117,9 @@ func (r *Request) await(cancel <-chan struct{}) bool {
 	}
 	return done
 }
+
+// markCancellableWait notes that a goroutine waits for r, but may stop.
+func (r *Request) markCancellableWait() { r.receipt.SetWaitGroup(r.comm.rank.Requests.NewWaitGroup(1)) }
 
 func (r *Request) finish(status *Status) error {
 	if r.isNil() {
@@ -183,6 +186,7 @@ func (r *Request) Done() <-chan struct{} {
 	if r.isDone() {
 		return closedChannel
 	}
+	r.markCancellableWait()
 	return r.engine().Notify(&r.receipt.Event)
 }
 

@@ -34,8 +34,13 @@ type failures struct {
 	// their members were not yet connected.
 	closed []closedCommunicator
 
-	sweep    progress.Task
-	sweepDue bool
+	// ops has the collective operations under their call, from the first failure on, so
+	// that ending a call costs the same however much else is pending.
+	ops        table[*node[opState]] // not *op: an alias in its own cycle crashes the compiler
+	opsIndexed bool
+
+	failed    []callID // those that endFailed has yet to see
+	endFailed progress.Task
 }
 
 type closedCommunicator struct {
@@ -72,8 +77,10 @@ func (m *Matcher) Abandon(context, call uint64, cause error) {
 	}
 	m.failures.anyAbandoned = true
 	if c == nil { // the call raced with Free
-		for _, o := range m.opsWhere(func(o *op) bool { return o.key.Context == context && o.key.Call == call }) {
-			m.withdraw(o, cause)
+		for _, o := range m.opsOfCall(callID{context, call}) {
+			if !o.item.isFinished() {
+				m.withdraw(o, cause)
+			}
 		}
 		return
 	}
@@ -83,7 +90,7 @@ func (m *Matcher) Abandon(context, call uint64, cause error) {
 	c.abandoned[call] = cause
 	// The notice goes first: a peer whose offer is cancelled must not wait for another.
 	m.tellMembers(c, context, call, cause)
-	m.scheduleSweep()
+	m.noteFailed(callID{context, call})
 }
 
 // tellMembers sends a notice to the connected members, and reports whether those are all.
@@ -185,7 +192,7 @@ func (m *Matcher) onAbandon(p *remote, h *btl.Header, text []byte) (valid bool) 
 	}
 	c.reported[peerCall{p.Rank, h[1]}] = &reportedError{class, string(text)}
 	m.failures.anyReported = true
-	m.scheduleSweep()
+	m.noteFailed(callID{context, h[1]})
 	return true
 }
 
@@ -218,35 +225,4 @@ func (m *Matcher) isUnwanted(key *Envelope) bool {
 		return false
 	}
 	return true
-}
-
-// scheduleSweep has the operations of failed calls ended before the engine is left.
-// Calls that fail together then share one pass over what is pending.
-func (m *Matcher) scheduleSweep() {
-	if f := &m.failures; !f.sweepDue {
-		f.sweepDue = true
-		m.engine.Defer(&f.sweep)
-	}
-}
-
-func (m *Matcher) sweepFailedCalls() {
-	m.failures.sweepDue = false
-	for _, o := range m.opsWhere(func(o *op) bool { return o.key.Call != 0 }) {
-		if o.item.receipt == nil { // a cancel frame's flush has finished it
-			continue
-		}
-		var cause error
-		if c := m.contexts.byContext[o.key.Context]; c != nil {
-			cause = c.abandoned[o.key.Call]
-		}
-		if cause == nil && o.next != nil {
-			cause = m.whyNotFrom(m.remotes[o.item.Peer], &o.key)
-		}
-		if cause != nil {
-			m.withdraw(o, cause)
-		}
-	}
-	if m.failures.anyAbandoned {
-		m.discardMessages(m.isUnwanted)
-	}
 }

@@ -33,7 +33,7 @@ func (*Matcher) Free(*request.Receipt) error { return nil }
 func (m *Matcher) withdraw(o *op, cause error) bool {
 	s := &o.item
 	switch {
-	case o.next != nil:
+	case o.isQueued():
 		m.unpost(o)
 		m.finish(o, cause)
 	case s.Kind.IsSend() && m.remotes[s.Peer].sentOffer(s.id) == o && !s.granted && !s.cancelling:
@@ -48,7 +48,7 @@ func (m *Matcher) withdraw(o *op, cause error) bool {
 // onCancel gives back an offer that is still unmatched. Otherwise a grant answers.
 func (m *Matcher) onCancel(p *remote, h *btl.Header, _ []byte) (valid bool) {
 	// A matched probe takes a message out of the table, but not out of the offers.
-	if msg := p.receivedOffer(h[0]).message; msg != nil && msg.next != nil {
+	if msg := p.receivedOffer(h[0]).message; msg != nil && msg.isQueued() {
 		p.removeReceivedOffer(h[0])
 		m.unexpected.remove(msg)
 		m.unexpected.recycle(msg)

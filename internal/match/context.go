@@ -79,7 +79,7 @@ func (m *Matcher) CloseContext(context uint64) {
 		}
 		if c.firstCause != nil && m.dead == nil {
 			m.tellClosed(context, c)
-			m.discardMessages(func(key *Envelope) bool { return key.Context == context })
+			m.discardMessages(m.collectiveMessages(func(key *Envelope) bool { return key.Context == context }))
 		}
 	})
 }
@@ -87,12 +87,17 @@ func (m *Matcher) CloseContext(context uint64) {
 func (m *Matcher) dropUnknownContexts() {
 	m.contexts.holdsUnknown = false
 	maps.DeleteFunc(m.contexts.byContext, func(_ uint64, c *communicator) bool { return !c.open })
-	m.discardMessages(m.isUnwanted)
+	m.discardMessages(m.collectiveMessages(m.isUnwanted))
 }
 
-// discardMessages drops the unexpected collective messages that match.
-func (m *Matcher) discardMessages(match func(*Envelope) bool) {
-	for _, msg := range m.unexpected.exact.where(func(msg *Message) bool { return msg.key.Call != 0 && match(&msg.key) }) {
+// collectiveMessages returns the unexpected collective messages that match.
+func (m *Matcher) collectiveMessages(match func(*Envelope) bool) []*Message {
+	return m.unexpected.exact.where(func(msg *Message) bool { return msg.key.Call != 0 && match(&msg.key) })
+}
+
+// discardMessages drops unexpected messages.
+func (m *Matcher) discardMessages(messages []*Message) {
+	for _, msg := range messages {
 		m.unexpected.remove(msg)
 		m.discard(m.remotes[msg.item.peer], &msg.item)
 		m.unexpected.recycle(msg)

@@ -116,7 +116,7 @@ func (m *Matcher) checkWaits() (worked bool) {
 		case id.group == 0:
 			worked = m.withdraw(o, finalizedError(s)) || worked
 			continue
-		case o.next == nil && (s.granted || !s.Kind.IsSend()): // matched, and on its way
+		case !o.isQueued() && (s.granted || !s.Kind.IsSend()): // matched, and on its way
 			continue
 		default:
 			wait.entry = entryOf(o)
@@ -142,7 +142,7 @@ func finalizedError(s *opState) error {
 // waitOf returns the wait that o is part of, if there is one.
 func waitOf(o *op) (id waitID, awaited bool) {
 	switch s := &o.item; {
-	case s.receipt == nil: // a cancel frame's flush has finished it
+	case s.isFinished(): // by the flush of a cancel frame
 		return id, false
 	case s.Blocking || s.Call != 0 || s.receipt.IsAwaited():
 		return waitID{op: s.id}, true

@@ -88,7 +88,7 @@ func New(config Config) *Matcher {
 		remotes:   make([]*remote, config.Size),
 	}
 	m.contexts.byContext = map[uint64]*communicator{FinalContext: {open: true}}
-	m.failures.sweep.Run = m.sweepFailedCalls
+	m.failures.endFailed.Run = m.endFailedCalls
 	m.handleFrames()
 	m.peers.Observe(peer.Observer{Added: m.onPeerAdded, Failed: m.onPeerFailed})
 	m.engine.Add(&progress.Source{

@@ -19,8 +19,12 @@ type opState struct {
 	matcher *Matcher
 	receipt *request.Receipt
 	id      uint64
+	inCall  *node[*node[opState]] // see failures.ops
 	rendezvous
 }
+
+// isFinished is for an op in a list that was made before it might have been.
+func (s *opState) isFinished() bool { return s.receipt == nil }
 
 // rendezvous is the state of a transfer, whose outcome is in the receipt beforehand.
 type rendezvous struct {
@@ -46,6 +50,8 @@ func (m *Matcher) newOp(r *request.Receipt, p *Post) *op {
 	r.Pending = o
 	if p.Call == 0 {
 		m.stats.UserPending++
+	} else if m.failures.opsIndexed {
+		m.indexOp(o)
 	}
 	return o
 }
@@ -57,6 +63,8 @@ func (m *Matcher) finish(o *op, err error) {
 	m.report(r, then, err)
 	if o.item.Call == 0 {
 		m.stats.UserPending--
+	} else if o.item.inCall != nil {
+		m.unindexOp(o)
 	}
 	s := &o.item
 	s.Data.Buffer, s.Then, s.Found, s.receipt = datatype.Buffer{}, nil, nil, nil

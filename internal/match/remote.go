@@ -92,7 +92,7 @@ func (m *Matcher) keepExposedBuffers() {
 
 func (m *Matcher) failOps(err error, match func(*op) bool) {
 	for _, o := range m.opsWhere(match) {
-		if o.next != nil {
+		if o.isQueued() {
 			m.withdraw(o, err)
 		} else {
 			m.endTransfer(m.remotes[o.item.Peer], o, err)

@@ -13,6 +13,9 @@ type node[T any] struct {
 	item       T
 }
 
+// isQueued reports whether n is in a table: an op is still posted, or a message unmatched.
+func (n *node[T]) isQueued() bool { return n.next != nil }
+
 // table is a first-in-first-out queue for each envelope. Every operation takes
 // constant time, however much is pending.
 type table[T any] struct {
@@ -122,6 +125,15 @@ func (n *node[T]) ring(yield func(*node[T]) bool) bool {
 	return true
 }
 
+// items returns what is queued under key, oldest first.
+func (t *table[T]) items(key Envelope) (items []T) {
+	t.first(&key).ring(func(n *node[T]) bool {
+		items = append(items, n.item)
+		return true
+	})
+	return items
+}
+
 // all yields every node. The table must not change meanwhile.
 func (t *table[T]) all() iter.Seq[*node[T]] {
 	return func(yield func(*node[T]) bool) {
@@ -155,6 +167,7 @@ type wildcard uint8
 const (
 	anySource wildcard = 1 << iota
 	anyTag
+	wholeCall = anySource | anyTag
 	wildcards = 4 // including none
 )
 

@@ -33,13 +33,15 @@ const busyOffer = 1 << 63
 func (a *arrival) offerID() uint64 { return a.sendID &^ busyOffer }
 
 // unexpected holds messages under their own envelope and, for each kind of
-// wildcard that the program has ever used, under that too.
+// wildcard that the program has ever used, under that too. Once a collective call has
+// failed, collective messages are also held under their call.
 type unexpected struct {
-	exact       table[arrival]
-	wild        [wildcards - 1]table[*Message]
-	wildUsed    [wildcards - 1]bool
-	anyWildUsed bool
-	arrivals    uint64
+	exact        table[arrival]
+	wild         [wildcards - 1]table[*Message]
+	wildUsed     [wildcards - 1]bool
+	callsIndexed bool
+	anyIndexed   bool
+	arrivals     uint64
 
 	free      [64]freeList[arrival] // by the payload's size class; offers are in class 0
 	freeIndex freeList[*Message]
@@ -87,14 +89,28 @@ func (u *unexpected) recycle(msg *Message) {
 
 func (u *unexpected) add(msg *Message) {
 	u.exact.push(msg)
-	if !u.anyWildUsed || msg.key.Call != 0 {
-		return
+	switch {
+	case !u.anyIndexed:
+	case msg.key.Call == 0:
+		for i, used := range u.wildUsed {
+			if used {
+				u.index(msg, wildcard(i+1))
+			}
+		}
+	case u.callsIndexed:
+		u.index(msg, wholeCall)
 	}
-	for i, used := range u.wildUsed {
-		if used {
-			u.index(msg, wildcard(i+1))
+}
+
+// ofCall returns the messages of a collective call.
+func (u *unexpected) ofCall(id callID) []*Message {
+	if !u.callsIndexed {
+		u.callsIndexed, u.anyIndexed = true, true
+		for _, msg := range u.exact.where(func(msg *Message) bool { return msg.key.Call != 0 }) {
+			u.index(msg, wholeCall)
 		}
 	}
+	return u.wild[wholeCall-1].items(id.key())
 }
 
 func (u *unexpected) index(msg *Message, w wildcard) {
@@ -114,7 +130,7 @@ func (u *unexpected) first(key *Envelope) *Message {
 		return u.exact.first(key)
 	}
 	if !u.wildUsed[w-1] {
-		u.wildUsed[w-1], u.anyWildUsed = true, true
+		u.wildUsed[w-1], u.anyIndexed = true, true
 		for _, msg := range u.inOrder(func(msg *Message) bool { return msg.key.Call == 0 }) {
 			u.index(msg, w)
 		}
@@ -133,7 +149,7 @@ func (u *unexpected) inOrder(match func(*Message) bool) []*Message {
 
 func (u *unexpected) remove(msg *Message) {
 	u.exact.remove(msg)
-	if !u.anyWildUsed || msg.item.extra == nil {
+	if !u.anyIndexed || msg.item.extra == nil {
 		return
 	}
 	for i, n := range msg.item.extra.indexed {
