@@ -133,7 +133,7 @@ type workload struct {
 	width            int  // 16 if zero
 	fewer            int  // divides the number of messages, if they are costly
 	undelivered      bool // nothing is received
-	params []string
+	params           []string
 }
 
 func workloads() []workload {
@@ -151,7 +151,7 @@ func workloads() []workload {
 	late := func(o order) step { return steps(meet, starting(o, (*mpi.Comm).Isend), waitAll) }
 	isends := early((*mpi.Comm).Isend)
 	recvs := func(o order) step {
-		return steps(meet, each(o, func(b *batch, i int) error { return errorOf(b.Recv(b.buffer(i), 1, i)) }))
+		return each(o, func(b *batch, i int) error { return errorOf(b.Recv(b.buffer(i), 1, i)) })
 	}
 	waiting := func(name string, o order, wait step) workload {
 		return workload{name: name, sender: late(o), receiver: steps(irecvs, meet, wait)}
@@ -166,27 +166,26 @@ func workloads() []workload {
 	checked := []string{"mpi_check_buffers=true"}
 
 	return []workload{
-		{name: "Isend_then_Recv", sender: isends, receiver: recvs(forwards)},
-		{name: "Isend_then_Recv_backwards", sender: isends, receiver: recvs(backwards)},
+		{name: "Isend_then_Recv", sender: isends, receiver: steps(meet, recvs(forwards))},
+		{name: "Isend_then_Recv_backwards", sender: isends, receiver: steps(meet, recvs(backwards))},
 		{name: "Isend_then_Irecv_shuffled", sender: isends, receiver: steps(meet, starting(shuffled, (*mpi.Comm).Irecv), waitAll)},
 		{name: "Isend_then_wildcards", sender: isends, receiver: steps(meet, each(forwards, func(b *batch, i int) error {
 			return errorOf(b.Recv(b.buffer(i), []int{1, mpi.AnySource}[i%2], []int{i, mpi.AnyTag}[i/2%2]))
 		}))},
 		{name: "Issend", sender: early((*mpi.Comm).Issend), receiver: steps(meet, starting(backwards, (*mpi.Comm).Irecv), waitAll)},
-		{name: "Ibsend", sender: early((*mpi.Comm).Ibsend), receiver: recvs(forwards)},
+		{name: "Ibsend", sender: early((*mpi.Comm).Ibsend), receiver: steps(meet, recvs(forwards))},
 		{name: "Irsend", sender: steps(meet, starting(shuffled, (*mpi.Comm).Irsend), waitAll), receiver: steps(irecvs, meet, waitAll)},
-		{name: "Send", receiver: each(forwards, func(b *batch, i int) error { return errorOf(b.Recv(b.buffer(i), 1, i)) }),
-			sender: each(forwards, func(b *batch, i int) error { return b.Send(b.buffer(i), 0, i) })},
+		{name: "Send", receiver: recvs(forwards), sender: each(forwards, func(b *batch, i int) error { return b.Send(b.buffer(i), 0, i) })},
 		{name: "large", width: 20_000, fewer: 100, sender: isends, receiver: steps(meet, starting(shuffled, (*mpi.Comm).Irecv), waitAll)},
 		{name: "persistent", sender: steps(startingPersistent((*mpi.Comm).SendInit), waitAll), receiver: steps(startingPersistent((*mpi.Comm).RecvInit), waitAll)},
 		{name: "Irecv_from_any", sender: late(backwards), receiver: steps(starting(forwards, func(c *mpi.Comm, b mpi.Buffer, _, tag int) *mpi.Request {
 			return c.Irecv(b, mpi.AnySource, tag)
 		}), meet, waitAll)},
 
-		{name: "Probe", sender: isends, receiver: steps(recvsAfter(each(backwards, func(b *batch, i int) error {
+		{name: "Probe", sender: isends, receiver: steps(meet, each(backwards, func(b *batch, i int) error {
 			_, missing, err := b.Iprobe(mpi.AnySource, b.n+1)
 			return errors.Join(err, equal("a hit of Iprobe", missing, false), errorOf(b.Probe(1, i)))
-		})))},
+		}), recvs(forwards))},
 		{name: "Mprobe", sender: isends, receiver: steps(meet, func(b *batch) error {
 			messages := make([]*mpi.Message, b.n)
 			return steps(each(backwards, func(b *batch, i int) (err error) {
@@ -235,15 +234,16 @@ func workloads() []workload {
 		{name: "Free", sender: steps(starting(forwards, (*mpi.Comm).Issend), each(backwards, func(b *batch, i int) error { return b.requests[i].Free() })),
 			receiver: steps(irecvs, waitAll)},
 
+		{name: "failed_Ibcast", undelivered: true, fewer: 4,
+			sender: steps(each(forwards, func(b *batch, i int) error { return errorOf(b.Ibcast(b.buffer(i), 1).Wait()) }), meet),
+			receiver: steps(each(forwards, func(b *batch, _ int) error {
+				return hasClass(errorOf(b.Ibcast(mpi.Ptr(new(int32)), 1).Wait()), mpi.ErrTruncate)
+			}), meet)},
+
 		{name: "checked_buffers", params: checked, width: 1, fewer: 20, sender: late(forwards), receiver: steps(irecvs, meet, waitAll)},
 		{name: "checked_strided_buffers", params: checked, width: 3, fewer: 20,
 			sender: steps(meet, strided((*mpi.Comm).Isend), waitAll), receiver: steps(strided((*mpi.Comm).Irecv), meet, waitAll)},
 	}
-}
-
-// recvsAfter runs first on messages that have all arrived, and then receives them.
-func recvsAfter(first step) step {
-	return steps((*batch).meet, first, each(forwards, func(b *batch, i int) error { return errorOf(b.Recv(b.buffer(i), 1, i)) }))
 }
 
 func (w *workload) count(n int) int { return max(n/max(w.fewer, 1), 1) }
@@ -304,5 +304,22 @@ func BenchmarkScaling(b *testing.B) {
 				})
 			}
 		}
+	}
+}
+
+// A limit that a tenth of the messages fill brings in offers and pushes.
+func TestEveryWorkloadDelivers(t *testing.T) {
+	n := effort(pendingMessages, 600)
+	for name, param := range map[string]string{"over_the_limit": fmt.Sprint("mpi_unexpected_limit=", 20*n), "checked": "mpi_check_buffers=true"} {
+		t.Run(name, func(t *testing.T) {
+			overEveryTransport(t, 2, func(c *mpi.Comm) error {
+				for _, w := range workloads() {
+					if err := w.run(w.newBatch(c, n)); err != nil {
+						return fmt.Errorf("%s: %w", w.name, err)
+					}
+				}
+				return nil
+			}, param)
+		})
 	}
 }

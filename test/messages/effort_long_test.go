@@ -1,0 +1,8 @@
+//go:build long
+
+package messages
+
+const (
+	failedCalls     = 50_000
+	pendingMessages = 200_000
+)

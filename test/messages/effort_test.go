@@ -1,0 +1,8 @@
+//go:build !long
+
+package messages
+
+const (
+	failedCalls     = 5000
+	pendingMessages = 2000
+)
