@@ -32,7 +32,7 @@ func (c *component) connect(peer int) (btl.Endpoint, error) {
 		d.ring, err = shmem.Create(c.ringBytes)
 	}
 	if err != nil {
-		return nil, c.explain(err, err)
+		return nil, c.shortageOr(err, err)
 	}
 	switch err := d.try(); {
 	case err == nil:
@@ -44,7 +44,7 @@ func (c *component) connect(peer int) (btl.Endpoint, error) {
 		// Frames wait in the ring meanwhile. In a shortage, the next btl may need less.
 	default:
 		_ = d.ring.Close()
-		return nil, c.explain(err, err)
+		return nil, c.shortageOr(err, err)
 	}
 	c.keep(d.ring)
 	return c.rings.AddWriter(d.ring.Bytes, func() { c.wake(d.socket.Load()) })
@@ -81,6 +81,6 @@ func (d *dialer) retry() {
 	case hasEnded(err):
 		d.fail(d.peer, errEnded)
 	default:
-		d.fail(d.peer, d.explain(err, fmt.Errorf("no connection within %s=%v: %w", d.connectTimeout.Name(), d.connectTimeout.Get(), err)))
+		d.fail(d.peer, d.shortageOr(err, fmt.Errorf("no connection within %s=%v: %w", d.connectTimeout.Name(), d.connectTimeout.Get(), err)))
 	}
 }

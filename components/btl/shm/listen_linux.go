@@ -14,7 +14,7 @@ import (
 	"github.com/mica-mpi/mica/framework/shmem"
 )
 
-// greetingTimeout is how long a silent client is put up with. A rank greets as it
+// greetingTimeout is how long a client may stay silent. A rank greets as it
 // connects, but may be stopped in between on a loaded machine.
 const greetingTimeout = time.Minute
 
@@ -44,12 +44,12 @@ func (c *component) listen() (address string, err error) {
 	return address, nil
 }
 
-// admit takes a peer's ring, or drops a stranger.
+// admit takes a peer's ring, or drops a client that lacks the job's secret.
 func (c *component) admit(socket *net.UnixConn) {
 	var ring *shmem.Segment
 	peer, err := c.takeGreeting(socket, func(file *os.File) (err error) {
 		if file == nil {
-			return unix.EMFILE // for which the kernel withholds a descriptor
+			return unix.EMFILE // the kernel drops a descriptor that the process has no room for
 		}
 		ring, err = shmem.Map(file)
 		return err
@@ -59,7 +59,7 @@ func (c *component) admit(socket *net.UnixConn) {
 		c.env.Logger().Info("dropped a connection", "reason", err)
 		return
 	case err != nil:
-		c.refuse(socket, peer, c.explain(err, fmt.Errorf("rank %d cannot map the ring of rank %d: %w", c.env.Rank(), peer, err)))
+		c.refuse(socket, peer, c.shortageOr(err, fmt.Errorf("rank %d cannot map the ring of rank %d: %w", c.env.Rank(), peer, err)))
 		return
 	}
 	c.keep(ring)
@@ -71,7 +71,7 @@ func (c *component) admit(socket *net.UnixConn) {
 	c.watch(peer, socket)
 }
 
-// refuse gives up on peer, and tells it why, so that it takes this rank for alive.
+// refuse gives up on peer, and tells it why, so that it does not count this rank as dead.
 func (c *component) refuse(socket *net.UnixConn, peer int, cause error) {
 	if c.ctx.Err() == nil {
 		_, _ = socket.Write([]byte(cause.Error())) // else the peer sees the socket close
@@ -79,8 +79,8 @@ func (c *component) refuse(socket *net.UnixConn, peer int, cause error) {
 	}
 }
 
-// takeGreeting returns the rank at the other end, or noPeer. It has use try the ring
-// that came with the greeting, or nil if none did, until the error is not temporary.
+// takeGreeting returns the rank at the other end, or noPeer. It calls use with the
+// greeting's ring, or nil if there is none, and retries while the error is temporary.
 func (c *component) takeGreeting(socket *net.UnixConn, use func(ring *os.File) error) (peer int, err error) {
 	if _, err := peerProcess(socket); err != nil {
 		return noPeer, err

@@ -98,7 +98,7 @@ func (c *component) Init(env *framework.Env, receiver btl.Receiver) (*btl.Module
 		c.cancel()
 		// Not wrapped, since ENOSYS would pass for a quiet ErrUnsupported, and a
 		// shortage for a reason not to start at all.
-		return nil, errors.New("shared memory is unavailable: " + c.explain(err, err).Error())
+		return nil, errors.New("shared memory is unavailable: " + c.shortageOr(err, err).Error())
 	}
 
 	// A node's rings number up to the square of its ranks.
@@ -195,7 +195,7 @@ func (c *component) Close() error {
 	c.mu.Unlock()
 	c.goroutines.Wait()
 
-	// A last task may be reading a ring, so they go once the queue has run.
+	// A queued task may still read a ring, so unmap them from the end of the engine's queue.
 	unmapped := make(chan error, 1)
 	c.env.Go(func() {
 		var err error

@@ -43,7 +43,7 @@ func (s *singleCopy) Get(peer int, dst []byte, from btl.Handle, offset int) erro
 	if pid == 0 {
 		return errRefused
 	}
-	return s.note(peer, shmem.ReadProcess(pid, dst, uint64(from)+uint64(offset)))
+	return s.noteResult(peer, shmem.ReadProcess(pid, dst, uint64(from)+uint64(offset)))
 }
 
 func (s *singleCopy) Put(peer int, to btl.Handle, offset int, src []byte) error {
@@ -51,12 +51,12 @@ func (s *singleCopy) Put(peer int, to btl.Handle, offset int, src []byte) error 
 	if pid == 0 {
 		return errRefused
 	}
-	return s.note(peer, shmem.WriteProcess(pid, uint64(to)+uint64(offset), src))
+	return s.noteResult(peer, shmem.WriteProcess(pid, uint64(to)+uint64(offset), src))
 }
 
-// note stops further attempts after a refusal. That is usual in a container, so
+// noteResult stops further attempts after a refusal. That is usual in a container, so
 // it is no cause for a warning.
-func (s *singleCopy) note(peer int, err error) error {
+func (s *singleCopy) noteResult(peer int, err error) error {
 	if err != nil && !sockets.Temporary(err) {
 		s.pids[peer] = 0
 		s.logger.Info("single copy failed; large messages will be copied twice", "peer", peer, "error", err)

@@ -28,8 +28,8 @@ const (
 )
 
 var (
-	errEnded    = errors.New("its process has ended")
-	errStranger = errors.New("it does not know the job's secret")
+	errEnded           = errors.New("its process has ended")
+	errUnauthenticated = errors.New("it does not know the job's secret")
 )
 
 // greeting is the sender's rank, and proof that it knows the job's secret which
@@ -47,7 +47,7 @@ func checkGreeting(secret, packet []byte, to int) (from int, err error) {
 			return from, nil
 		}
 	}
-	return noPeer, errStranger
+	return noPeer, errUnauthenticated
 }
 
 const noPeer = -1
@@ -106,7 +106,7 @@ func (c *component) watch(peer int, socket *net.UnixConn) {
 		case c.ctx.Err() != nil:
 			return
 		case err != nil:
-			c.fail(peer, c.explain(err, errEnded))
+			c.fail(peer, c.shortageOr(err, errEnded))
 			return
 		case n > 1:
 			c.fail(peer, errs.New(errs.ErrArg, "%s", packet[:n]))
@@ -116,8 +116,8 @@ func (c *component) watch(peer int, socket *net.UnixConn) {
 	}
 }
 
-// explain returns the shortage that err stands for, if any, or else other.
-func (c *component) explain(err, other error) error {
+// shortageOr returns the shortage that err stands for, if any, or else other.
+func (c *component) shortageOr(err, other error) error {
 	if shortage := sockets.Shortage(c.env.Rank(), err); shortage != nil {
 		return shortage
 	}

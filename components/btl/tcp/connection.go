@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// connection is one that has yet to become a link.
+// connection is a socket during the handshake, before it becomes a link.
 type connection struct {
 	*net.TCPConn
 	disposed sync.Once

@@ -18,8 +18,8 @@ type connectorConfig struct {
 	// thirdRank returns a third rank, on peer's node if possible and never on this
 	// one, and where it listens. With no such rank there are no addresses.
 	thirdRank func(peer int) (rank int, addresses []netip.AddrPort)
-	// settled is told, once for each peer and on any goroutine, of the
-	// connection or of why there will be none.
+	// settled is called once for each peer, on any goroutine, with the
+	// connection or the reason that there will be none.
 	settled func(outcome)
 }
 
@@ -70,7 +70,7 @@ func (c *connector) close() {
 	c.workers.Wait()
 }
 
-// claim reports whether the caller is the first, and so the one, to settle peer.
+// claim returns true once for each peer. That caller must report the peer's outcome.
 func (c *connector) claim(peer int) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -79,7 +79,7 @@ func (c *connector) claim(peer int) bool {
 	return first
 }
 
-// offer makes conn, whose ends have proved themselves, the pair's connection if
+// offer makes conn, which is authenticated, the pair's connection if
 // there is none yet. The caller still closes conn.
 func (c *connector) offer(conn *connection, peer int) error {
 	claimed, err := c.agree(conn, peer, func() bool { return c.claim(peer) })
@@ -95,7 +95,7 @@ func (c *connector) offer(conn *connection, peer int) error {
 	return nil
 }
 
-// settle ends the search for a peer that the caller has claimed.
+// settle reports the outcome for a peer that the caller has claimed, and stops dialing it.
 func (c *connector) settle(result outcome) {
 	c.settled(result)
 	c.mu.Lock()

@@ -21,10 +21,10 @@ func TestSimultaneousConnects(t *testing.T) {
 		a, b := startRank(t, 0), startRank(t, 1)
 		a.dial(b, b.addresses...)
 		b.dial(a, a.addresses...)
-		greetEachOther(t, a, b)
+		exchangeFrames(t, a, b)
 		a.connector.close()
 		b.connector.close()
-		greetEachOther(t, a, b)
+		exchangeFrames(t, a, b)
 		if len(a.transport.live) != 1 || len(b.transport.live) != 1 || a.failures != nil || b.failures != nil {
 			t.Fatalf("%d and %d connections; failures %v and %v", len(a.transport.live), len(b.transport.live), a.failures, b.failures)
 		}
@@ -40,7 +40,7 @@ func TestDecoysAreSkipped(t *testing.T) {
 		server(t, func(net.Conn) {}),
 		server(t, func(conn net.Conn) { conn.Close() }),
 		server(t, func(conn net.Conn) { _, _ = conn.Write(make([]byte, 200)) }))
-	greetEachOther(t, a, b)
+	exchangeFrames(t, a, b)
 	for _, decoy := range []*rank{wrongRank, wrongJob} {
 		if decoy.transport.poll() {
 			t.Errorf("a decoy was disturbed: links %v", decoy.transport.links)
@@ -85,10 +85,10 @@ func (t *tap) Write(p []byte) (int, error) {
 	return t.ReadWriter.Write(p)
 }
 
-func TestStrangersAreDropped(t *testing.T) {
+func TestUnauthenticatedClientsAreDropped(t *testing.T) {
 	a, b := startRank(t, 0), startRank(t, 1)
 	overheard := &tap{ReadWriter: client(t, a.addresses[0])}
-	if err := b.connector.greet(overheard, 0); err != nil {
+	if err := b.connector.authenticateAsDialer(overheard, 0); err != nil {
 		t.Fatal(err)
 	}
 	if bytes.Contains(overheard.written.Bytes(), b.connector.secret) {
@@ -107,16 +107,16 @@ func TestStrangersAreDropped(t *testing.T) {
 	}
 	for _, impossible := range []int{0, testRanks, -1} {
 		conn := client(t, a.addresses[0])
-		if err := (identity{rank: impossible, secret: b.connector.secret}).greet(conn, 0); err != nil {
+		if err := (identity{rank: impossible, secret: b.connector.secret}).authenticateAsDialer(conn, 0); err != nil {
 			t.Fatal(err)
 		}
 		expectHangUp(t, conn)
 	}
 	if a.transport.poll() {
-		t.Fatalf("a stranger was taken for a peer: links %v", a.transport.links)
+		t.Fatalf("an unauthenticated client was taken for a peer: links %v", a.transport.links)
 	}
 	b.dial(a)
-	greetEachOther(t, a, b)
+	exchangeFrames(t, a, b)
 }
 
 func TestSilentClientTimesOut(t *testing.T) {
@@ -131,7 +131,7 @@ func TestSilentCrowdDoesNotKeepPeersOut(t *testing.T) {
 		crowd[i] = client(t, a.addresses[0])
 	}
 	b.dial(a)
-	greetEachOther(t, a, b)
+	exchangeFrames(t, a, b)
 	for _, conn := range crowd[:20] {
 		expectHangUp(t, conn)
 	}
@@ -148,7 +148,7 @@ func TestPeerThatWasThrownOutDialsAgain(t *testing.T) {
 		b.connector.admit(newConnection(conn))
 	})
 	a.connector.connect(1, []netip.AddrPort{address})
-	greetEachOther(t, a, b)
+	exchangeFrames(t, a, b)
 }
 
 func TestIPv6(t *testing.T) {

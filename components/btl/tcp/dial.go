@@ -33,7 +33,7 @@ type preference int
 const (
 	sharedNetwork preference = iota
 	routed
-	alsoOurs // on another node, as docker0's is: it leads back to this host
+	duplicateOfLocal // on another node, as docker0's is: it leads back to this host
 )
 
 type candidate struct {
@@ -51,7 +51,7 @@ func rankCandidates(addresses []netip.AddrPort, local []localAddress, sameNode b
 		c := candidate{address: a, preference: routed}
 		for _, l := range local {
 			if l.prefix.Addr() == a.Addr() && !sameNode {
-				c.preference = alsoOurs
+				c.preference = duplicateOfLocal
 				break
 			}
 			if l.prefix.Contains(a.Addr()) {
@@ -75,7 +75,7 @@ func throughEachInterface(a netip.AddrPort, local []localAddress) []candidate {
 	return candidates
 }
 
-// connect starts looking for peer at its addresses, unless it is settled.
+// connect starts dialing peer's addresses, unless it already has an outcome.
 func (c *connector) connect(peer int, addresses []netip.AddrPort) {
 	c.spawn(func() {
 		ctx, stop := context.WithCancel(c.ctx)
@@ -102,23 +102,23 @@ func (c *connector) tryAll(ctx context.Context, peer int, candidates []candidate
 		ctx, stop = context.WithTimeout(ctx, c.connectTimeout)
 		defer stop()
 	}
-	reaching, giveUp := context.WithCancel(ctx)
+	hostCtx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 
-	faults := make([]error, len(candidates))
+	failures := make([]error, len(candidates))
 	var tries sync.WaitGroup
 	for i, candidate := range candidates {
 		finished := make(chan struct{})
 		tries.Go(func() {
 			defer close(finished)
-			err := c.tryAddress(ctx, reaching, peer, candidate.address)
-			if errors.Is(err, syscall.ECONNREFUSED) && candidate.preference != alsoOurs {
+			err := c.tryAddress(ctx, hostCtx, peer, candidate.address)
+			if errors.Is(err, syscall.ECONNREFUSED) && candidate.preference != duplicateOfLocal {
 				c.spawn(func() {
-					c.confirmRefusal(reaching, peer, candidate.address.Addr())
+					c.confirmRefusal(hostCtx, peer, candidate.address.Addr())
 					giveUp()
 				})
 			}
-			faults[i] = err
+			failures[i] = err
 		})
 		select {
 		case <-finished:
@@ -126,8 +126,8 @@ func (c *connector) tryAll(ctx context.Context, peer int, candidates []candidate
 		}
 	}
 	tries.Wait()
-	texts := make([]string, len(faults))
-	for i, err := range faults {
+	texts := make([]string, len(failures))
+	for i, err := range failures {
 		if shortage := sockets.Shortage(c.rank, err); shortage != nil {
 			return shortage
 		}
@@ -136,16 +136,16 @@ func (c *connector) tryAll(ctx context.Context, peer int, candidates []candidate
 	return fmt.Errorf("cannot connect over tcp (%s)", strings.Join(texts, "; "))
 }
 
-// tryAddress tries one address. reaching bounds the wait for its host, and ctx the
+// tryAddress tries one address. hostCtx bounds the wait for its host, and ctx the
 // wait for the process.
-func (c *connector) tryAddress(ctx, reaching context.Context, peer int, address netip.AddrPort) error {
+func (c *connector) tryAddress(ctx, hostCtx context.Context, peer int, address netip.AddrPort) error {
 	for try, backoff := 0, 10*time.Millisecond; ; try, backoff = try+1, min(2*backoff, time.Second) {
-		conn, err := c.dial(reaching, peer, address)
+		conn, err := c.dial(hostCtx, peer, address)
 		if err != nil {
 			return err
 		}
-		err = c.introduce(ctx, conn, peer)
-		if err == nil || errors.Is(err, errStranger) || errors.Is(err, syscall.ETIMEDOUT) || try == redials {
+		err = c.handshake(ctx, conn, peer)
+		if err == nil || errors.Is(err, errUnauthenticated) || errors.Is(err, syscall.ETIMEDOUT) || try == redials {
 			return err
 		}
 		if !pause(ctx, backoff) {
@@ -156,7 +156,7 @@ func (c *connector) tryAddress(ctx, reaching context.Context, peer int, address 
 
 var errNoAnswer = errors.New("no answer from the host")
 
-// dial connects to address, trying again after what may pass. Its error is the last
+// dial connects to address, retrying temporary failures. Its error is the last
 // errno, or errNoAnswer.
 func (c *connector) dial(ctx context.Context, peer int, address netip.AddrPort) (*connection, error) {
 	// On this node, silence can only mean that the peer's queue of connections is full.
@@ -166,13 +166,13 @@ func (c *connector) dial(ctx context.Context, peer int, address netip.AddrPort) 
 	}
 	dialer := net.Dialer{Timeout: c.peerTimeout, Control: c.control, KeepAliveConfig: c.keepAlive()}
 	var conn net.Conn
-	var fault error
+	var failure error
 	try := func() (err error) {
 		conn, err = dialer.DialContext(ctx, "tcp", address.String())
 		if errno, ok := errors.AsType[syscall.Errno](err); ok {
-			fault = errno
-		} else if fault == nil || ctx.Err() == nil {
-			fault = errNoAnswer
+			failure = errno
+		} else if failure == nil || ctx.Err() == nil {
+			failure = errNoAnswer
 		}
 		return err
 	}
@@ -180,22 +180,22 @@ func (c *connector) dial(ctx context.Context, peer int, address netip.AddrPort) 
 	for start := time.Now(); sockets.Retry(ctx, c.peerTimeout, try) != nil; {
 		var timeout time.Duration
 		switch {
-		case errors.Is(fault, errNoAnswer), errors.Is(fault, syscall.ETIMEDOUT):
+		case errors.Is(failure, errNoAnswer), errors.Is(failure, syscall.ETIMEDOUT):
 			timeout = silenceTimeout
-		case slices.Contains(routeErrors, fault):
+		case slices.Contains(routeErrors, failure):
 			timeout = min(c.routeTimeout, cmp.Or(c.peerTimeout, c.routeTimeout))
 		}
 		if time.Since(start) >= timeout || !pause(ctx, redialDelay) {
-			return nil, fault
+			return nil, failure
 		}
 	}
 	return newConnection(conn), nil
 }
 
-// routeErrors pass when a link comes up or a queue drains, but more often are final.
+// routeErrors clear when a link comes up or a queue drains, but more often are final.
 var routeErrors = []error{syscall.ENETUNREACH, syscall.EHOSTUNREACH, syscall.ENETDOWN, syscall.EHOSTDOWN, syscall.ECONNRESET}
 
-func (c *connector) introduce(ctx context.Context, conn *connection, peer int) error {
+func (c *connector) handshake(ctx context.Context, conn *connection, peer int) error {
 	defer sockets.Hold(ctx, conn)()
 	if c.peerTimeout > 0 {
 		slow := time.AfterFunc(c.peerTimeout, func() {
@@ -203,7 +203,7 @@ func (c *connector) introduce(ctx context.Context, conn *connection, peer int) e
 		})
 		defer slow.Stop()
 	}
-	if err := c.greet(conn, peer); err != nil {
+	if err := c.authenticateAsDialer(conn, peer); err != nil {
 		return err
 	}
 	return c.offer(conn, peer)

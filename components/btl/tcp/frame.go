@@ -34,8 +34,8 @@ type decoder struct {
 
 	header btl.Header
 	buffer []byte // the start of a frame that will fit here
-	// A payload too long for buffer is gathered in long, whose capacity is its
-	// place with the receiver, or else a part of spare.
+	// A payload too long for buffer is collected in long, which is the memory
+	// from Receiver.Place, or else a part of spare.
 	long, spare []byte
 }
 
@@ -98,7 +98,7 @@ func (d *decoder) advanceLong(n int) {
 	d.long, d.spare = nil, nil
 }
 
-// spares hold long payloads that have no place yet. A rank's connections share
+// spares hold long payloads for which Receiver.Place has no memory. A rank's connections share
 // them, so that memory does not grow with the number of peers.
 type spares [][]byte
 

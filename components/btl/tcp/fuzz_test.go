@@ -60,7 +60,7 @@ func FuzzHandshakeAcceptor(f *testing.F) {
 			proof, forged = damage(fuzzed.proof(roleDialer, fuzzed.rank, hello, heard[:nonceBytes]), mask)
 			return proof
 		}}
-		peer, err := fuzzed.challenge(conn)
+		peer, err := fuzzed.authenticateAsAcceptor(conn)
 		want := -1
 		for rank := range testRanks {
 			if len(hello) == helloBytes && bytes.HasPrefix(hello, helloFrom(uint32(rank))[:len(magic)+4]) && rank != fuzzed.rank && !forged {
@@ -87,7 +87,7 @@ func FuzzHandshakeDialer(f *testing.F) {
 			genuine = genuine && !forged && int(length) >= len(reply)
 			return reply[:min(len(reply), int(length))]
 		}}
-		err := fuzzed.greet(conn, peer)
+		err := fuzzed.authenticateAsDialer(conn, peer)
 		if proved := conn.heard.Len() > helloBytes; genuine != (err == nil) || genuine != proved {
 			t.Fatalf("the reply is genuine: %v; the dialer gave its proof: %v; error %v", genuine, proved, err)
 		}

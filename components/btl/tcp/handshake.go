@@ -25,7 +25,7 @@ import (
 //	higher → ready: it will not hang up
 //	lower  → keep or drop
 //
-// In place of its word, an acceptor that cannot keep the connection sends refuse, a
+// Instead of either, an acceptor that cannot keep the connection sends refuse, a
 // byte for the length of its reason, and that text.
 const (
 	magic      = "mica/tcp/1\r\n"
@@ -38,8 +38,8 @@ const (
 )
 
 var (
-	errStranger  = errors.New("another program or rank answers there")
-	errRedundant = errors.New("the peer kept another connection")
+	errUnauthenticated = errors.New("another program or rank answers there")
+	errRedundant       = errors.New("the peer kept another connection")
 )
 
 // identity is a rank's place in its job.
@@ -68,8 +68,8 @@ func readBytes(r io.Reader, n int) ([]byte, error) {
 	return b, err
 }
 
-// greet is the dialer's side of the proof.
-func (id identity) greet(conn io.ReadWriter, peer int) error {
+// authenticateAsDialer is the dialer's side of the proof.
+func (id identity) authenticateAsDialer(conn io.ReadWriter, peer int) error {
 	hello := append(binary.LittleEndian.AppendUint32([]byte(magic), uint32(id.rank)), newNonce()...)
 	if _, err := conn.Write(hello); err != nil {
 		return err
@@ -80,22 +80,22 @@ func (id identity) greet(conn io.ReadWriter, peer int) error {
 	}
 	nonce, proof := reply[:nonceBytes], reply[nonceBytes:]
 	if !hmac.Equal(proof, id.proof(roleAcceptor, peer, hello, nonce)) {
-		return errStranger
+		return errUnauthenticated
 	}
 	_, err = conn.Write(id.proof(roleDialer, peer, hello, nonce))
 	return err
 }
 
-// challenge is the acceptor's side of the proof, and returns the dialer's rank.
+// authenticateAsAcceptor is the acceptor's side of the proof, and returns the dialer's rank.
 // It answers any well-formed hello, so that a rank which has dialed the wrong
 // address learns so at once.
-func (id identity) challenge(conn io.ReadWriter) (peer int, err error) {
+func (id identity) authenticateAsAcceptor(conn io.ReadWriter) (peer int, err error) {
 	hello, err := readBytes(conn, helloBytes)
 	if err != nil {
 		return 0, err
 	}
 	if string(hello[:len(magic)]) != magic {
-		return 0, errStranger
+		return 0, errUnauthenticated
 	}
 	nonce := newNonce()
 	if _, err := conn.Write(append(nonce, id.proof(roleAcceptor, id.rank, hello, nonce)...)); err != nil {
@@ -107,12 +107,12 @@ func (id identity) challenge(conn io.ReadWriter) (peer int, err error) {
 	}
 	peer = int(binary.LittleEndian.Uint32(hello[len(magic):]))
 	if !hmac.Equal(proof, id.proof(roleDialer, id.rank, hello, nonce)) || uint(peer) >= uint(id.size) || peer == id.rank {
-		return 0, errStranger
+		return 0, errUnauthenticated
 	}
 	return peer, nil
 }
 
-// agree settles whether conn is the pair's connection. claim succeeds only once
+// agree decides whether conn is the pair's connection. claim succeeds only once
 // for each peer; if it did here, claimed is true even beside an error.
 func (id identity) agree(conn io.ReadWriter, peer int, claim func() bool) (claimed bool, err error) {
 	if id.rank > peer {

@@ -92,7 +92,7 @@ func convey(t *testing.T, from, to *rank, frames []frame) {
 	}
 }
 
-func greetEachOther(t *testing.T, a, b *rank) {
+func exchangeFrames(t *testing.T, a, b *rank) {
 	t.Helper()
 	convey(t, a, b, []frame{{peer: a.connector.rank, payload: []byte("there")}})
 	convey(t, b, a, []frame{{peer: b.connector.rank, payload: []byte("and back")}})

@@ -82,15 +82,15 @@ func (s *settings) localAddresses(oneNode bool) ([]localAddress, error) {
 	if chosen := chooseAddresses(all, include, exclude); len(chosen) > 0 {
 		return chosen, nil
 	}
-	culprit := s.include
+	list := s.include
 	if include.empty() {
-		culprit = s.exclude
+		list = s.exclude
 	}
-	if culprit.Get().empty() {
+	if list.Get().empty() {
 		return nil, fmt.Errorf("the job has several nodes, but this host has only the addresses %v", all)
 	}
 	return nil, errs.New(errs.ErrArg, "%s=%s (from %s) leaves no address to listen on; this host has %v",
-		culprit.Name(), strings.Join(culprit.Get().words, ","), culprit.Source(nil), all)
+		list.Name(), strings.Join(list.Get().words, ","), list.Source(nil), all)
 }
 
 // deviceAddress is an address on the interface of that index.

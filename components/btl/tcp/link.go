@@ -18,7 +18,7 @@ const (
 
 var errHungUp = errors.New("it closed its tcp connection")
 
-// link is the connection with one peer. It belongs to the engine.
+// link is the connection with one peer. It is used only inside the engine.
 type link struct {
 	transport *transport
 	socket    socket
@@ -28,14 +28,14 @@ type link struct {
 
 	out    []byte // taken, but not yet written
 	queued bool   // listed in transport.unflushed
-	// A frame is begun once its prefix is in out, if its payload is not to be
-	// copied there. written is how much of that payload the kernel has.
+	// begun means that a frame's prefix is in out, and that its payload goes to the
+	// kernel directly. written is how much of that payload the kernel has.
 	begun   bool
 	written int
 	refused bool // Send will be called again, and needs room in the socket
 
-	remote  bool
-	suspect bool // the host owed an answer at the last look
+	remote        bool
+	wasUnanswered bool // at the watchdog's last check
 }
 
 func (l *link) connected() bool { return l.socket != noSocket }
@@ -90,7 +90,7 @@ func (l *link) write(tail []byte) int {
 		}
 		return 0
 	}
-	l.transport.moved = true
+	l.transport.progressed = true
 	fromOut := min(n, len(l.out))
 	l.out = append(l.out[:0], l.out[fromOut:]...)
 	return n - fromOut
@@ -116,7 +116,7 @@ func (l *link) receive() (more bool) {
 			l.transport.markFailed(l, errHungUp)
 			return false
 		}
-		l.transport.moved = true
+		l.transport.progressed = true
 		l.transport.noteRead()
 		if err := l.in.advance(n); err != nil {
 			l.transport.markFailed(l, err)

@@ -75,7 +75,7 @@ func (c *connector) accepted(accepted net.Conn) {
 func (c *connector) admit(conn *connection) {
 	defer sockets.Hold(c.ctx, conn)()
 	_ = conn.SetDeadline(time.Now().Add(c.admitTimeout)) // fails only if closed, as the read then does
-	peer, err := c.challenge(conn)
+	peer, err := c.authenticateAsAcceptor(conn)
 	c.pending.remove(conn)
 	if err == nil {
 		_ = conn.SetDeadline(time.Time{})
@@ -87,10 +87,10 @@ func (c *connector) admit(conn *connection) {
 }
 
 // refuse gives up on the peer that dialed conn, unless the pair has another
-// connection, and tells it why, so that it takes this rank for alive.
+// connection, and tells it why, so that it does not count this rank as dead.
 func (c *connector) refuse(conn net.Conn, shortage error) {
 	_ = conn.SetDeadline(time.Now().Add(c.admitTimeout)) // fails only if closed, as the read then does
-	peer, err := c.challenge(conn)
+	peer, err := c.authenticateAsAcceptor(conn)
 	if err != nil || !c.claim(peer) {
 		return
 	}

@@ -15,10 +15,10 @@ type options struct {
 	portsV4, portsV6                    portRange
 	sendBufferBytes, receiveBufferBytes int
 	peerTimeout, connectTimeout         time.Duration
-	// admitTimeout is how long a client may take to prove that it is a peer.
+	// admitTimeout is how long a client may take to authenticate.
 	admitTimeout time.Duration
 	// refusalTimeout is how long a peer's silent addresses are tried after a refusal
-	// that may be a firewall's.
+	// that may come from a firewall.
 	refusalTimeout time.Duration
 	// routeTimeout is how long an address is tried that has no route, or resets.
 	routeTimeout time.Duration

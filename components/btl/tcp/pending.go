@@ -15,7 +15,7 @@ const (
 	pendingGrace = 50 * time.Millisecond
 )
 
-// pendingSet bounds the clients that have yet to prove themselves. When it is full
+// pendingSet bounds the clients that are not yet authenticated. When it is full
 // the oldest is dropped, so silent clients cannot keep a peer out.
 type pendingSet struct {
 	removed chan struct{}

@@ -10,9 +10,9 @@ import (
 	"github.com/mica-mpi/mica/framework/btl/sockets"
 )
 
-// A refused connection usually means a dead peer. But it may be a firewall's
-// doing, while another of the peer's addresses works and is only slow. If a third
-// rank answers on the network that refused, no firewall keeps the job off it.
+// A refused connection usually means a dead peer. But it may come from a
+// firewall, while another of the peer's addresses works and is only slow. If a third
+// rank answers on the network that refused, no firewall blocks that network.
 
 // refusalGrace is how long a peer's silent addresses are tried in any case, once
 // another has refused.
@@ -40,7 +40,7 @@ func (c *connector) thirdRankAnswers(ctx context.Context, peer int, refused neti
 		return false
 	}
 	defer sockets.Hold(ctx, conn)()
-	return c.greet(conn, thirdRank) == nil
+	return c.authenticateAsDialer(conn, thirdRank) == nil
 }
 
 // sameNetwork knows the extent of this host's networks only.

@@ -51,7 +51,7 @@ func TestConfirmedRefusalEndsTheSearch(t *testing.T) {
 		t.Errorf("the cause is %q", got)
 	}
 	thirdRank.dial(a)
-	greetEachOther(t, a, thirdRank)
+	exchangeFrames(t, a, thirdRank)
 }
 
 func TestOnlyARankOnThatNetworkConfirms(t *testing.T) {

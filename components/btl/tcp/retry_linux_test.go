@@ -23,7 +23,7 @@ func TestFullQueueOnThisNodeOutlastsThePeerTimeout(t *testing.T) {
 		}
 	})
 	defer listener.Close()
-	greetEachOther(t, a, b)
+	exchangeFrames(t, a, b)
 }
 
 func TestLinksWorkWithoutEpoll(t *testing.T) {
@@ -33,7 +33,7 @@ func TestLinksWorkWithoutEpoll(t *testing.T) {
 	for number := 1; number <= fewLinks+2; number++ {
 		peer := startRank(t, number)
 		hub.dial(peer)
-		greetEachOther(t, hub, peer)
+		exchangeFrames(t, hub, peer)
 	}
 }
 

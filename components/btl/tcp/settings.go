@@ -49,11 +49,11 @@ func (s *settings) RegisterParams(r *params.Registrar) {
 	}, 10*time.Minute)
 }
 
-// options reads the parameters. sideBySide means that every peer is on this node,
+// options reads the parameters. localWithOwnCores means that every peer is on this node,
 // with a core of its own.
-func (s *settings) options(sideBySide bool) options {
+func (s *settings) options(localWithOwnCores bool) options {
 	sendBufferBytes := s.sendBuffer.Get()
-	if sideBySide && s.sendBuffer.IsDefault(nil) {
+	if localWithOwnCores && s.sendBuffer.IsDefault(nil) {
 		sendBufferBytes = cachedSendBufferBytes
 	}
 	return options{

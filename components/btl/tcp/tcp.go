@@ -1,7 +1,7 @@
 // Package tcp is the btl that reaches any rank with an IP address.
 //
 // It has two halves. The connector runs on goroutines of its own: it listens,
-// dials, checks that both ends know the job's secret, and settles on one
+// dials, checks that both ends know the job's secret, and picks one
 // connection for each pair of ranks. The transport runs inside the progress
 // engine, where it reads and writes those sockets directly. Go's poller never
 // sees an established connection, or each packet would wake a thread.
@@ -49,8 +49,8 @@ func (c *component) Init(env *framework.Env, r btl.Receiver) (*btl.Module, error
 		return nil, err
 	}
 	c.env, c.process = env, framework.Shared[process](env)
-	// A job that other btls serve never polls this one. The first news may come from
-	// under a lock, so it enters the engine on another goroutine.
+	// A job that other btls serve never polls this one. The first wake-up may come
+	// from under a lock, so it enters the engine on another goroutine.
 	var inUse bool
 	startPolling := sync.OnceFunc(func() {
 		go env.Go(func() {
@@ -109,7 +109,7 @@ func (c *component) advertise() error {
 	return err
 }
 
-// lookup returns the way to learn where peer listens, or nil if it has no tcp.
+// lookup returns a function that gives peer's addresses, or nil if it has no tcp.
 func (c *component) lookup(peer int) listenFunc {
 	if c.process != nil {
 		value, _ := c.process.listeners.Load(peer)

@@ -17,7 +17,7 @@ import (
 // it is cheaper to ask the kernel which are ready.
 const fewLinks = 2
 
-// transport moves frames over a rank's links. But for settle and close, its
+// transport moves frames over a rank's links. Except for settle and close, its
 // methods run inside the engine.
 type transport struct {
 	receiver    btl.Receiver
@@ -26,20 +26,20 @@ type transport struct {
 	// shows the race detector that a write precedes the read of its bytes.
 	traffic *atomic.Uint64
 
-	links     map[int]*link
-	live      []*link // connected; replaced when one goes, since a poll may be ranging over it
-	unflushed []*link
-	failed    []*link // failed, and not yet reported
-	readiness readiness
-	readEach  bool // readiness lacks some links
-	spares    spares
-	moved     bool // this poll has done something
-	watchdog  *time.Timer
+	links      map[int]*link
+	live       []*link // connected; replaced when one goes, since a poll may be ranging over it
+	unflushed  []*link
+	failed     []*link // failed, and not yet reported
+	readiness  readiness
+	readEach   bool // readiness lacks some links
+	spares     spares
+	progressed bool // this poll has done something
+	watchdog   *time.Timer
 
-	wake  func()
-	news  atomic.Bool
-	mu    sync.Mutex
-	inbox []func() // from other goroutines, for the next poll to run
+	wake        func()
+	inboxFilled atomic.Bool
+	mu          sync.Mutex
+	inbox       []func() // from other goroutines, for the next poll to run
 }
 
 func newTransport(r btl.Receiver, wake func(), peerTimeout time.Duration) *transport {
@@ -58,7 +58,7 @@ func (t *transport) link(peer int) *link {
 func (t *transport) post(f func()) {
 	t.mu.Lock()
 	t.inbox = append(t.inbox, f)
-	t.news.Store(true)
+	t.inboxFilled.Store(true)
 	t.mu.Unlock()
 	t.wake()
 }
@@ -67,7 +67,7 @@ func (t *transport) runInbox() {
 	t.mu.Lock()
 	inbox := t.inbox
 	t.inbox = nil
-	t.news.Store(false)
+	t.inboxFilled.Store(false)
 	t.mu.Unlock()
 	for _, f := range inbox {
 		f()
@@ -75,10 +75,10 @@ func (t *transport) runInbox() {
 }
 
 // settle takes a connector's outcome, on any goroutine.
-func (t *transport) settle(o outcome) { t.post(func() { t.adopt(o) }) }
+func (t *transport) settle(o outcome) { t.post(func() { t.applyOutcome(o) }) }
 
-func (t *transport) adopt(o outcome) {
-	t.moved = true
+func (t *transport) applyOutcome(o outcome) {
+	t.progressed = true
 	l := t.link(o.peer)
 	if o.err != nil {
 		t.markFailed(l, o.err)
@@ -90,13 +90,13 @@ func (t *transport) adopt(o outcome) {
 	if l.remote && t.peerTimeout > 0 {
 		t.watchHost(l)
 	}
-	// Without a descriptor or memory for the kernel's help, reading each link still works.
+	// If epoll or kqueue is unavailable, fall back to reading every link.
 	t.readEach = len(t.live) <= fewLinks || t.readiness.cover(t.live) != nil
 }
 
 func (t *transport) poll() (worked bool) {
-	t.moved = false
-	if t.news.Load() {
+	t.progressed = false
+	if t.inboxFilled.Load() {
 		t.runInbox()
 	}
 	if len(t.unflushed) > 0 {
@@ -114,7 +114,7 @@ func (t *transport) poll() (worked bool) {
 		t.failed = t.failed[1:]
 		t.report(l)
 	}
-	return t.moved
+	return t.progressed
 }
 
 func (t *transport) flush() {
@@ -133,14 +133,14 @@ func (t *transport) arm(watch func(fd int, writable bool)) {
 	}
 }
 
-// markFailed has a poll report that l has failed. The first cause stands.
+// markFailed queues l's failure for a poll to report. Only the first cause is kept.
 func (t *transport) markFailed(l *link, cause error) {
 	if l.err != nil {
 		return
 	}
 	if errno, ok := errors.AsType[syscall.Errno](cause); ok && !errors.Is(cause, errs.ErrArg) {
 		if cause = fmt.Errorf("its tcp connection broke: %w", cause); errno == syscall.ETIMEDOUT || errno == syscall.EHOSTUNREACH {
-			cause = t.vanished()
+			cause = t.hostTimeoutError()
 		}
 	}
 	l.err = cause
@@ -148,7 +148,7 @@ func (t *transport) markFailed(l *link, cause error) {
 	t.wake()
 }
 
-func (t *transport) vanished() error {
+func (t *transport) hostTimeoutError() error {
 	return fmt.Errorf("its host has stopped answering over tcp (btl_tcp_peer_timeout=%v)", t.peerTimeout)
 }
 
@@ -157,7 +157,7 @@ func (t *transport) report(l *link) {
 		more = l.receive()
 	}
 	t.disconnect(l)
-	t.moved = true
+	t.progressed = true
 	t.receiver.Fail(l.in.peer, l.err)
 }
 

@@ -15,7 +15,7 @@ func connectedPair(t *testing.T, changes ...func(*connectorConfig)) (a, b *rank)
 	t.Helper()
 	a, b = startRank(t, 0, changes...), startRank(t, 1, changes...)
 	a.dial(b)
-	greetEachOther(t, a, b)
+	exchangeFrames(t, a, b)
 	return a, b
 }
 
@@ -97,7 +97,7 @@ func TestPeersComeAndGo(t *testing.T) {
 	var peers []*rank
 	greetAll := func() {
 		for _, peer := range peers {
-			greetEachOther(t, hub, peer)
+			exchangeFrames(t, hub, peer)
 		}
 	}
 	for _, numbers := range [][]int{{0, 1, 2, 4}, {5, 6, 7}} {

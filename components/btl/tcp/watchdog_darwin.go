@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// watchHost has l fail if its host vanishes with data outstanding. Keepalive covers
+// watchHost makes l fail if its host stops answering with data outstanding. Keepalive covers
 // an idle connection.
 func (t *transport) watchHost(l *link) {
 	seconds := min(math.Ceil(t.peerTimeout.Seconds()), math.MaxInt32/1000)

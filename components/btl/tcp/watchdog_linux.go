@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Keepalive finds a vanished host only while a connection is idle. With data
+// Keepalive detects a dead host only while a connection is idle. With data
 // outstanding, TCP_USER_TIMEOUT would, but it also ends a connection whose live
 // peer merely does not read, as one stopped in a debugger. So the watchdog asks
 // the kernel instead whether the host still answers.
@@ -15,7 +15,7 @@ import (
 // from Linux 6.15 on. Without it the cap is two minutes.
 const tcpRTOMaxMS = 44
 
-// watchHost has l fail if its host vanishes.
+// watchHost makes l fail if its host stops answering.
 func (t *transport) watchHost(l *link) {
 	period := max(t.peerTimeout/8, 100*time.Millisecond)
 	longestPause := min(max(t.peerTimeout/4, time.Second), 2*time.Minute)
@@ -40,19 +40,19 @@ func (t *transport) checkHosts() {
 		if err != nil {
 			continue
 		}
-		// It takes two looks, since the first may fall within a round trip.
-		owes, silence := unanswered(info)
-		if owes && l.suspect && silence >= t.peerTimeout {
-			t.markFailed(l, t.vanished())
+		// It takes two checks, since the first may fall within a round trip.
+		outstanding, silence := unanswered(info)
+		if outstanding && l.wasUnanswered && silence >= t.peerTimeout {
+			t.markFailed(l, t.hostTimeoutError())
 		}
-		l.suspect = owes
+		l.wasUnanswered = outstanding
 	}
 }
 
 // unanswered reports whether the host has left data or repeated probes unanswered, and
 // how long ago it was last heard.
-func unanswered(info *unix.TCPInfo) (owes bool, silence time.Duration) {
+func unanswered(info *unix.TCPInfo) (outstanding bool, silence time.Duration) {
 	heardMS := min(info.Last_ack_recv, info.Last_data_recv)
-	owes = info.Probes >= 2 || info.Unacked > 0 && info.Last_data_sent < heardMS
-	return owes, time.Duration(heardMS) * time.Millisecond
+	outstanding = info.Probes >= 2 || info.Unacked > 0 && info.Last_data_sent < heardMS
+	return outstanding, time.Duration(heardMS) * time.Millisecond
 }

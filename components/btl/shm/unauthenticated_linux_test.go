@@ -99,7 +99,7 @@ func tradeWithEveryRank(world *mpi.Comm) error {
 	return nil
 }
 
-func TestStrangersDisturbNothing(t *testing.T) {
+func TestUnauthenticatedClientsDisturbNothing(t *testing.T) {
 	// The silent client stays connected through Finalize, which must not wait for it.
 	var silent *net.UnixConn
 	job := testjob.Job{Ranks: 4, Params: []string{"btl=shm"}, Timeout: 50 * time.Second}
