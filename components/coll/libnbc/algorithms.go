@@ -73,11 +73,13 @@ var defaults = map[coll.Operation][]row{
 	coll.Allgather: {
 		{4, all, allgatherLinear},
 		{all, 512 * kib, allgatherDoubling},
+		{9, all, allgatherLinear},
+		{all, 8 * kib, allgatherBruck},
 		{all, all, allgatherLinear},
 	},
 	coll.Allgatherv: {
 		{9, all, allgatherLinear},
-		{all, 64 * kib, named("bruck", algorithm.AllgatherBruck)},
+		{all, 64 * kib, allgatherBruck},
 		{all, all, named("ring", algorithm.AllgatherRing)},
 	},
 	coll.Allreduce: {
@@ -139,6 +141,7 @@ var defaults = map[coll.Operation][]row{
 }
 
 var (
+	allgatherBruck    = named("bruck", algorithm.AllgatherBruck)
 	alltoallLinear    = named("linear", algorithm.AlltoallLinear)
 	barrierBruck      = named("bruck", algorithm.BarrierBruck)
 	gatherLinear      = named("linear", algorithm.GatherLinear)

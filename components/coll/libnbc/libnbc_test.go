@@ -198,6 +198,20 @@ func TestLargeAllreduceIsBandwidthOptimal(t *testing.T) {
 	}
 }
 
+// The linear algorithm would take a message for every pair of ranks.
+func TestManyRanksAllgatherSmallBlocksInFewRounds(t *testing.T) {
+	const ranks = 11
+	log := logOf(t, ranks, nil, func(c *mpi.Comm) error {
+		got := make([]int, ranks)
+		err := mpi.WaitAll(c.Iallgather(mpi.Slice([]int{10 * c.Rank()}), mpi.Slice(got)))
+		if err == nil && !slices.Equal(got, []int{0, 10, 20, 30, 40, 50, 60, 70, 80, 90, 100}) {
+			return fmt.Errorf("got %v", got)
+		}
+		return err
+	})
+	expectTimes(t, log, "algorithm=bruck origin=default", ranks)
+}
+
 func TestFallbackSaysWhy(t *testing.T) {
 	log := logOf(t, 3, mpi.Info{"iallgather_algorithm": "recursive_doubling"}, func(c *mpi.Comm) error {
 		return mpi.WaitAll(c.Iallgather(mpi.InPlace, mpi.Slice(make([]int32, 3))))
