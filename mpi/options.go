@@ -62,7 +62,7 @@ func WithComponents(components ...framework.Registration) Option {
 	})
 }
 
-func gather(opts []Option) session.Options {
+func collectOptions(opts []Option) session.Options {
 	options := session.Options{Sources: params.Sources{Args: os.Args[min(1, len(os.Args)):], Environ: os.Environ()}}
 	for _, opt := range opts {
 		if apply := *(*opaque.Box[func(*session.Options)])(&opt).Open(); apply != nil {

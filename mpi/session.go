@@ -41,7 +41,7 @@ var errNilBody = errs.New(errs.ErrArg, "mpi: the body is nil")
 // start-up fails, or body returns an error, panics or exits its goroutine, Main
 // prints why and aborts the whole job with status 1.
 func Main(body func(world *Comm) error, opts ...Option) {
-	rank, err := session.StartProcess(gather(opts))
+	rank, err := session.StartProcess(collectOptions(opts))
 	if err == nil && body == nil {
 		err = errNilBody
 	}
@@ -63,7 +63,7 @@ func Run(ranks int, body func(world *Comm) error, opts ...Option) error {
 	if body == nil {
 		return errNilBody
 	}
-	return session.RunGoroutines(ranks, gather(opts), func(rank *session.Session) error {
+	return session.RunGoroutines(ranks, collectOptions(opts), func(rank *session.Session) error {
 		return newSession(rank).run(body)
 	})
 }
@@ -79,7 +79,7 @@ func (s *Session) run(body func(*Comm) error) error {
 // itself. It must call Finalize, and should call [Comm.Abort] if it cannot go on.
 // A launched process gets one session.
 func Init(opts ...Option) (*Session, error) {
-	rank, err := session.StartProcess(gather(opts))
+	rank, err := session.StartProcess(collectOptions(opts))
 	if err != nil {
 		return nil, startError(err)
 	}
