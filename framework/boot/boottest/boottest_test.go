@@ -82,7 +82,7 @@ func (j leaks) Finalize() error {
 }
 
 func (j abortsWell) Abort(int) {
-	_ = j.Job.Finalize()
+	_ = j.Finalize()
 	os.Exit(0)
 }
 
