@@ -59,8 +59,8 @@ func (m *Matcher) onFinalizing(p *remote, _ *btl.Header, _ []byte) (valid bool) 
 	return true
 }
 
-// scheduleCheck is called as the engine is about to sleep.
-func (m *Matcher) scheduleCheck() {
+// scheduleWaitCheck is called as the engine is about to sleep.
+func (m *Matcher) scheduleWaitCheck() {
 	// No rank of an intercommunicator's other group need be connected yet.
 	if m.dead != nil || !m.watch.anyPeer && (m.contexts.inter == 0 || m.wildPosted == 0) {
 		return

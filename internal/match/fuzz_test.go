@@ -174,7 +174,7 @@ func (r *fuzzedRank) deliver(f *scriptedFrame) {
 // settle does what the engine would before the next frame, and notes what has completed.
 func (r *fuzzedRank) settle() {
 	r.engine.Do(func() {
-		r.matcher.scheduleCheck()
+		r.matcher.beforeSleep()
 		r.engine.PollInside()
 	})
 	for _, p := range r.posts {

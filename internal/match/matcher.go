@@ -91,17 +91,16 @@ func New(config Config) *Matcher {
 	m.failures.endFailed.Run = m.endFailedCalls
 	m.handleFrames()
 	m.peers.Observe(peer.Observer{Added: m.onPeerAdded, Failed: m.onPeerFailed})
-	m.engine.Add(&progress.Source{
-		Poll:   m.runIdleChecks,
-		Needed: &m.idleCheckDue,
-		Arm: func(func(int, bool)) {
-			m.scheduleCheck()
-			m.scheduleConflictCheck()
-			m.idleCheckDue = m.watch.checkDue || m.conflicts.due
-			m.clearLines()
-		},
-	})
+	m.engine.Add(&progress.Source{Poll: m.runIdleChecks, Needed: &m.idleCheckDue, Arm: func(func(int, bool)) { m.beforeSleep() }})
 	return m
+}
+
+// beforeSleep schedules the checks that only an idle rank makes, and drops stale pointers.
+func (m *Matcher) beforeSleep() {
+	m.scheduleWaitCheck()
+	m.scheduleConflictCheck()
+	m.idleCheckDue = m.watch.checkDue || m.conflicts.due
+	m.clearLines()
 }
 
 func (m *Matcher) runIdleChecks() (worked bool) {
