@@ -77,6 +77,8 @@ func TestLinesThatNeedOneMachine(t *testing.T) {
 		"-n 2 -H localhost:9999 --bind-to :overload-allowed --output rank:raw ./app":            "[0]<stdout>: 0|[1]<stdout>: 1",
 		"-n 1 --with-ft no --hetero-nodes --forward-signals SIGUSR1,usr2 --set-env TOL=6 ./app": "0 6",
 		"-n 1 --initial-errhandler h printenv OMPI_MCA_mpi_initial_errhandler":                  "h",
+		"PRTE_MCA_mapby=ppr:3:node PRTE_MCA_state_base_recoverable=0 ./app":                     "0|1|2",
+		"--prtemca rtos donotlaunch ./app":                                                      "",
 		"-q -n 1 -x UNSET ./app":                                                                "0",
 	} {
 		cmd := commandIn(t, dir, line)
@@ -97,6 +99,9 @@ func TestALauncherSettingThatCannotBeObeyedDrawsOneWarning(t *testing.T) {
 		"rmaps_default_mapping_policy=ppr:1:node":  "room for 1 of 2",
 		"orte_abort_on_non_zero_status=0":          "always ends the job",
 		"ess_base_forward_signals=SIGUSR1,SIGALRM": "passes on SIGUSR1",
+		"state_base_error_non_zero_exit=0":         "always ends the job",
+		"runtime_options=recoverable":              "always ends the job",
+		"bindto=rack":                              "not one of none",
 		"orte_fork_agent=valgrind":                 "before the program",
 	} {
 		got := finish(t, commandIn(t, dir, "OMPI_MCA_"+setting+" -n 2 ./app"))

@@ -22,8 +22,8 @@ var launcherSettings = []struct {
 	{"orte_default_dash_host", setDefaultHosts},
 	{"orte_set_default_slots", setDefaultSlots},
 	{"orte_rankfile rmaps_rank_file_path", setRankFile},
-	{"rmaps_default_mapping_policy rmaps_base_mapping_policy", setMapping},
-	{"rmaps_default_ranking_policy rmaps_base_ranking_policy", setRanking},
+	{"mapby map_by rmaps_default_mapping_policy rmaps_base_mapping_policy", setMapping},
+	{"rankby rank_by rmaps_default_ranking_policy rmaps_base_ranking_policy", setRanking},
 	{"rmaps_ppr_pattern rmaps_base_pattern", as(setMapping, "ppr:%s")},
 	{"rmaps_ppr_n_pernode rmaps_base_n_pernode", as(setMapping, "ppr:%s:node")},
 	{"rmaps_ppr_n_persocket rmaps_base_n_persocket", as(setMapping, "ppr:%s:package")},
@@ -33,7 +33,7 @@ var launcherSettings = []struct {
 	{"rmaps_base_oversubscribe", ifOn(as(setMapping, ":oversubscribe"))},
 	{"rmaps_base_no_oversubscribe", ifOn(as(setMapping, ":nooversubscribe"))},
 	{"rmaps_base_no_schedule_local", ifOn(as(setMapping, ":nolocal"))},
-	{"hwloc_default_binding_policy hwloc_base_binding_policy", setBinding},
+	{"bindto bind_to hwloc_default_binding_policy hwloc_base_binding_policy", setBinding},
 	{"hwloc_base_bind_to_core opal_paffinity_alone mpi_paffinity_alone", ifOn(as(setBinding, "core"))},
 	{"hwloc_base_bind_to_socket", ifOn(as(setBinding, "package"))},
 	{"hwloc_default_cpu_list hwloc_base_cpu_list hwloc_base_cpu_set", setCoreList},
@@ -41,19 +41,24 @@ var launcherSettings = []struct {
 	{"hwloc_base_report_bindings", ifOn(as(setDisplay, "bindings"))},
 	{"rmaps_base_display_map rmaps_base_display_devel_map", ifOn(as(setDisplay, "map"))},
 	{"orte_display_alloc orte_display_devel_alloc", ifOn(as(setDisplay, "allocation"))},
-	{"orte_display", setDisplay},
+	{"display orte_display", setDisplay},
 	{"orte_output", setOutput},
-	{"orte_tag_output", ifOn(as(setOutput, "tag"))},
-	{"orte_timestamp_output", ifOn(as(setOutput, "timestamp"))},
+	{"iof_tag_output orte_tag_output", ifOn(as(setOutput, "tag"))},
+	{"iof_timestamp_output orte_timestamp_output", ifOn(as(setOutput, "timestamp"))},
 	{"iof_base_redirect_app_stderr_to_stdout", ifOn(as(setOutput, "merge"))},
 	{"orte_output_filename", setOutputDirectory},
+	{"rtos runtime_options", setRuntimeOptions},
+	{"orte_do_not_launch", ifOn(as(setRuntimeOptions, "donotlaunch"))},
 
-	{"orte_abort_on_non_zero_status", ifOff(cannot(failureEndsJob))},
+	{"state_base_error_non_zero_exit orte_abort_on_non_zero_status", ifOff(cannot(failureEndsJob))},
 	{"orte_allowed_exit_without_sync orte_enable_recovery orte_enable_ft orte_max_restarts", ifOn(cannot(failureEndsJob))},
+	{"state_base_recoverable state_base_continuous state_base_autorestart state_base_max_restarts", ifOn(cannot(failureEndsJob))},
+	{"orte_allocation_required", ifOn(cannot("mpirun does not look for a scheduler's allocation"))},
+	{"orte_set_default_slots_override", ifOn(cannot("give the slots with --host"))},
 	{"orte_fork_agent orte_exec_agent odls_base_exec_agent", cannot("put the wrapper before the program")},
 	{"orte_xterm orte_xml_file", cannot("use --output")},
-	{"orte_xml_output", ifOn(cannot("use --output"))},
-	{"ess_base_forward_signals", when(namesOtherSignals, cannot("mpirun passes on SIGUSR1 and SIGUSR2, and the signals that end or suspend the job"))},
+	{"iof_xml_output orte_xml_output", ifOn(cannot("use --output"))},
+	{"ess_base_forward_signals ess_hnp_forward_signals", when(namesOtherSignals, cannot("mpirun passes on SIGUSR1 and SIGUSR2, and the signals that end or suspend the job"))},
 	{"hwloc_default_mem_alloc_policy hwloc_base_mem_alloc_policy", cannotUnless("none", "start the program under numactl")},
 }
 
@@ -144,7 +149,9 @@ func findLauncherSetting(name string) int {
 
 func (c *commandLine) add(weaker commandLine) {
 	c.layout = c.layout.or(weaker.layout)
+	c.timeout = cmp.Or(c.timeout, weaker.timeout)
 	r, s := &c.reports, &c.streams
+	r.only = r.only || weaker.reports.only
 	r.allocation = r.allocation || weaker.reports.allocation
 	r.rankMap = r.rankMap || weaker.reports.rankMap
 	r.bindings = r.bindings || weaker.reports.bindings
