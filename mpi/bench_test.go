@@ -62,3 +62,13 @@ func BenchmarkPending(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkSendrecv(b *testing.B) {
+	benchmarkAlone(b, func(c *mpi.Comm) (err error) {
+		from, into := mpi.Ptr(new(float64)), mpi.Ptr(new(float64))
+		for b.Loop() && err == nil {
+			_, err = c.Sendrecv(from, 0, 0, into, 0, 0)
+		}
+		return err
+	})
+}

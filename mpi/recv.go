@@ -1,7 +1,6 @@
 package mpi
 
 import (
-	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/diagnose/bufcheck"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
@@ -43,49 +42,40 @@ func (c *Comm) RecvInit(b Buffer, source, tag int) (*Request, error) {
 // Sendrecv sends and receives at once, so that a ring of them cannot deadlock.
 // The two buffers must not overlap.
 func (c *Comm) Sendrecv(send Buffer, dest, sendTag int, recv Buffer, source, recvTag int) (Status, error) {
-	var s, r match.Post
-	err := c.prepare(&s, calls.Sendrecv, match.Send, send, dest, sendTag)
-	if err == nil {
-		err = c.describe(&r, calls.Sendrecv, match.Recv, recv, source, recvTag)
-	}
-	if err == nil && c.session.paramCheck && dest != ProcNull && source != ProcNull && bufcheck.ExtentOf(send).Meets(bufcheck.ExtentOf(recv)) {
-		err = errs.New(errs.ErrBuffer, "the send and receive buffers overlap; use SendrecvReplace")
-	}
-	if err != nil {
-		return emptyStatus, c.wrap(calls.Sendrecv, err)
-	}
-	return c.exchange(calls.Sendrecv, &s, &r)
+	return c.sendrecv(calls.Sendrecv, send, dest, sendTag, recv, source, recvTag)
 }
 
 // SendrecvReplace sends b and receives into it.
 func (c *Comm) SendrecvReplace(b Buffer, dest, sendTag, source, recvTag int) (Status, error) {
-	var s, r match.Post
-	err := c.prepare(&s, calls.SendrecvReplace, match.Send, b, dest, sendTag)
-	if err == nil {
-		err = c.describe(&r, calls.SendrecvReplace, match.Recv, b, source, recvTag)
-	}
-	if err != nil {
-		return emptyStatus, c.wrap(calls.SendrecvReplace, err)
-	}
-	if dest != ProcNull && source != ProcNull {
-		s.Data = datatype.Bytes(make([]byte, b.Len())).Span()
-		datatype.Copy(s.Data, r.Data)
-	}
-	return c.exchange(calls.SendrecvReplace, &s, &r)
+	return c.sendrecv(calls.SendrecvReplace, b, dest, sendTag, b, source, recvTag)
 }
 
-func (c *Comm) exchange(call calls.ID, send, recv *match.Post) (status Status, err error) {
-	if err := c.checkReceive(recv); err != nil {
+func (c *Comm) sendrecv(call calls.ID, send Buffer, dest, sendTag int, recv Buffer, source, recvTag int) (status Status, err error) {
+	var s, r match.Post
+	if err = c.prepare(&s, call, match.Send, send, dest, sendTag); err == nil {
+		err = c.describe(&r, call, match.Recv, recv, source, recvTag)
+	}
+	switch {
+	case err != nil || dest == ProcNull || source == ProcNull:
+	case call == calls.SendrecvReplace:
+		s.Data = packedCopy(s.Data)
+	case c.session.paramCheck && bufcheck.ExtentOf(send).Meets(bufcheck.ExtentOf(recv)):
+		err = errs.New(errs.ErrBuffer, "the send and receive buffers overlap; use SendrecvReplace")
+	}
+	if err == nil {
+		err = c.checkReceive(&r)
+	}
+	if err != nil {
 		return emptyStatus, c.wrap(call, err)
 	}
 	result := procNullResult
 	switch matcher := c.rank.Matcher; {
-	case send.Peer != ProcNull && recv.Peer != ProcNull:
-		result, err = matcher.Exchange(send, recv)
-	case send.Peer != ProcNull:
-		_, err = matcher.Perform(send)
-	case recv.Peer != ProcNull:
-		result, err = matcher.Perform(recv)
+	case dest != ProcNull && source != ProcNull:
+		result, err = matcher.Exchange(&s, &r)
+	case dest != ProcNull:
+		_, err = matcher.Perform(&s)
+	case source != ProcNull:
+		result, err = matcher.Perform(&r)
 	}
 	status.set(result)
 	return status, c.wrap(call, err)

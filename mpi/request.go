@@ -38,7 +38,7 @@ func newRequest(c *Comm, call calls.ID, operation request.Operation) *Request {
 	r := &parts.request
 	r.origin, r.receipt.Outcome = &parts.origin, &parts.outcome
 	r.comm, r.call, r.operation, r.receipt.Result = c, call, operation, request.Nothing
-	if c != nil && !c.fast.open.Load() {
+	if !c.isNil() && c.session.buffers != nil {
 		_, r.audited = operation.(request.Audited)
 	}
 	return r
@@ -80,6 +80,19 @@ func (r *Request) endAudit() {
 	if !r.isNil() && r.audited {
 		r.operation.(request.Audited).EndAudit()
 	}
+}
+
+// collectErr is Err for a request that is done and about to be reported.
+func (r *Request) collectErr() error {
+	if r.receipt.Err == nil && !r.audited {
+		return nil
+	}
+	return r.endAuditAndErr()
+}
+
+func (r *Request) endAuditAndErr() error {
+	r.endAudit()
+	return r.Err()
 }
 
 // outcome gives the answer of a request that is done.

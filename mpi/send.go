@@ -102,8 +102,7 @@ func (c *Comm) sendBuffered(p *match.Post) error {
 		return errs.New(errs.ErrBuffer, "%d bytes on top of the %d that earlier buffered sends hold would exceed mpi_bsend_limit=%d", bytes, held, limit)
 	}
 	copied := *p
-	copied.Kind, copied.Data = match.Send, datatype.Bytes(make([]byte, bytes)).Span()
-	datatype.Copy(copied.Data, p.Data)
+	copied.Kind, copied.Data = match.Send, packedCopy(p.Data)
 
 	receipt := &request.Receipt{Outcome: new(request.Outcome)}
 	copied.Then = &progress.Task{Run: func() {
@@ -114,4 +113,10 @@ func (c *Comm) sendBuffered(p *match.Post) error {
 	}}
 	c.rank.Matcher.Start(receipt, &copied)
 	return nil
+}
+
+func packedCopy(data datatype.Span) datatype.Span {
+	copied := datatype.Bytes(make([]byte, data.Bytes)).Span()
+	datatype.Copy(copied, data)
+	return copied
 }

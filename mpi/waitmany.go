@@ -168,13 +168,8 @@ func (rs requests) reportSuccesses() requests {
 		if !r.isActive() {
 			continue
 		}
-		if !r.receipt.Event.Done() {
+		if !r.receipt.Event.Done() || r.collectErr() != nil {
 			return rs[i:]
-		}
-		if r.receipt.Err != nil || r.audited {
-			if r.endAudit(); r.Err() != nil {
-				return rs[i:]
-			}
 		}
 		r.report()
 	}
@@ -222,11 +217,7 @@ func (rs requests) reportDone(indices *[]int) (first error) {
 		if !r.isActive() || !r.isDone() {
 			continue
 		}
-		var err error
-		if r.receipt.Err != nil || r.audited {
-			r.endAudit()
-			err = r.Err()
-		}
+		err := r.collectErr()
 		// Of goroutines that wait for some, only one may have each index.
 		if r.report() && indices != nil {
 			*indices = append(*indices, i)
