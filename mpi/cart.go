@@ -71,9 +71,10 @@ func (t *topology) size(available int) (int, error) {
 
 func (b *blueprint) layGrid(grid *topology, rank int) {
 	var neighbors []int
-	for dim := range grid.dims {
-		below, above := grid.shift(rank, dim, 1)
-		neighbors = append(neighbors, below, above)
+	stride := len(b.Local)
+	for dim, length := range grid.dims {
+		stride /= length
+		neighbors = append(neighbors, grid.step(rank, dim, stride, -1), grid.step(rank, dim, stride, 1))
 	}
 	b.topology, b.Topology.Grid = grid, true
 	b.Topology.Sources, b.Topology.Destinations = neighbors, neighbors
@@ -104,15 +105,30 @@ func (t *topology) rankAt(coords []int) int {
 }
 
 func (t *topology) shift(rank, dim, disp int) (source, dest int) {
-	length := t.dims[dim]
+	length, stride := t.dims[dim], 1
+	for _, inner := range t.dims[dim+1:] {
+		stride *= inner
+	}
 	if t.periodic[dim] {
 		disp %= length
 	}
 	disp = max(-length, min(disp, length)) // so that the sums cannot overflow
-	from, to := t.coords(rank), t.coords(rank)
-	from[dim] -= disp
-	to[dim] += disp
-	return t.rankAt(from), t.rankAt(to)
+	return t.step(rank, dim, stride, -disp), t.step(rank, dim, stride, disp)
+}
+
+// step returns the rank that lies disp along dim, or ProcNull. Neighbors in dim are
+// stride ranks apart, and disp is at most dim's length.
+func (t *topology) step(rank, dim, stride, disp int) int {
+	length := t.dims[dim]
+	from := rank / stride % length
+	to := from + disp
+	if t.periodic[dim] {
+		to = (to + length) % length
+	}
+	if to < 0 || to >= length {
+		return ProcNull
+	}
+	return rank + (to-from)*stride
 }
 
 // Cart returns c as a grid, if it is one: if it came from [Comm.CartCreate] or

@@ -50,6 +50,34 @@ func TestGrid(t *testing.T) {
 	})
 }
 
+func TestShiftsAndNeighborsAgreeWithCoordinates(t *testing.T) {
+	runGoroutines(t, 12, func(world *mpi.Comm) error {
+		grid, err := world.CartCreate([]int{2, 1, 3, 1, 2}, []bool{true, true, false, false, true})
+		if err != nil {
+			return err
+		}
+		at := func(dim, disp int) int {
+			coords, _ := grid.Coords(grid.Rank())
+			coords[dim] += disp
+			if rank, err := grid.RankAt(coords); err == nil {
+				return rank
+			}
+			return mpi.ProcNull
+		}
+		var want []int
+		for dim := range grid.Dims() {
+			want = append(want, at(dim, -1), at(dim, 1))
+			for disp := -4; disp <= 4; disp++ {
+				if source, dest, err := grid.Shift(dim, disp); err != nil || source != at(dim, -disp) || dest != at(dim, disp) {
+					return errors.Join(fmt.Errorf("Shift(%d, %d) gives %d and %d", dim, disp, source, dest), err)
+				}
+			}
+		}
+		sources, _, err := grid.Neighbors()
+		return errors.Join(err, firstDifference(sources, want))
+	})
+}
+
 func TestQueriesOfANilOrFreedGrid(t *testing.T) {
 	runGoroutines(t, 1, func(world *mpi.Comm) error {
 		freed, err := world.CartCreate([]int{1}, nil)

@@ -88,8 +88,8 @@ func decodeObjects[T any](parts [][]byte, err error) ([]T, error) {
 		return nil, err
 	}
 	values := make([]T, len(parts))
-	for i, role := range parts {
-		if values[i], err = object.Decode[T](role); err != nil {
+	for i, part := range parts {
+		if values[i], err = object.Decode[T](part); err != nil {
 			return nil, err
 		}
 	}
