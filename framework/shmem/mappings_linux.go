@@ -2,6 +2,7 @@ package shmem
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"strconv"
@@ -20,9 +21,10 @@ func reserveOfCreate(limit int) int   { return min(512, limit/8) }
 func reserveOfMap(limit int) int      { return min(128, limit/16) }
 
 // CheckHeadroom returns an error, which names the limit, once this process has used
-// three quarters of the mappings that it may have. Ask it before creating or mapping
-// a segment that you can do without, so that the rest are left to the transports.
-func CheckHeadroom() error { return mappings.check(reserveOfOptional) }
+// three quarters of the mappings that it may have, or its segments take more address
+// space than ulimit -v has left. Ask it before creating or mapping a segment that you
+// can do without, so that the rest is left to the transports and the Go runtime.
+func CheckHeadroom() error { return cmp.Or(mappings.check(reserveOfOptional), checkAddressSpace()) }
 
 // mappings is shared by all ranks of the process, as the limit is.
 var mappings = mappingCount{read: readMappings}

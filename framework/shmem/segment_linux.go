@@ -60,6 +60,7 @@ func Map(file *os.File) (s *Segment, err error) {
 		return nil, os.NewSyscallError("mmap", err)
 	}
 	mappings.add(1)
+	segmentBytes.Add(int64(len(bytes)))
 	return &Segment{Bytes: bytes, File: file}, nil
 }
 
@@ -67,6 +68,7 @@ func unmap(bytes []byte) error {
 	err := unix.Munmap(bytes)
 	if err == nil {
 		mappings.add(-1)
+		segmentBytes.Add(-int64(len(bytes)))
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -213,6 +214,27 @@ func TestForgottenCommunicatorsLeaveMappingsForTheRest(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestForgottenCommunicatorsLeaveAddressesForTheHeap(t *testing.T) {
+	if testjob.Race {
+		t.Skip("the race detector needs more addresses than any limit allows")
+	}
+	const roomMiB, heapMiB = 768, 128
+	result := testjob.Run(t, 8, func(c *mpi.Comm) error {
+		if c.Rank() == 1 {
+			limit := uint64(mebibytes("VmSize")+roomMiB) << 20
+			must(0, unix.Setrlimit(unix.RLIMIT_AS, &unix.Rlimit{Cur: limit, Max: limit}))
+		}
+		for i := range roomMiB / 2 { // each segment takes over 2 MiB
+			if sum, err := mpi.AllreduceValue(must(c.Dup()), i, mpi.Sum); err != nil || sum != 8*i {
+				return fmt.Errorf("communicator %d sums to %d, %w", i, sum, err)
+			}
+		}
+		runtime.KeepAlive(make([]byte, heapMiB<<20))
+		return nil
+	})
+	wantOutput(t, result, 0, "rank 1 is out of mappings or memory", "ulimit -v allows")
 }
 
 func countSockets() (n int) {
