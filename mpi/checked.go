@@ -30,17 +30,17 @@ func (c *Comm) isRootOf(a *coll.Args) bool {
 	return a.Root == Root || a.Root == c.Rank() && !c.IsInter()
 }
 
-// auditedMessage returns the operation p under audit, or nil if it needs none.
-func (c *Comm) auditedMessage(call calls.ID, p *match.Post) request.Startable {
+// checkedMessage returns the operation p with its buffers checked, or nil if it needs none.
+func (c *Comm) checkedMessage(call calls.ID, p *match.Post) request.Startable {
 	if c.session.buffers == nil || p.Peer == ProcNull || p.Kind == match.BufferedSend {
 		return nil
 	}
 	return c.session.buffers.Message(call, c.rank.Matcher, p)
 }
 
-// audited returns op, the operation of k, under audit. refused is called for each
-// Start that the audit stops.
-func (k collectiveCall) audited(op request.Startable, refused func()) request.Startable {
+// checked returns op, the operation of k, with its buffers checked. refused is called for each
+// Start that the check stops.
+func (k collectiveCall) checked(op request.Startable, refused func()) request.Startable {
 	c, a := k.comm, &k.args.Args
 	if c.session.buffers == nil {
 		return op

@@ -58,7 +58,7 @@ func (k collectiveCall) start() *Request {
 	if k.err != nil {
 		return newRequest(k.comm, id, collectiveOperation{}).fail(k.discard())
 	}
-	return startRequest(k.comm, id, k.audited(&nonblockingCollective{call: k.args}, k.args.Discard))
+	return startRequest(k.comm, id, k.checked(&nonblockingCollective{call: k.args}, k.args.Discard))
 }
 
 func (k collectiveCall) persist(info []Info) (*Request, error) {
@@ -72,7 +72,7 @@ func (k collectiveCall) persist(info []Info) (*Request, error) {
 	if err := k.args.Prepare(); err != nil {
 		return nil, k.comm.wrap(id, err)
 	}
-	return newPersistent(k.comm, id, k.audited(&persistentCollective{call: k.args}, func() {})), nil
+	return newPersistent(k.comm, id, k.checked(&persistentCollective{call: k.args}, func() {})), nil
 }
 
 // mergeInfo returns all the settings. Of two for one name, the later wins.

@@ -11,39 +11,39 @@ import (
 )
 
 // fastPath takes a communicator's sends and nonblocking receives straight to its
-// match.Port, and holds the parts that its requests share. Comm.send and
-// Comm.startChecked do the same the plain way.
+// match.FastPath, and holds the parts that its requests share. Comm.send and
+// Comm.startPlain are the general versions.
 type fastPath struct {
-	// open is false if the communicator's calls need any treatment but the usual.
+	// open is false if the communicator's calls need extra checks or changes.
 	open        atomic.Bool
-	port        match.Port
-	requests    request.Slab[Request]  // guarded by the engine
-	messages    [match.Recv + 1]origin // by kind
-	collectives []origin               // by operation
+	matcher     match.FastPath
+	requests    request.Slab[Request]    // guarded by the engine
+	messages    [match.Recv + 1]callInfo // by kind
+	collectives []callInfo               // by operation
 	success     request.Outcome
 }
 
 func (f *fastPath) init(c *Comm) {
 	f.open.Store(c.session.buffers == nil && !c.session.syncSends)
-	f.port = c.rank.Matcher.Port(c.core.Context, c.core.Rank, c.peers)
+	f.matcher = c.rank.Matcher.FastPath(c.core.Context, c.core.Rank, c.peers)
 	f.success.Result = request.Nothing
 	for kind, call := range [...]calls.ID{
 		match.Send: calls.Isend, match.SynchronousSend: calls.Issend, match.ReadySend: calls.Irsend, match.Recv: calls.Irecv,
 	} {
-		f.messages[kind] = origin{comm: c, call: call, operation: c.rank.Matcher}
+		f.messages[kind] = callInfo{comm: c, call: call, operation: c.rank.Matcher}
 	}
-	f.collectives = make([]origin, dispatch.OperationCount)
+	f.collectives = make([]callInfo, dispatch.OperationCount)
 	for op := range coll.Operations() {
-		f.collectives[op] = origin{comm: c, call: calls.Collective(op, coll.Nonblocking), operation: collectiveOperation{}}
+		f.collectives[op] = callInfo{comm: c, call: calls.Collective(op, coll.Nonblocking), operation: collectiveOperation{}}
 	}
 }
 
-// isFast is the one gate before every fast path. A call that it turns away goes
+// isFast is the one gate before every fast path. Any other call goes
 // through Comm.enter, which says why the communicator is unusable, and the checks.
 func (c *Comm) isFast() bool { return c != nil && c.fast.open.Load() && !c.isRetired() }
 
 func (f *fastPath) collectiveRequest(op coll.Operation) *Request {
-	return &Request{origin: &f.collectives[op], receipt: request.Receipt{Outcome: &f.success}}
+	return &Request{callInfo: &f.collectives[op], receipt: request.Receipt{Outcome: &f.success}}
 }
 
 func (c *Comm) standardSend(b Buffer, dest, tag int) error {
@@ -51,7 +51,7 @@ func (c *Comm) standardSend(b Buffer, dest, tag int) error {
 		return c.send(calls.Send, match.Send, b, dest, tag)
 	}
 	c.rank.Calls.Add(calls.Send)
-	if c.fast.port.Send(b, dest, tag) {
+	if c.fast.matcher.Send(b, dest, tag) {
 		c.engine.Leave()
 		return nil
 	}
@@ -68,14 +68,14 @@ func (c *Comm) standardSend(b Buffer, dest, tag int) error {
 // start makes the request of a nonblocking receive, or of a send that is not buffered.
 func (c *Comm) start(call calls.ID, kind match.Kind, b Buffer, peer, tag int) *Request {
 	if !c.isFast() || viewMismatch(b) != nil || !c.engine.TryEnter() {
-		return c.startChecked(call, kind, b, peer, tag)
+		return c.startPlain(call, kind, b, peer, tag)
 	}
 	c.rank.Calls.Add(call)
 	r := c.fast.requests.New()
-	r.origin = &c.fast.messages[kind]
+	r.callInfo = &c.fast.messages[kind]
 	switch {
-	case kind == match.Recv && c.fast.port.Receive(&r.receipt, b, peer, tag, uint8(call)):
-	case kind == match.Send && c.fast.port.Send(b, peer, tag):
+	case kind == match.Recv && c.fast.matcher.Receive(&r.receipt, b, peer, tag, uint8(call)):
+	case kind == match.Send && c.fast.matcher.Send(b, peer, tag):
 		r.receipt.Outcome = &c.fast.success
 		r.receipt.Event.Set()
 	default:
@@ -85,7 +85,7 @@ func (c *Comm) start(call calls.ID, kind match.Kind, b Buffer, peer, tag int) *R
 	return r
 }
 
-// startInside starts what the port has declined.
+// startInside starts what match.FastPath has declined.
 func (r *Request) startInside(kind match.Kind, b Buffer, peer, tag int) {
 	c := r.comm
 	r.receipt.Outcome = c.rank.Requests.NewOutcome()

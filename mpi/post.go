@@ -63,8 +63,8 @@ func (c *Comm) prepare(p *match.Post, call calls.ID, kind match.Kind, b Buffer, 
 	return c.describe(p, call, kind, b, peer, tag)
 }
 
-// startChecked makes the request of a nonblocking send or receive, without the fast path.
-func (c *Comm) startChecked(call calls.ID, kind match.Kind, b Buffer, peer, tag int) *Request {
+// startPlain makes the request of a nonblocking send or receive, without the fast path.
+func (c *Comm) startPlain(call calls.ID, kind match.Kind, b Buffer, peer, tag int) *Request {
 	var p match.Post
 	if err := c.prepare(&p, call, kind, b, peer, tag); err != nil {
 		return newRequest(c, call, nil).fail(err)
@@ -73,8 +73,8 @@ func (c *Comm) startChecked(call calls.ID, kind match.Kind, b Buffer, peer, tag 
 }
 
 func (c *Comm) startPost(call calls.ID, p *match.Post) *Request {
-	if audited := c.auditedMessage(call, p); audited != nil {
-		return startRequest(c, call, audited)
+	if checked := c.checkedMessage(call, p); checked != nil {
+		return startRequest(c, call, checked)
 	}
 	r := newRequest(c, call, c.rank.Matcher)
 	_ = c.post(&r.receipt, p) // the request has the error too
@@ -87,8 +87,8 @@ func (c *Comm) persist(call calls.ID, kind match.Kind, b Buffer, peer, tag int) 
 	if err := c.prepare(&m.post, call, kind, b, peer, tag); err != nil {
 		return nil, c.wrap(call, err)
 	}
-	if audited := c.auditedMessage(call, &m.post); audited != nil {
-		return newPersistent(c, call, audited), nil
+	if checked := c.checkedMessage(call, &m.post); checked != nil {
+		return newPersistent(c, call, checked), nil
 	}
 	m.Operation = c.rank.Matcher
 	return newPersistent(c, call, m), nil

@@ -15,31 +15,31 @@ import (
 // completion. A nil request is inactive. A Request is never reused for another
 // operation, and any goroutine may use it.
 type Request struct {
-	receipt request.Receipt
-	*origin // nil in the zero Request
+	receipt   request.Receipt
+	*callInfo // nil in the zero Request
 }
 
-// origin is the call that made a request. Many requests may share one.
-type origin struct {
+// callInfo describes the call that made a request. Many requests may share one.
+type callInfo struct {
 	comm       *Comm
 	operation  request.Operation // nil if a send or receive was refused
 	persistent *persistent       // nil unless it is
 	call       calls.ID
-	audited    bool // operation is a request.Audited
+	checked    bool // operation is a request.Checked
 }
 
 // newRequest returns an active request, in one allocation. c may be nil.
 func newRequest(c *Comm, call calls.ID, operation request.Operation) *Request {
 	parts := new(struct {
-		request Request
-		origin  origin
-		outcome request.Outcome
+		request  Request
+		callInfo callInfo
+		outcome  request.Outcome
 	})
 	r := &parts.request
-	r.origin, r.receipt.Outcome = &parts.origin, &parts.outcome
+	r.callInfo, r.receipt.Outcome = &parts.callInfo, &parts.outcome
 	r.comm, r.call, r.operation, r.receipt.Result = c, call, operation, request.Nothing
 	if !c.isNil() && c.session.buffers != nil {
-		_, r.audited = operation.(request.Audited)
+		_, r.checked = operation.(request.Checked)
 	}
 	return r
 }
@@ -58,7 +58,7 @@ func (r *Request) fail(err error) *Request {
 	return r
 }
 
-func (r *Request) isNil() bool    { return r == nil || r.origin == nil }
+func (r *Request) isNil() bool    { return r == nil || r.callInfo == nil }
 func (r *Request) isActive() bool { return !r.isNil() && !r.receipt.IsReported() }
 func (r *Request) isDone() bool   { return r.isNil() || r.receipt.Event.Done() }
 
@@ -74,28 +74,28 @@ func (r *Request) count(call calls.ID) {
 // engine is for a request that is not done, which therefore has a communicator.
 func (r *Request) engine() *progress.Engine { return r.comm.engine }
 
-// endAudit tells an audited operation that its buffers are the application's again,
+// endCheck tells a checked operation that its buffers are the application's again,
 // now or when it completes.
-func (r *Request) endAudit() {
-	if !r.isNil() && r.audited {
-		r.operation.(request.Audited).EndAudit()
+func (r *Request) endCheck() {
+	if !r.isNil() && r.checked {
+		r.operation.(request.Checked).EndCheck()
 	}
 }
 
 // collectErr is Err for a request that is done and about to be reported.
 func (r *Request) collectErr() error {
-	if r.receipt.Err == nil && !r.audited {
+	if r.receipt.Err == nil && !r.checked {
 		return nil
 	}
-	return r.endAuditAndErr()
+	return r.endCheckAndErr()
 }
 
-func (r *Request) endAuditAndErr() error {
-	r.endAudit()
+func (r *Request) endCheckAndErr() error {
+	r.endCheck()
 	return r.Err()
 }
 
-// outcome gives the answer of a request that is done.
+// outcome returns the status and error of a request that is done.
 func (r *Request) outcome(status *Status) error {
 	status.set(request.Nothing)
 	if r.isNil() {
@@ -106,8 +106,8 @@ func (r *Request) outcome(status *Status) error {
 		return nil
 	}
 	status.set(r.receipt.Result)
-	if err == nil && r.audited {
-		err = r.operation.(request.Audited).Fault()
+	if err == nil && r.checked {
+		err = r.operation.(request.Checked).CheckErr()
 	}
 	return r.comm.wrap(r.call, err)
 }
@@ -138,18 +138,18 @@ func (r *Request) finish(status *Status) error {
 	if r.isNil() {
 		return r.outcome(status)
 	}
-	if r.receipt.Err == nil && !r.audited {
+	if r.receipt.Err == nil && !r.checked {
 		status.set(r.receipt.Result)
 		r.report()
 		return nil
 	}
-	r.endAudit()
+	r.endCheck()
 	err := r.outcome(status)
 	r.report()
 	return err
 }
 
-// Wait waits for the operation to complete. It gives the same answer again until
+// Wait waits for the operation to complete. It returns the same status and error until
 // the next Start.
 func (r *Request) Wait() (status Status, err error) {
 	r.count(calls.Wait)
@@ -195,7 +195,7 @@ var closedChannel = func() chan struct{} {
 // further call needed. Ask again after each Start. It does not report the
 // completion: the request stays active.
 func (r *Request) Done() <-chan struct{} {
-	r.endAudit()
+	r.endCheck()
 	if r.isDone() {
 		return closedChannel
 	}

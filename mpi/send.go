@@ -51,7 +51,7 @@ func (c *Comm) Irsend(b Buffer, dest, tag int) *Request {
 
 // Ibsend is [Comm.Bsend] with a request, which is complete at once.
 func (c *Comm) Ibsend(b Buffer, dest, tag int) *Request {
-	return c.startChecked(calls.Ibsend, match.BufferedSend, b, dest, tag)
+	return c.startPlain(calls.Ibsend, match.BufferedSend, b, dest, tag)
 }
 
 // SendInit returns an inactive request whose every Start is an [Comm.Isend] of

@@ -12,14 +12,14 @@ import (
 func WaitAll(rs ...*Request) error {
 	requests(rs).count(calls.WaitAll)
 	rest := requests(rs).reportSuccesses()
-	pending, mixed, anyDone := rest.survey()
+	pending, mixed, anyDone := rest.scan()
 	if pending == nil || anyDone && rest.anyFailed() {
 		return rest.reportDone(nil)
 	}
 	// Successes shorten the list, and only a failure somewhere causes a search.
 	list, failed := rest, false
 	var failures uint64
-	over := func() bool {
+	finished := func() bool {
 		if rest = rest.reportSuccesses(); len(rest) == 0 || failed {
 			return true
 		}
@@ -38,19 +38,19 @@ func WaitAll(rs ...*Request) error {
 		}
 	}
 	pending.engine().AwaitWith(nil, &progress.Wait{
-		Ready: over, Count: len(list), Event: list.event, Mixed: mixed, Sleeping: sleeping,
+		Ready: finished, Count: len(list), Event: list.event, Mixed: mixed, Sleeping: sleeping,
 		Completed: func(i int) { failed = failed || list[i:i+1].anyFailed() },
 	})
 	return rest.reportDone(nil)
 }
 
-// WaitAny waits for one active request, and returns its index and answer. Each
+// WaitAny waits for one active request, and returns its index, status and error. Each
 // completion is reported once. The index is Undefined if none is active.
 func WaitAny(rs ...*Request) (index int, s Status, err error) {
 	all := requests(rs)
 	all.count(calls.WaitAny)
 	for {
-		if index, s, over, err := all.takeOne(); over {
+		if index, s, finished, err := all.reportOne(); finished {
 			return index, s, err
 		}
 		all.awaitOne()
@@ -94,12 +94,12 @@ func TestAny(rs ...*Request) (index int, s Status, done bool, err error) {
 	all.count(calls.TestAny)
 	if len(all) >= longList {
 		// Even finding an engine to poll may take a pass over the list.
-		if index, s, done, err = all.takeOne(); done {
+		if index, s, done, err = all.reportOne(); done {
 			return index, s, done, err
 		}
 	}
 	all.poll()
-	return all.takeOne()
+	return all.reportOne()
 }
 
 // TestSome is a [WaitSome] that returns no indices instead of waiting.
@@ -134,9 +134,9 @@ func (rs requests) outermost() *Request {
 	return nil
 }
 
-// survey returns an active request that is not done, or nil; whether such requests
+// scan returns an active request that is not done, or nil; whether such requests
 // belong to several sessions; and whether any active one is done.
-func (rs requests) survey() (pending *Request, mixed, anyDone bool) {
+func (rs requests) scan() (pending *Request, mixed, anyDone bool) {
 	for _, r := range rs {
 		switch {
 		case !r.isActive():
@@ -231,30 +231,30 @@ func (rs requests) reportDone(indices *[]int) (first error) {
 	return first
 }
 
-// takeOne reports one request that is done. over is false if some are active and
+// reportOne reports one request that is done. finished is false if some are active and
 // none is done.
-func (rs requests) takeOne() (index int, s Status, over bool, err error) {
+func (rs requests) reportOne() (index int, s Status, finished bool, err error) {
 	if len(rs) < longList {
-		return rs.takeFrom(0)
+		return rs.reportOneFrom(0)
 	}
 	r := rs.outermost()
 	if r.isNil() || r.comm == nil {
-		return rs.takeFrom(0)
+		return rs.reportOneFrom(0)
 	}
 	// A list that has completed as a whole is reported in order, wherever the last ended.
 	resumeAt, start := &r.comm.resumeAt, 0
 	if !rs[0].isActive() || !rs[0].isDone() {
 		start = int(resumeAt.Load()) % len(rs)
 	}
-	if index, s, over, err = rs.takeFrom(start); index != Undefined {
+	if index, s, finished, err = rs.reportOneFrom(start); index != Undefined {
 		resumeAt.Store(int64(index) + 1)
 	}
-	return index, s, over, err
+	return index, s, finished, err
 }
 
-// takeFrom is takeOne for a search that begins at start, and wraps around.
-func (rs requests) takeFrom(start int) (index int, s Status, over bool, err error) {
-	over = true
+// reportOneFrom is reportOne for a search that begins at start, and wraps around.
+func (rs requests) reportOneFrom(start int) (index int, s Status, finished bool, err error) {
+	finished = true
 	for i := range rs {
 		if i += start; i >= len(rs) {
 			i -= len(rs)
@@ -264,22 +264,22 @@ func (rs requests) takeFrom(start int) (index int, s Status, over bool, err erro
 			continue
 		}
 		if !r.isDone() {
-			over = false
+			finished = false
 			continue
 		}
-		r.endAudit()
+		r.endCheck()
 		if err = r.outcome(&s); r.report() {
 			return i, s, true, err
 		}
 	}
-	return Undefined, emptyStatus, over, nil
+	return Undefined, emptyStatus, finished, nil
 }
 
 // awaitOne waits until an active request is done or none is active, and reports
 // false if none was.
 func (rs requests) awaitOne() bool {
 	var anyActive bool
-	over := func() bool {
+	finished := func() bool {
 		anyActive = false
 		for _, r := range rs {
 			if r.isActive() {
@@ -290,8 +290,8 @@ func (rs requests) awaitOne() bool {
 		}
 		return !anyActive
 	}
-	// Another goroutine may report the very request that ends the wait.
-	if pending, mixed, _ := rs.survey(); pending != nil {
+	// Another goroutine may report the request that ends the wait.
+	if pending, mixed, _ := rs.scan(); pending != nil {
 		marked := false
 		sleeping := func() {
 			if !marked {
@@ -300,14 +300,14 @@ func (rs requests) awaitOne() bool {
 			}
 		}
 		pending.engine().AwaitWith(nil, &progress.Wait{
-			Ready: over, Count: len(rs), Event: rs.event, Any: true, Mixed: mixed, Sleeping: sleeping,
+			Ready: finished, Count: len(rs), Event: rs.event, Any: true, Mixed: mixed, Sleeping: sleeping,
 		})
 		if marked {
 			rs.setWaitGroup(0)
 		}
 		return true
 	}
-	over()
+	finished()
 	return anyActive
 }
 

@@ -72,14 +72,14 @@ func IsReported(err error) bool {
 // what arrives for it later is dropped, and peers stop waiting for this rank.
 func (m *Matcher) Abandon(context, call uint64, cause error) {
 	c := m.contexts.byContext[context]
-	if m.dead != nil || c != nil && c.abandoned[call] != nil {
+	if m.stopped != nil || c != nil && c.abandoned[call] != nil {
 		return
 	}
 	m.failures.anyAbandoned = true
 	if c == nil { // the call raced with Free
 		for _, o := range m.opsOfCall(callID{context, call}) {
 			if !o.item.isFinished() {
-				m.withdraw(o, cause)
+				m.cancelOp(o, cause)
 			}
 		}
 		return
@@ -89,12 +89,12 @@ func (m *Matcher) Abandon(context, call uint64, cause error) {
 	}
 	c.abandoned[call] = cause
 	// The notice goes first: a peer whose offer is cancelled must not wait for another.
-	m.tellMembers(c, context, call, cause)
+	m.notifyMembers(c, context, call, cause)
 	m.noteFailed(callID{context, call})
 }
 
-// tellMembers sends a notice to the connected members, and reports whether those are all.
-func (m *Matcher) tellMembers(c *communicator, context, call uint64, cause error) (all bool) {
+// notifyMembers sends a notice to the connected members, and reports whether those are all.
+func (m *Matcher) notifyMembers(c *communicator, context, call uint64, cause error) (all bool) {
 	all = true
 	header, text := m.notice(context, call, cause)
 	for rank := range m.members(c.local, c.remote) {
@@ -136,9 +136,9 @@ func (m *Matcher) notice(context, call uint64, cause error) (btl.Header, []byte)
 	return peer.Header(abandonFrame, context, call, uint64(errs.FailureCode(cause))), []byte(text[:min(len(text), btl.MinPayload)])
 }
 
-// tellClosed stops the members from waiting for this rank in any call on c.
-func (m *Matcher) tellClosed(context uint64, c *communicator) {
-	if m.tellMembers(c, context, allCalls, c.firstCause) {
+// notifyClosed stops the members from waiting for this rank in any call on c.
+func (m *Matcher) notifyClosed(context uint64, c *communicator) {
+	if m.notifyMembers(c, context, allCalls, c.firstCause) {
 		return
 	}
 	f := &m.failures
@@ -151,25 +151,25 @@ func (m *Matcher) tellClosed(context uint64, c *communicator) {
 	}
 }
 
-// tellEarlierFailures sends a new peer the notices that it has missed.
-func (m *Matcher) tellEarlierFailures(p *remote) {
+// sendEarlierNotices sends a new peer the notices that it has missed.
+func (m *Matcher) sendEarlierNotices(p *remote) {
 	if !m.failures.anyAbandoned {
 		return
 	}
-	tell := func(context, call uint64, cause error) {
+	notify := func(context, call uint64, cause error) {
 		header, text := m.notice(context, call, cause)
 		m.peers.Send(p.Peer, header, text)
 	}
 	for context, c := range m.contexts.byContext {
 		if c.abandoned != nil && c.has(p.Rank) {
 			for call, cause := range c.abandoned {
-				tell(context, call, cause)
+				notify(context, call, cause)
 			}
 		}
 	}
 	for _, c := range m.failures.closed {
 		if c.has(p.Rank) {
-			tell(c.context, allCalls, c.firstCause)
+			notify(c.context, allCalls, c.firstCause)
 		}
 	}
 }
@@ -185,7 +185,7 @@ func (m *Matcher) onAbandon(p *remote, h *btl.Header, text []byte) (valid bool) 
 			return true
 		}
 		c = new(communicator)
-		m.contexts.byContext[context], m.contexts.holdsUnknown = c, true
+		m.contexts.byContext[context], m.contexts.hasUnopened = c, true
 	}
 	if c.reported == nil {
 		c.reported = map[peerCall]error{}
@@ -196,15 +196,15 @@ func (m *Matcher) onAbandon(p *remote, h *btl.Header, text []byte) (valid bool) 
 	return true
 }
 
-// whyNotFrom returns why no further message with key can come from p, or nil.
-func (m *Matcher) whyNotFrom(p *remote, key *Envelope) error {
+// sourceFailure returns why no further message with key can come from p, or nil.
+func (m *Matcher) sourceFailure(p *remote, key *Envelope) error {
 	if m.failures.anyReported {
-		return m.reportedOrFailure(p, key)
+		return m.reportedFailure(p, key)
 	}
 	return p.Failure
 }
 
-func (m *Matcher) reportedOrFailure(p *remote, key *Envelope) error {
+func (m *Matcher) reportedFailure(p *remote, key *Envelope) error {
 	if key.Call == 0 {
 		return p.Failure
 	}
@@ -214,14 +214,14 @@ func (m *Matcher) reportedOrFailure(p *remote, key *Envelope) error {
 	return p.Failure
 }
 
-// isUnwanted reports whether a collective message is for an abandoned call or a closed
+// shouldDiscard reports whether a collective message is for an abandoned call or a closed
 // context.
-func (m *Matcher) isUnwanted(key *Envelope) bool {
+func (m *Matcher) shouldDiscard(key *Envelope) bool {
 	switch c := m.contexts.byContext[key.Context]; {
 	case c != nil && c.open:
 		return c.abandoned[key.Call] != nil
 	case m.contexts.expected > 0:
-		m.contexts.holdsUnknown = true
+		m.contexts.hasUnopened = true
 		return false
 	}
 	return true

@@ -19,7 +19,7 @@ func (m *Matcher) Perform(p *Post) (request.Result, error) {
 	p.Blocking = true
 	r := receiptPool.Get().(*request.Receipt)
 	m.enqueue(r, p)
-	return m.collect(r)
+	return m.awaitResult(r)
 }
 
 // PerformInside is Perform for a caller that has entered the engine. It leaves.
@@ -37,7 +37,7 @@ func (m *Matcher) PerformInside(p *Post) (request.Result, error) {
 		m.StartInside(r, p)
 	}
 	m.engine.AwaitInside(&r.Event)
-	return m.collect(r)
+	return m.awaitResult(r)
 }
 
 // Exchange does a send and a receive at once. It enters the engine.
@@ -49,7 +49,7 @@ func (m *Matcher) Exchange(send, recv *Post) (request.Result, error) {
 	// With one peer dead, the other may be waiting for it too, and never answer.
 	halves := [...]*request.Receipt{r, s}
 	m.engine.AwaitWith(nil, &progress.Wait{
-		Ready: func() bool { return s.Event.Done() && r.Event.Done() || lostPeer(s) || lostPeer(r) },
+		Ready: func() bool { return s.Event.Done() && r.Event.Done() || failedForDeadPeer(s) || failedForDeadPeer(r) },
 		Count: len(halves),
 		Event: func(i int) (*progress.Engine, *progress.Event) { return m.engine, &halves[i].Event },
 	})
@@ -58,18 +58,18 @@ func (m *Matcher) Exchange(send, recv *Post) (request.Result, error) {
 			_ = m.Cancel(half) // never fails
 		}
 	}
-	received, recvErr := m.collect(r)
-	if _, err := m.collect(s); err != nil && !errors.Is(err, request.ErrCancelled) {
+	received, recvErr := m.awaitResult(r)
+	if _, err := m.awaitResult(s); err != nil && !errors.Is(err, request.ErrCancelled) {
 		return received, err
 	}
 	return received, recvErr
 }
 
-func lostPeer(r *request.Receipt) bool {
+func failedForDeadPeer(r *request.Receipt) bool {
 	return r.Event.Done() && r.Err != nil && errors.Is(r.Err, errs.ErrProcFailed)
 }
 
-func (m *Matcher) collect(r *request.Receipt) (request.Result, error) {
+func (m *Matcher) awaitResult(r *request.Receipt) (request.Result, error) {
 	m.engine.Await(&r.Event)
 	result, err := r.Result, r.Err
 	r.Event, r.Err = progress.Event{}, nil

@@ -18,19 +18,19 @@ func (m *Matcher) Cancel(r *request.Receipt) error {
 
 // CancelInside is Cancel for a caller inside the engine.
 func (m *Matcher) CancelInside(r *request.Receipt) {
-	m.flushLines()
+	m.moveAllToPosted()
 	if o, pending := r.Pending.(*op); pending {
-		m.withdraw(o, request.ErrCancelled)
+		m.cancelOp(o, request.ErrCancelled)
 	}
 }
 
 // Free lets an operation run on to its end.
 func (*Matcher) Free(*request.Receipt) error { return nil }
 
-// withdraw ends an operation with cause unless it is matched, and reports whether
-// it did or asked anything. An eager send is as good as delivered. An offer is
-// the receiver's to give back, since only the receiver knows if it is matched.
-func (m *Matcher) withdraw(o *op, cause error) bool {
+// cancelOp ends an operation with cause unless it is matched, and reports whether
+// it did so or has asked to. An eager send cannot be cancelled. For an offer it asks
+// the receiver, since only the receiver knows if it is matched.
+func (m *Matcher) cancelOp(o *op, cause error) bool {
 	s := &o.item
 	switch {
 	case o.isQueued():
@@ -45,7 +45,7 @@ func (m *Matcher) withdraw(o *op, cause error) bool {
 	return true
 }
 
-// onCancel gives back an offer that is still unmatched. Otherwise a grant answers.
+// onCancel drops an offer that is still unmatched. Otherwise a grant answers.
 func (m *Matcher) onCancel(p *remote, h *btl.Header, _ []byte) (valid bool) {
 	// A matched probe takes a message out of the table, but not out of the offers.
 	if msg := p.receivedOffer(h[0]).message; msg != nil && msg.isQueued() {

@@ -32,9 +32,9 @@ type contexts struct {
 	// is not open has been closed, since no peer knows of a new one before this rank has
 	// joined in making it.
 	expected int
-	// holdsUnknown means that a notice or message is kept for a context that was not open.
-	holdsUnknown bool
-	inter        int // how many intercommunicators are open
+	// hasUnopened means that a notice or message is kept for a context that was not open.
+	hasUnopened bool
+	inter       int // how many intercommunicators are open
 }
 
 // ExpectContext notes that this rank is about to agree with others on a new context.
@@ -43,8 +43,8 @@ func (m *Matcher) ExpectContext() (done func()) {
 	m.engine.Go(func() { m.contexts.expected++ })
 	return func() {
 		m.engine.Go(func() {
-			if m.contexts.expected--; m.contexts.expected == 0 && m.contexts.holdsUnknown {
-				m.dropUnknownContexts()
+			if m.contexts.expected--; m.contexts.expected == 0 && m.contexts.hasUnopened {
+				m.dropUnopenedContexts()
 			}
 		})
 	}
@@ -77,17 +77,17 @@ func (m *Matcher) CloseContext(context uint64) {
 		if delete(m.contexts.byContext, context); len(c.remote) > 0 {
 			m.contexts.inter--
 		}
-		if c.firstCause != nil && m.dead == nil {
-			m.tellClosed(context, c)
+		if c.firstCause != nil && m.stopped == nil {
+			m.notifyClosed(context, c)
 			m.discardMessages(m.collectiveMessages(func(key *Envelope) bool { return key.Context == context }))
 		}
 	})
 }
 
-func (m *Matcher) dropUnknownContexts() {
-	m.contexts.holdsUnknown = false
+func (m *Matcher) dropUnopenedContexts() {
+	m.contexts.hasUnopened = false
 	maps.DeleteFunc(m.contexts.byContext, func(_ uint64, c *communicator) bool { return !c.open })
-	m.discardMessages(m.collectiveMessages(m.isUnwanted))
+	m.discardMessages(m.collectiveMessages(m.shouldDiscard))
 }
 
 // collectiveMessages returns the unexpected collective messages that match.

@@ -19,11 +19,11 @@ import (
 // OverLimitNote says, in errors and reports, why a small send waits for its receive.
 const OverLimitNote = "the receiver already holds all that mpi_unexpected_limit allows"
 
-// leastWindow is the credit of each peer, however many share Config.UnexpectedLimit,
+// minWindow is the credit of each peer, however many share Config.UnexpectedLimit,
 // unless that itself is less.
-const leastWindow = 256 << 10
+const minWindow = 256 << 10
 
-func windowOf(limit, ranks int) int { return max(limit/max(ranks-1, 1), min(limit, leastWindow)) }
+func windowOf(limit, ranks int) int { return max(limit/max(ranks-1, 1), min(limit, minWindow)) }
 
 // reserve is how far a sender's credit may fall below zero.
 func (m *Matcher) reserve() int { return m.window / 32 }
@@ -36,9 +36,9 @@ func cost(bytes int) int { return 144 + 1<<sizeClass(bytes) }
 
 func (p *remote) hasRoomFor(bytes int) bool { return bytes <= p.eagerLimit && cost(bytes) <= p.credit }
 
-// repay returns the credit of an eager message that this rank no longer holds.
-func (m *Matcher) repay(p *remote, bytes int) {
-	if p.owed += cost(bytes); p.owed >= m.window/4 {
+// returnCredit returns the credit of an eager message that this rank no longer holds.
+func (m *Matcher) returnCredit(p *remote, bytes int) {
+	if p.creditToReturn += cost(bytes); p.creditToReturn >= m.window/4 {
 		m.sendCredit(p)
 	}
 }
@@ -46,14 +46,14 @@ func (m *Matcher) repay(p *remote, bytes int) {
 // refillReserve comes before the grant of an offer, so that the sender can push its
 // neighbors.
 func (m *Matcher) refillReserve(p *remote, a *arrival) {
-	if a.bytes <= p.eagerLimit && a.handle == 0 && p.owed > m.reserve()/2 {
+	if a.bytes <= p.eagerLimit && a.handle == 0 && p.creditToReturn > m.reserve()/2 {
 		m.sendCredit(p)
 	}
 }
 
 func (m *Matcher) sendCredit(p *remote) {
-	m.send(p, peer.Header(creditFrame, uint64(p.owed), 0, 0), nil)
-	p.owed = 0
+	m.send(p, peer.Header(creditFrame, uint64(p.creditToReturn), 0, 0), nil)
+	p.creditToReturn = 0
 }
 
 func (m *Matcher) onCredit(p *remote, h *btl.Header, _ []byte) (valid bool) {
@@ -80,10 +80,10 @@ func (m *Matcher) pushOldest(p *remote) {
 // pushNeighbors pushes the offers next to one that has just been granted, on the side
 // that the receiver is moving towards.
 func (m *Matcher) pushNeighbors(p *remote, granted uint64) {
-	const mostNeighbors = 256
+	const maxNeighbors = 256
 	backwards := granted < p.offers.lastGranted
 	p.offers.lastGranted = granted
-	for o := range p.offers.sent.near(granted, mostNeighbors, backwards) {
+	for o := range p.offers.sent.near(granted, maxNeighbors, backwards) {
 		if !m.push(p, o, m.reserve()) {
 			break
 		}
@@ -126,6 +126,6 @@ func (m *Matcher) onPush(p *remote, h *btl.Header, payload []byte) (valid bool) 
 		r.store(0, payload[:r.receipt.Bytes])
 		m.endTransfer(p, offer.receive, r.receipt.Err)
 	}
-	m.repay(p, len(payload))
+	m.returnCredit(p, len(payload))
 	return true
 }

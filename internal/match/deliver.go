@@ -39,14 +39,14 @@ func (r *receiver) Deliver(rank int, h *btl.Header, payload []byte) {
 		return
 	}
 	p := m.remotes[rank]
-	e := p.expected.head()
-	if e == nil || !e.isMetBy(h, len(payload)) || m.posted.size > 0 && m.isPostedFor(h) {
-		if peer.TypeOf(h) != eagerFrame || m.dead != nil || !m.onEager(p, h, payload) {
+	e := p.fast.head()
+	if e == nil || !e.matches(h, len(payload)) || m.posted.size > 0 && m.hasPostedMatch(h) {
+		if peer.TypeOf(h) != eagerFrame || m.stopped != nil || !m.onEager(p, h, payload) {
 			r.Receiver.Deliver(rank, h, payload)
 		}
 		return
 	}
-	p.expected.pop()
+	p.fast.pop()
 	m.countReceived(p, h[1], len(payload))
 	if memory, _ := e.buffer.Contiguous(); len(memory) > 0 {
 		copy(memory[e.offset:], payload)
@@ -58,7 +58,7 @@ func (r *receiver) Deliver(rank int, h *btl.Header, payload []byte) {
 	} else {
 		m.engine.Complete(&e.receipt.Event)
 	}
-	m.repay(p, e.bytes)
+	m.returnCredit(p, e.bytes)
 }
 
 func (m *Matcher) onEager(p *remote, h *btl.Header, payload []byte) (valid bool) {
@@ -68,6 +68,6 @@ func (m *Matcher) onEager(p *remote, h *btl.Header, payload []byte) (valid bool)
 	}
 	var a arrival
 	a.bytes, a.peer, a.signature = len(payload), p.Rank, signatureOf(h)
-	m.arrive(p, &key, &a, payload, h[3]&readyFlag != 0)
+	m.matchArrival(p, &key, &a, payload, h[3]&readyFlag != 0)
 	return true
 }

@@ -33,10 +33,10 @@ func (m *Matcher) endFailedCall(id callID) {
 		}
 		cause := abandoned
 		if cause == nil && o.isQueued() {
-			cause = m.whyNotFrom(m.remotes[o.item.Peer], &o.key)
+			cause = m.sourceFailure(m.remotes[o.item.Peer], &o.key)
 		}
 		if cause != nil {
-			m.withdraw(o, cause)
+			m.cancelOp(o, cause)
 		}
 	}
 	if abandoned != nil {
@@ -50,7 +50,7 @@ func (m *Matcher) opsOfCall(id callID) []*op {
 	if id.call == allCalls {
 		return m.opsWhere(func(o *op) bool { return o.key.Context == id.context && o.key.Call != 0 })
 	}
-	m.flushLines()
+	m.moveAllToPosted()
 	if !m.failures.opsIndexed {
 		m.failures.opsIndexed = true
 		for _, o := range m.opsWhere(func(o *op) bool { return o.key.Call != 0 }) {

@@ -20,8 +20,8 @@ const (
 	// While more than fewPending operations are pending, checks are checkInterval apart.
 	fewPending    = 32
 	checkInterval = 250 * time.Millisecond
-	// stalledFor is how long a wait is stalled before the warning.
-	stalledFor = 500 * time.Millisecond
+	// warningDelay is how long a wait is stalled before the warning.
+	warningDelay = 500 * time.Millisecond
 )
 
 type finalizeWatch struct {
@@ -62,7 +62,7 @@ func (m *Matcher) onFinalizing(p *remote, _ *btl.Header, _ []byte) (valid bool) 
 // scheduleWaitCheck is called as the engine is about to sleep.
 func (m *Matcher) scheduleWaitCheck() {
 	// No rank of an intercommunicator's other group need be connected yet.
-	if m.dead != nil || !m.watch.anyPeer && (m.contexts.inter == 0 || m.wildPosted == 0) {
+	if m.stopped != nil || !m.watch.anyPeer && (m.contexts.inter == 0 || m.wildPosted == 0) {
 		return
 	}
 	if wait := m.watch.nextCheck - progress.Clock(); wait > 0 && m.posted.size+m.offered+len(m.receiving) > fewPending {
@@ -114,7 +114,7 @@ func (m *Matcher) checkWaits() (worked bool) {
 		case !m.remotes[s.Peer].finalizing:
 			continue
 		case id.group == 0:
-			worked = m.withdraw(o, finalizedError(s)) || worked
+			worked = m.cancelOp(o, finalizedError(s)) || worked
 			continue
 		case !o.isQueued() && (s.granted || !s.Kind.IsSend()): // matched, and on its way
 			continue
@@ -195,7 +195,7 @@ func (m *Matcher) warnOfStalled(stalled map[waitID]stalledWait) {
 		at, known := m.watch.warnAt[id]
 		switch {
 		case !known:
-			at = now + stalledFor
+			at = now + warningDelay
 		case at != 0 && at <= now:
 			at, due = 0, append(due, wait.entry)
 		}

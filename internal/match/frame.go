@@ -16,7 +16,7 @@ const (
 	grantFrame                                  // send id, receive id, offset; length, handle
 	dataFrame                                   // receive id, offset; the bytes
 	placedFrame                                 // receive id, length: written through the handle
-	pushFrame                                   // send id; the message, unasked
+	pushFrame                                   // send id; the message, without a grant
 	creditFrame                                 // bytes
 	cancelFrame                                 // send id
 	cancelledFrame                              // send id

@@ -151,7 +151,7 @@ func (r *fuzzedRank) postAll() {
 	r.post(MatchedProbe, keyOf(matchedProbe), 1, 0, 1)
 	r.post(Send, keyOf(contiguousSend), 2, 1000, 1)
 	r.post(Send, keyOf(stridedSend), 2, 1000, 2)
-	r.matcher.withdraw(r.post(SynchronousSend, keyOf(cancellingSend), 2, 8, 1).receipt.Pending.(*op), request.ErrCancelled)
+	r.matcher.cancelOp(r.post(SynchronousSend, keyOf(cancellingSend), 2, 8, 1).receipt.Pending.(*op), request.ErrCancelled)
 	r.matcher.remotes[1].credit = 0
 	r.post(Send, keyOf(sendWithoutCredit), 1, 8, 1)
 }

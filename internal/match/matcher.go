@@ -1,11 +1,12 @@
-// Package match is the one layer that knows what a message is. It owns ordering,
-// wildcards, the eager and rendezvous protocols, flow control and cancellation, over
-// the connections of package peer.
+// Package match pairs sends with receives. It implements ordering, wildcards, the eager
+// and rendezvous protocols, flow control and cancellation, over the connections of
+// package peer.
 //
-// A small message travels whole, in an eager frame, while its sender has credit.
-// Any other is offered; once matched, the receiver grants ranges of it, which
-// move as frames or by direct copy. Offers and control frames need no credit, so
-// a matched pair always advances.
+// A small message travels whole, in an eager frame, while its sender has credit. For any
+// other the sender sends an offer (a request to send). Once that is matched, the
+// receiver answers with grants (clear to send) for ranges of the message, which move as
+// frames or by direct copy. Offers and control frames need no credit, so a matched pair
+// always advances.
 //
 // All state is guarded by the progress engine. Methods are for use inside it
 // unless their comment says that they enter it.
@@ -22,7 +23,7 @@ import (
 	"github.com/mica-mpi/mica/internal/request"
 )
 
-// Config is a matcher's surroundings.
+// Config is what a matcher needs of its rank.
 type Config struct {
 	Engine   *progress.Engine
 	Peers    *peer.Layer
@@ -48,18 +49,18 @@ type Matcher struct {
 	requests *request.Reporter
 	config   Config
 
-	posted      table[opState]
-	wildPosted  int
-	expecting   []*remote // those whose lines may hold expectations
-	usedLines   []*remote // those whose lines may hold pointers
-	unexpected  unexpected
-	receiving   map[uint64]*op // the receives of rendezvous in progress, by id
-	offered     int            // how many sends are in a rendezvous
-	lastOffered *remote
-	lastID      uint64 // also orders posted receives
+	posted           table[opState]
+	wildPosted       int
+	withFastReceives []*remote // those whose fastQueue may hold receives
+	usedFastQueues   []*remote // those whose fastQueue may hold pointers
+	unexpected       unexpected
+	receiving        map[uint64]*op // the receives of rendezvous in progress, by id
+	offered          int            // how many sends are in a rendezvous
+	lastOffered      *remote
+	lastID           uint64 // also orders posted receives
 
 	remotes []*remote // by world rank; nil until first use
-	window  int       // a peer's credit when it owes us nothing
+	window  int       // a peer's credit when all of it has been returned
 
 	contexts     contexts
 	failures     failures
@@ -67,7 +68,7 @@ type Matcher struct {
 	conflicts    conflictCheck
 	idleCheckDue bool              // watch or conflicts has a check due
 	finalizing   bool              // this rank has said that it will post nothing more
-	dead         error             // why every operation fails
+	stopped      error             // why every operation fails
 	exposed      []datatype.Buffer // see keepExposedBuffers
 	stats        Stats
 	warnedOf     sync.Map // pairs of labels; see CheckLabel
@@ -100,7 +101,7 @@ func (m *Matcher) beforeSleep() {
 	m.scheduleWaitCheck()
 	m.scheduleConflictCheck()
 	m.idleCheckDue = m.watch.checkDue || m.conflicts.due
-	m.clearLines()
+	m.clearFastQueues()
 }
 
 func (m *Matcher) runIdleChecks() (worked bool) {
@@ -123,7 +124,7 @@ func (m *Matcher) Start(r *request.Receipt, p *Post) {
 func (m *Matcher) StartInside(r *request.Receipt, p *Post) {
 	switch {
 	case !p.Kind.IsSend():
-		if m.unexpected.exact.size > 0 || !m.expect(r, p) {
+		if m.unexpected.exact.size > 0 || !m.postFast(r, p) {
 			m.startReceive(r, p)
 		}
 	case m.SendAtOnce(p):

@@ -70,7 +70,7 @@ func (c *conflictCheck) stop() {
 // scheduleConflictCheck is called as the engine is about to sleep.
 func (m *Matcher) scheduleConflictCheck() {
 	c := &m.conflicts
-	switch c.wanted = c.wanted && m.unexpected.exact.size > 0 && m.dead == nil; {
+	switch c.wanted = c.wanted && m.unexpected.exact.size > 0 && m.stopped == nil; {
 	case !c.wanted:
 	case c.at != 0:
 		c.due = progress.Clock() >= c.at
@@ -107,7 +107,7 @@ func (m *Matcher) failConflictingCalls() (worked bool) {
 		}
 		for _, a := range labels[callID{o.key.Context, o.key.Call, o.key.Source ^ source}] {
 			if sent, own := a.signature.Label(), s.Signature.Label(); s.receipt != nil && sent.Compare(own) == typesig.Conflict {
-				m.withdraw(o, m.CheckLabel(a.peer, sent, own))
+				m.cancelOp(o, m.CheckLabel(a.peer, sent, own))
 				break
 			}
 		}

@@ -28,7 +28,7 @@ func (s *opState) isFinished() bool { return s.receipt == nil }
 
 // rendezvous is the state of a transfer, whose outcome is in the receipt beforehand.
 type rendezvous struct {
-	handle btl.Handle // of our own buffer
+	handle btl.Handle // of this rank's buffer
 	// pending is how many bytes a receive still expects, or how many ranges a
 	// send has queued.
 	pending     int
@@ -84,7 +84,7 @@ func (m *Matcher) report(r *request.Receipt, then *progress.Task, err error) {
 
 // opsWhere returns the posted operations, and those in a rendezvous, that match.
 func (m *Matcher) opsWhere(match func(*op) bool) []*op {
-	m.flushLines()
+	m.moveAllToPosted()
 	ops := m.posted.where(match)
 	add := func(o *op) bool {
 		if match(o) {

@@ -9,12 +9,12 @@ import (
 // startReceive begins a receive or probe.
 func (m *Matcher) startReceive(r *request.Receipt, post *Post) {
 	r.Result = request.Nothing
-	if m.dead != nil {
-		m.report(r, post.Then, m.dead)
+	if m.stopped != nil {
+		m.report(r, post.Then, m.stopped)
 		return
 	}
 	if post.Kind == MatchedRecv {
-		m.consume(r, post, post.Found.Message)
+		m.receiveUnexpected(r, post, post.Found.Message)
 		return
 	}
 	if msg := m.unexpected.first(&post.Envelope); msg != nil {
@@ -22,9 +22,9 @@ func (m *Matcher) startReceive(r *request.Receipt, post *Post) {
 			m.unexpected.remove(msg)
 		}
 		if post.Kind == Recv {
-			m.consume(r, post, msg)
+			m.receiveUnexpected(r, post, msg)
 		} else {
-			r.Result = probed(post, msg)
+			r.Result = probeResult(post, msg)
 			m.report(r, post.Then, nil)
 		}
 		return
@@ -33,7 +33,7 @@ func (m *Matcher) startReceive(r *request.Receipt, post *Post) {
 	if post.Peer != AnySource {
 		// Without a connection, the peer's death would go unnoticed.
 		p = m.remote(post.Peer)
-		if err := m.whyNotFrom(p, &post.Envelope); err != nil {
+		if err := m.sourceFailure(p, &post.Envelope); err != nil {
 			m.report(r, post.Then, err)
 			return
 		}
@@ -43,11 +43,11 @@ func (m *Matcher) startReceive(r *request.Receipt, post *Post) {
 		m.report(r, post.Then, request.ErrNoMessage)
 		return
 	case p == nil:
-		m.flushLines()
-	case m.expect(r, post):
+		m.moveAllToPosted()
+	case m.postFast(r, post):
 		return
 	default:
-		m.flushLine(p)
+		m.moveToPosted(p)
 	}
 	m.posted.push(m.newOp(r, post))
 	if post.wildcard() != 0 {
@@ -55,7 +55,7 @@ func (m *Matcher) startReceive(r *request.Receipt, post *Post) {
 	}
 }
 
-func probed(post *Post, msg *Message) request.Result {
+func probeResult(post *Post, msg *Message) request.Result {
 	post.Found.Signature = msg.item.signature
 	if post.Kind == MatchedProbe {
 		post.Found.Message = msg
@@ -64,12 +64,12 @@ func probed(post *Post, msg *Message) request.Result {
 }
 
 func (m *Matcher) finishProbe(o *op, msg *Message) {
-	o.item.receipt.Result = probed(&o.item.Post, msg)
+	o.item.receipt.Result = probeResult(&o.item.Post, msg)
 	m.finish(o, nil)
 }
 
-// consume gives a receive a message that was here first.
-func (m *Matcher) consume(r *request.Receipt, post *Post, msg *Message) {
+// receiveUnexpected gives a receive a message that arrived before it.
+func (m *Matcher) receiveUnexpected(r *request.Receipt, post *Post, msg *Message) {
 	a := &msg.item
 	if p := m.remotes[a.peer]; a.sendID == 0 {
 		m.report(r, post.Then, m.unpack(p, r, post, &msg.key, a, a.payload()))
@@ -111,18 +111,18 @@ func (m *Matcher) unpost(o *op) {
 	}
 }
 
-// arrive matches an eager message or an offer.
-func (m *Matcher) arrive(p *remote, key *Envelope, a *arrival, payload []byte, ready bool) {
-	m.flushLine(p)
+// matchArrival matches an eager message or an offer.
+func (m *Matcher) matchArrival(p *remote, key *Envelope, a *arrival, payload []byte, ready bool) {
+	m.moveToPosted(p)
 	o := m.takePosted(key)
 	for ; o != nil && o.item.Kind == Probe; o = m.takePosted(key) {
 		m.finishProbe(o, &Message{key: *key, item: *a})
 	}
 	switch {
 	case o == nil:
-		m.keepUnexpected(p, key, a, payload, ready)
+		m.addUnexpected(p, key, a, payload, ready)
 	case o.item.Kind == MatchedProbe:
-		m.finishProbe(o, m.keep(p, key, a, payload))
+		m.finishProbe(o, m.copyMessage(p, key, a, payload))
 	case a.sendID == 0:
 		m.finish(o, m.unpack(p, o.item.receipt, &o.item.Post, key, a, payload))
 	default:
@@ -130,8 +130,8 @@ func (m *Matcher) arrive(p *remote, key *Envelope, a *arrival, payload []byte, r
 	}
 }
 
-func (m *Matcher) keepUnexpected(p *remote, key *Envelope, a *arrival, payload []byte, ready bool) {
-	if m.failures.anyAbandoned && key.Call != 0 && m.isUnwanted(key) {
+func (m *Matcher) addUnexpected(p *remote, key *Envelope, a *arrival, payload []byte, ready bool) {
+	if m.failures.anyAbandoned && key.Call != 0 && m.shouldDiscard(key) {
 		m.discard(p, a)
 		return
 	}
@@ -145,12 +145,12 @@ func (m *Matcher) keepUnexpected(p *remote, key *Envelope, a *arrival, payload [
 		m.conflicts.wanted = true
 	}
 	m.stats.UnexpectedTotal++
-	m.unexpected.add(m.keep(p, key, a, payload))
+	m.unexpected.add(m.copyMessage(p, key, a, payload))
 }
 
-// keep copies a message that has no receive yet.
-func (m *Matcher) keep(p *remote, key *Envelope, a *arrival, payload []byte) *Message {
-	msg := m.unexpected.keep(key, a, payload)
+// copyMessage copies a message that has no receive yet.
+func (m *Matcher) copyMessage(p *remote, key *Envelope, a *arrival, payload []byte) *Message {
+	msg := m.unexpected.copyMessage(key, a, payload)
 	if a.sendID != 0 {
 		p.setReceivedOffer(a.offerID(), receivedOffer{message: msg})
 	}
@@ -160,7 +160,7 @@ func (m *Matcher) keep(p *remote, key *Envelope, a *arrival, payload []byte) *Me
 // discard lets a message's sender go on as if it had been received.
 func (m *Matcher) discard(p *remote, a *arrival) {
 	if a.sendID == 0 {
-		m.repay(p, a.bytes)
+		m.returnCredit(p, a.bytes)
 	} else {
 		p.removeReceivedOffer(a.offerID())
 		m.grant(p, a, nil, 0, 0, lastFlag)
@@ -169,10 +169,10 @@ func (m *Matcher) discard(p *remote, a *arrival) {
 
 // unpack puts an eager message into its receive buffer.
 func (m *Matcher) unpack(p *remote, r *request.Receipt, post *Post, key *Envelope, a *arrival, payload []byte) (err error) {
-	r.Result, err = m.judge(post, key, a)
+	r.Result, err = m.resultOf(post, key, a)
 	post.store(0, payload[:r.Bytes])
 	m.countReceived(p, key.Call, r.Bytes)
-	m.repay(p, a.bytes)
+	m.returnCredit(p, a.bytes)
 	return err
 }
 
@@ -184,9 +184,9 @@ func (p *Post) store(offset int, bytes []byte) {
 	}
 }
 
-// judge works out what a receive will report of a message, and so how many of its
+// resultOf works out what a receive will report of a message, and so how many of its
 // bytes to take.
-func (m *Matcher) judge(post *Post, key *Envelope, a *arrival) (result request.Result, err error) {
+func (m *Matcher) resultOf(post *Post, key *Envelope, a *arrival) (result request.Result, err error) {
 	result = request.Result{Source: key.Source, Tag: key.Tag, Bytes: a.bytes}
 	room := post.Data.Bytes
 	if key.Call != 0 {
@@ -209,7 +209,7 @@ func (m *Matcher) judge(post *Post, key *Envelope, a *arrival) (result request.R
 			key.Source, key.Tag, a.bytes, room)
 	}
 	var whole bool
-	if room > 0 && result.Bytes == room { // spares a division
+	if room > 0 && result.Bytes == room { // avoids a division
 		result.Count = buffer.Count()
 	} else if result.Count, whole = typesig.WholeElements(result.Bytes, buffer.Type().Size()); !whole {
 		result.Count = request.Undefined

@@ -15,14 +15,14 @@ type remote struct {
 	*peer.Peer
 	eagerLimit int // negative once nothing may be sent
 
-	credit int // what we may still make the peer hold
-	owed   int // what the peer may have back
+	credit         int // bytes of unexpected messages that the peer can still hold for this rank
+	creditToReturn int // the peer's credit that this rank has freed but not yet sent back
 
-	expected line
-	offers   *offers // nil until the first rendezvous
+	fast   fastQueue
+	offers *offers // nil until the first rendezvous
 
-	copiesNext bool // whether the next message of its stream is the peer's to copy
-	finalizing bool // it has said that it will post nothing more
+	senderCopiesNext bool // whether the peer is to copy the next message of its stream
+	finalizing       bool // it has said that it will post nothing more
 }
 
 // remote returns the state for a world rank, connecting at first use.
@@ -40,7 +40,7 @@ func (m *Matcher) onPeerAdded(added *peer.Peer) {
 		return
 	}
 	p.eagerLimit = min(p.Transport.EagerLimit, p.Transport.MaxPayload)
-	m.tellEarlierFailures(p)
+	m.sendEarlierNotices(p)
 	if m.finalizing {
 		m.send(p, peer.Header(finalizingFrame, 0, 0, 0), nil)
 	}
@@ -64,7 +64,7 @@ func (m *Matcher) send(p *remote, header btl.Header, w *words) {
 // Shutdown fails every operation, pending or to come, with err. It follows the peer
 // layer's.
 func (m *Matcher) Shutdown(err error) {
-	m.dead = err
+	m.stopped = err
 	m.stopWatchingFinalize()
 	m.conflicts.stop()
 	for _, p := range m.remotes {
@@ -93,7 +93,7 @@ func (m *Matcher) keepExposedBuffers() {
 func (m *Matcher) failOps(err error, match func(*op) bool) {
 	for _, o := range m.opsWhere(match) {
 		if o.isQueued() {
-			m.withdraw(o, err)
+			m.cancelOp(o, err)
 		} else {
 			m.endTransfer(m.remotes[o.item.Peer], o, err)
 		}

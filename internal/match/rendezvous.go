@@ -9,11 +9,11 @@ import (
 
 // These come from mpibench's pingpong and stream on two cores of an AMD EPYC.
 const (
-	// splitBytes is the least for which sender and receiver each copy a half.
+	// splitBytes is the smallest message of which sender and receiver each copy a half.
 	splitBytes = 16 << 10
-	// turnBytes is the most for which, in a stream, they copy whole messages in turn,
+	// alternateBytes is the largest that, in a stream, they take turns to copy whole,
 	// which halves the system calls.
-	turnBytes = 96 << 10
+	alternateBytes = 96 << 10
 )
 
 // offer announces a send whose bytes wait for the receiver to ask.
@@ -34,11 +34,11 @@ func (m *Matcher) offer(p *remote, o *op) {
 
 	var header btl.Header
 	s.encode(&header, offerFrame, flags, s.Signature)
-	m.sendFor(p, s.Data.Bytes, header, &words{uint64(s.Data.Bytes), s.id, uint64(s.handle)})
+	m.sendOfferOrGrant(p, s.Data.Bytes, header, &words{uint64(s.Data.Bytes), s.id, uint64(s.handle)})
 }
 
-// sendFor sends an offer or a grant. Those for small messages may come in long runs.
-func (m *Matcher) sendFor(p *remote, bytes int, header btl.Header, w *words) {
+// sendOfferOrGrant sends an offer or a grant. Those for small messages may come in long runs.
+func (m *Matcher) sendOfferOrGrant(p *remote, bytes int, header btl.Header, w *words) {
 	if bytes <= p.eagerLimit {
 		m.peers.SendBatched(p.Peer, header, w.encode(&m.words))
 	} else {
@@ -49,15 +49,15 @@ func (m *Matcher) sendFor(p *remote, bytes int, header btl.Header, w *words) {
 func (m *Matcher) onOffer(p *remote, h *btl.Header, payload []byte) (valid bool) {
 	w, ok := wordsOf(payload)
 	key := envelopeOf(h)
-	if !ok || key.Source|key.Tag < 0 || w[0] > math.MaxInt || w[1] == 0 || w[1] >= busyOffer ||
+	if !ok || key.Source|key.Tag < 0 || w[0] > math.MaxInt || w[1] == 0 || w[1] >= busyOfferBit ||
 		p.offers != nil && !p.offers.received.accepts(w[1]) {
 		return false
 	}
 	a := arrival{bytes: int(w[0]), peer: p.Rank, signature: signatureOf(h), sendID: w[1], handle: btl.Handle(w[2])}
 	if h[3]&busyFlag != 0 {
-		a.sendID |= busyOffer
+		a.sendID |= busyOfferBit
 	}
-	m.arrive(p, &key, &a, nil, h[3]&readyFlag != 0)
+	m.matchArrival(p, &key, &a, nil, h[3]&readyFlag != 0)
 	return true
 }
 
@@ -77,13 +77,13 @@ func (m *Matcher) accept(p *remote, o *op, key *Envelope, a *arrival) {
 		return
 	}
 	r := &o.item
-	r.receipt.Result, r.receipt.Err = m.judge(&r.Post, key, a)
+	r.receipt.Result, r.receipt.Err = m.resultOf(&r.Post, key, a)
 	r.Peer, r.pending, r.sendID = a.peer, r.receipt.Bytes, a.offerID()
 	m.countReceived(p, key.Call, r.pending)
 
 	start, end := 0, r.pending // what the sender has still to be asked for
 	if memory, ok := r.memory(); ok && a.handle != 0 && p.memory() != nil && end > 0 {
-		start, end = m.split(p, o, a, memory[:end])
+		start, end = m.shareCopy(p, o, a, memory[:end])
 		if start < end && p.memory().Get(int(p.Rank), memory[start:end], a.handle, start) == nil {
 			r.pending -= end - start
 			end = start
@@ -103,29 +103,29 @@ func (m *Matcher) accept(p *remote, o *op, key *Envelope, a *arrival) {
 	}
 }
 
-// split has the sender copy a share if it is free to, and returns the range that is
-// left to us.
-func (m *Matcher) split(p *remote, o *op, a *arrival, memory []byte) (start, end int) {
+// shareCopy has the sender copy a share if it is free to, and returns the range that is
+// left to this rank.
+func (m *Matcher) shareCopy(p *remote, o *op, a *arrival, memory []byte) (start, end int) {
 	size := len(memory)
-	inTurn, worthAsking := size <= turnBytes && len(m.receiving)+m.offered > 0, size >= splitBytes
-	if inTurn {
-		p.copiesNext = !p.copiesNext
-		worthAsking = p.copiesNext
+	alternate, delegate := size <= alternateBytes && len(m.receiving)+m.offered > 0, size >= splitBytes
+	if alternate {
+		p.senderCopiesNext = !p.senderCopiesNext
+		delegate = p.senderCopiesNext
 	}
-	// If we are sending too, the peer is probably copying already.
-	free := m.offered == 0 && a.sendID&busyOffer == 0 && !m.config.Crowded && int(p.Rank) != m.config.Rank
-	if !free || !worthAsking {
+	// If this rank is sending too, the peer is probably copying already.
+	free := m.offered == 0 && a.sendID&busyOfferBit == 0 && !m.config.Crowded && int(p.Rank) != m.config.Rank
+	if !free || !delegate {
 		return 0, size
 	}
 	if o.item.handle = p.memory().Expose(int(p.Rank), memory); o.item.handle == 0 {
 		return 0, size
 	}
-	if inTurn {
+	if alternate {
 		m.grant(p, a, o, 0, size, 0)
 		return 0, 0
 	}
-	// Halves go by rank and not by role, so that a buffer that travels to and fro
-	// finds each half in the cache of the core that copies it.
+	// Halves go by rank and not by role, so that when a buffer is sent back and forth,
+	// each half stays in the cache of the core that copies it.
 	half := size / 2 &^ 63
 	if m.config.Rank < int(p.Rank) {
 		m.grant(p, a, o, half, size, 0)
@@ -148,11 +148,11 @@ func (m *Matcher) grant(p *remote, a *arrival, o *op, start, end int, flags uint
 	}
 	header := peer.Header(grantFrame, a.offerID(), id, uint64(start))
 	header[3] |= flags
-	m.sendFor(p, a.bytes, header, &words{uint64(end - start), uint64(handle)})
+	m.sendOfferOrGrant(p, a.bytes, header, &words{uint64(end - start), uint64(handle)})
 }
 
-// receive returns the receive with that id if it is p's, or nil.
-func (m *Matcher) receive(p *peer.Peer, id uint64) *op {
+// activeReceive returns the receive with that id if it is p's, or nil.
+func (m *Matcher) activeReceive(p *peer.Peer, id uint64) *op {
 	if o := m.receiving[id]; o != nil && o.item.Peer == p.Rank {
 		return o
 	}
@@ -204,16 +204,16 @@ func (m *Matcher) finishIfSent(p *remote, o *op) {
 }
 
 func (m *Matcher) onData(p *remote, h *btl.Header, payload []byte) (valid bool) {
-	return m.received(p, h[0], h[1], uint64(len(payload)), payload)
+	return m.storeRange(p, h[0], h[1], uint64(len(payload)), payload)
 }
 
 func (m *Matcher) onPlaced(p *remote, h *btl.Header, _ []byte) (valid bool) {
-	return m.received(p, h[0], 0, h[1], nil)
+	return m.storeRange(p, h[0], 0, h[1], nil)
 }
 
 // place returns where a data frame belongs.
 func (m *Matcher) place(p *peer.Peer, h *btl.Header, length int) []byte {
-	o := m.receive(p, h[0])
+	o := m.activeReceive(p, h[0])
 	if o == nil || !within(h[1], uint64(length), o.item.receipt.Bytes) {
 		return nil
 	}
@@ -221,10 +221,10 @@ func (m *Matcher) place(p *peer.Peer, h *btl.Header, length int) []byte {
 	return memory
 }
 
-// received takes note of length bytes of a receive; payload is nil if the sender
+// storeRange takes length bytes of a receive; payload is nil if the sender
 // has written them itself.
-func (m *Matcher) received(p *remote, id, offset, length uint64, payload []byte) (valid bool) {
-	o := m.receive(p.Peer, id)
+func (m *Matcher) storeRange(p *remote, id, offset, length uint64, payload []byte) (valid bool) {
+	o := m.activeReceive(p.Peer, id)
 	if o == nil || !within(offset, length, o.item.receipt.Bytes) || int(length) > o.item.pending {
 		return false
 	}

@@ -5,12 +5,12 @@ import (
 	"github.com/mica-mpi/mica/internal/request"
 )
 
-func (p *remote) takesEager(post *Post) bool {
+func (p *remote) canSendEager(post *Post) bool {
 	return post.Kind != SynchronousSend && p.hasRoomFor(post.Data.Bytes)
 }
 
-// holdsBack reports whether an eager frame had better wait for the next poll.
-func (m *Matcher) holdsBack(p *remote, post *Post) bool {
+// shouldBatch reports whether an eager frame should wait for the next poll, to go with others.
+func (m *Matcher) shouldBatch(p *remote, post *Post) bool {
 	return p.Transport.Batches && !post.Blocking && m.peers.Batches(p.Peer, post.Data.Bytes)
 }
 
@@ -25,7 +25,7 @@ func (p *Post) flags() uint64 {
 // false, StartInside must follow, since the btl may have taken a part of the frame.
 func (m *Matcher) SendAtOnce(post *Post) bool {
 	p := m.remotes[post.Peer]
-	if p == nil || p.HasBacklog() || !p.takesEager(post) || m.holdsBack(p, post) {
+	if p == nil || p.HasBacklog() || !p.canSendEager(post) || m.shouldBatch(p, post) {
 		return false
 	}
 	post.encode(&m.header, eagerFrame, post.flags(), post.Signature)
@@ -44,8 +44,8 @@ func (m *Matcher) sendEager(p *remote, payload []byte) bool {
 
 // startSend begins a send that SendAtOnce has declined.
 func (m *Matcher) startSend(r *request.Receipt, post *Post) {
-	if m.dead != nil {
-		m.report(r, post.Then, m.dead)
+	if m.stopped != nil {
+		m.report(r, post.Then, m.stopped)
 		return
 	}
 	p := m.remote(post.Peer)
@@ -55,13 +55,13 @@ func (m *Matcher) startSend(r *request.Receipt, post *Post) {
 	}
 	m.countSent(p, post.Call, post.Data.Bytes)
 	o := m.newOp(r, post)
-	if !p.takesEager(post) {
+	if !p.canSendEager(post) {
 		m.offer(p, o)
 		return
 	}
 	p.credit -= cost(post.Data.Bytes)
 	post.encode(&m.peers.Queue(p.Peer, (*wholeMessage)(o)).Header, eagerFrame, post.flags(), post.Signature)
-	if !m.holdsBack(p, post) {
+	if !m.shouldBatch(p, post) {
 		m.peers.Flush(p.Peer)
 	}
 }

@@ -20,7 +20,7 @@ type Stats struct {
 
 // Stats returns the current figures.
 func (m *Matcher) Stats() Stats {
-	m.flushLines()
+	m.moveAllToPosted()
 	s := m.stats
 	s.Backlog = m.peers.Backlog()
 	s.Posted, s.Unexpected = m.posted.size, m.unexpected.exact.size

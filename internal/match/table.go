@@ -23,7 +23,7 @@ type table[T any] struct {
 	keys, size int
 }
 
-// hash keeps runs of tags in adjacent buckets, which spares cache misses when
+// hash keeps runs of tags in adjacent buckets, which avoids cache misses when
 // very many are pending.
 func (e *Envelope) hash() uint64 {
 	const runBits = 6
@@ -54,7 +54,7 @@ func (t *table[T]) first(key *Envelope) *node[T] {
 
 func (t *table[T]) push(n *node[T]) {
 	if t.keys >= len(t.buckets) {
-		t.resize(max(4*len(t.buckets), leastBuckets))
+		t.resize(max(4*len(t.buckets), minBuckets))
 	}
 	t.size++
 	link := t.link(&n.key)
@@ -97,7 +97,7 @@ func (t *table[T]) pop(key *Envelope) *node[T] {
 	return n
 }
 
-const leastBuckets = 64
+const minBuckets = 64
 
 func (t *table[T]) resize(buckets int) {
 	old := t.buckets
@@ -149,8 +149,8 @@ func (t *table[T]) all() iter.Seq[*node[T]] {
 
 // where returns the nodes that match, so that the caller may remove them.
 func (t *table[T]) where(match func(*node[T]) bool) (found []*node[T]) {
-	// A pass must not cost what the table once held.
-	if fitting := max(leastBuckets, 2<<bits.Len(uint(t.keys))); len(t.buckets) > 4*fitting {
+	// Shrink first, so that a pass costs in proportion to what the table holds now.
+	if fitting := max(minBuckets, 2<<bits.Len(uint(t.keys))); len(t.buckets) > 4*fitting {
 		t.resize(fitting)
 	}
 	for n := range t.all() {

@@ -11,7 +11,7 @@ import (
 // Message is a message that has arrived and has no receive yet.
 type Message = node[arrival]
 
-// arrival is kept small, since a flood of nonblocking sends leaves one for each.
+// arrival is kept small, since there is one for every nonblocking send that is not yet received.
 type arrival struct {
 	order     uint64
 	bytes     int
@@ -27,10 +27,10 @@ type arrivalExtra struct {
 	indexed [wildcards - 1]*node[*node[arrival]] // not *Message: an alias in its own cycle crashes the compiler
 }
 
-// busyOffer in a sendID stands for the offer's busyFlag.
-const busyOffer = 1 << 63
+// busyOfferBit in a sendID stands for the offer's busyFlag.
+const busyOfferBit = 1 << 63
 
-func (a *arrival) offerID() uint64 { return a.sendID &^ busyOffer }
+func (a *arrival) offerID() uint64 { return a.sendID &^ busyOfferBit }
 
 // unexpected holds messages under their own envelope and, for each kind of
 // wildcard that the program has ever used, under that too. Once a collective call has
@@ -47,8 +47,8 @@ type unexpected struct {
 	freeIndex freeList[*Message]
 }
 
-// keep copies a message that is about to lose its frame.
-func (u *unexpected) keep(key *Envelope, a *arrival, payload []byte) *Message {
+// copyMessage copies a message out of its frame.
+func (u *unexpected) copyMessage(key *Envelope, a *arrival, payload []byte) *Message {
 	class := 0
 	if a.sendID == 0 {
 		class = sizeClass(len(payload))

@@ -23,7 +23,7 @@ type Frame struct {
 // inlineBytes is the longest payload that Send queues without allocating.
 const inlineBytes = 24
 
-// Body is data that stays with its owner while its frames wait.
+// Body is data that is not copied while its frames wait.
 type Body interface {
 	// Payload returns that of f's next frame, at most limit bytes from f.Offset, and may
 	// change f.Header to suit. If the btl refuses the frame, it is asked again and must

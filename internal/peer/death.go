@@ -20,9 +20,9 @@ type death struct {
 }
 
 type listener struct {
-	tell    func(rank int, cause error)
-	told    int // how many of deaths.dead
-	removed atomic.Bool
+	notify   func(rank int, cause error)
+	notified int // how many of deaths.dead
+	removed  atomic.Bool
 }
 
 // Fail records that a peer is dead or, if cause matches errs.ErrArg, that a limit or
@@ -40,7 +40,7 @@ func (r *Receiver) Fail(rank int, cause error) {
 	case p == nil:
 		p = &Peer{Rank: int32(rank), Failure: err}
 		l.peers[rank] = p
-		l.announce(p)
+		l.notifyAdded(p)
 		l.fail(p, err)
 	case p.Failure == nil:
 		l.fail(p, err)
@@ -53,7 +53,7 @@ func (l *Layer) fail(p *Peer, err error) {
 		l.config.Lost(int(p.Rank))
 		l.deaths.dead = append(l.deaths.dead, death{int(p.Rank), err})
 		// Deferred, since a listener may use what is in the middle of connecting.
-		l.engine.Defer(&progress.Task{Run: l.deaths.tellListeners})
+		l.engine.Defer(&progress.Task{Run: l.deaths.notifyListeners})
 	}
 	delete(l.messages.partial, p.Rank)
 	l.dropBacklog(p)
@@ -62,13 +62,13 @@ func (l *Layer) fail(p *Peer, err error) {
 	}
 }
 
-// OnDeath has tell called inside the engine for every death that this rank has noticed
+// OnDeath has notify called inside the engine for every death that this rank has noticed
 // or notices, in order, until remove is called. Both may be called from anywhere.
-func (l *Layer) OnDeath(tell func(rank int, cause error)) (remove func()) {
-	d, added := &l.deaths, &listener{tell: tell}
+func (l *Layer) OnDeath(notify func(rank int, cause error)) (remove func()) {
+	d, added := &l.deaths, &listener{notify: notify}
 	l.engine.Go(func() {
 		d.listeners = append(d.listeners, added)
-		d.tell(added)
+		d.notify(added)
 	})
 	return func() {
 		added.removed.Store(true)
@@ -76,14 +76,14 @@ func (l *Layer) OnDeath(tell func(rank int, cause error)) (remove func()) {
 	}
 }
 
-func (d *deaths) tellListeners() {
+func (d *deaths) notifyListeners() {
 	for _, to := range d.listeners {
-		d.tell(to)
+		d.notify(to)
 	}
 }
 
-func (d *deaths) tell(to *listener) {
-	for ; to.told < len(d.dead) && !to.removed.Load(); to.told++ {
-		to.tell(d.dead[to.told].rank, d.dead[to.told].cause)
+func (d *deaths) notify(to *listener) {
+	for ; to.notified < len(d.dead) && !to.removed.Load(); to.notified++ {
+		to.notify(d.dead[to.notified].rank, d.dead[to.notified].cause)
 	}
 }

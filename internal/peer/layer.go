@@ -1,4 +1,4 @@
-// Package peer is what lies between the btls and their users: a rank's connections,
+// Package peer lies between the btls and their users. It holds a rank's connections,
 // the frames that wait for room in them, the handlers of arriving frames, and the
 // record of which peers have died. It knows nothing of matching.
 //
@@ -28,7 +28,7 @@ type Traffic struct {
 type Peer struct {
 	// Transport is nil if the peer failed before it was connected.
 	Transport *Transport
-	// Failure is why nothing can be sent, for good.
+	// Failure is why nothing can be sent. It is permanent.
 	Failure error
 
 	endpoint      btl.Endpoint
@@ -42,12 +42,12 @@ type Peer struct {
 	listed        bool // in Layer.backlogged
 }
 
-// Config is a layer's surroundings.
+// Config is what a layer needs of its rank.
 type Config struct {
 	Engine *progress.Engine
 	// Size is the world's.
 	Size int
-	// Connect finds the way to a peer.
+	// Connect chooses a transport for a peer, and connects to it.
 	Connect func(rank int) (*Transport, btl.Endpoint, error)
 	// Lost is told of a peer's death before any operation or listener is.
 	Lost func(rank int)
@@ -110,14 +110,14 @@ func (l *Layer) Connect(rank int) *Peer {
 		p.Transport, p.endpoint, p.Failure = l.config.Connect(rank)
 	}
 	l.Send(p, Header(helloFrame, 0, 0, 0), nil)
-	l.announce(p)
+	l.notifyAdded(p)
 	if p.Failure != nil && l.stopped == nil {
 		l.fail(p, p.Failure)
 	}
 	return p
 }
 
-func (l *Layer) announce(p *Peer) {
+func (l *Layer) notifyAdded(p *Peer) {
 	for _, o := range l.observers {
 		o.Added(p)
 	}

@@ -52,10 +52,10 @@ func (m *Messenger) Handle(handler func(rank int, header [2]uint64, data []byte)
 }
 
 // OnDeath is Layer.OnDeath, until Close at the latest.
-func (m *Messenger) OnDeath(tell func(rank int, cause error)) (remove func()) {
+func (m *Messenger) OnDeath(notify func(rank int, cause error)) (remove func()) {
 	return m.layer.OnDeath(func(rank int, cause error) {
 		if !m.closed.Load() {
-			tell(rank, cause)
+			notify(rank, cause)
 		}
 	})
 }

@@ -22,12 +22,12 @@ type Startable interface {
 	Start(*Receipt) error
 }
 
-// Audited is an Operation that can fail even after it has completed, for what the
+// Checked is an Operation that can fail even after it has completed, for what the
 // application does until it learns of that.
-type Audited interface {
+type Checked interface {
 	Operation
-	// EndAudit stops the audit, now or when the run completes.
-	EndAudit()
-	// Fault returns what the audit of the latest run has found, or nil.
-	Fault() error
+	// EndCheck stops the check, now or when the run completes.
+	EndCheck()
+	// CheckErr returns what the check of the latest run has found, or nil.
+	CheckErr() error
 }

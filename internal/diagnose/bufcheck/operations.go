@@ -17,7 +17,7 @@ type message struct {
 	post    match.Post
 }
 
-// Message returns a send or receive that is audited.
+// Message returns a send or receive whose buffer is checked.
 func (c *Checker) Message(call calls.ID, m *match.Matcher, p *match.Post) request.Startable {
 	op := &message{owner: owner{Operation: m, checker: c, call: call}, matcher: m, post: *p}
 	if buffers := []datatype.Buffer{p.Data.Buffer}; p.Kind.IsSend() {
@@ -42,8 +42,8 @@ func (m *message) Start(r *request.Receipt) error {
 	}
 	p.Then = &progress.Task{Run: func() {
 		m.complete(deliver)
-		faulty := m.Fault() != nil
-		if m.checker.reporter.Complete(r, r.Err); faulty {
+		failed := m.CheckErr() != nil
+		if m.checker.reporter.Complete(r, r.Err); failed {
 			m.checker.reporter.NoteFailure()
 		}
 	}}
@@ -87,7 +87,7 @@ func (c *Checker) CheckCollective(a *coll.Args, isRoot bool) error {
 	return c.CheckReceive(recv...)
 }
 
-// Collective returns inner, a collective with these arguments, audited. refused is
+// Collective returns inner, a collective with these arguments, with its buffers checked. refused is
 // called for each Start that does not reach inner.
 func (c *Checker) Collective(call calls.ID, a *coll.Args, isRoot bool, inner request.Startable, refused func()) request.Startable {
 	op := &collective{owner: owner{Operation: inner, checker: c, call: call}, inner: inner, args: a, refused: refused}

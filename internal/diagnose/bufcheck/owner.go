@@ -9,7 +9,7 @@ import (
 	"github.com/mica-mpi/mica/internal/request"
 )
 
-// owner is a request's operation with its buffers. It is a request.Audited.
+// owner is a request's operation with its buffers. It is a request.Checked.
 type owner struct {
 	request.Operation
 	checker    *Checker
@@ -21,8 +21,8 @@ type owner struct {
 	sendSum, recvSum uint64
 	recvFixed        bool
 
-	owning, completed, auditEnded bool
-	fault                         error // kept until the next run, so that Wait can repeat it
+	owning, completed, checkEnded bool
+	checkErr                      error // kept until the next run, so that Wait can repeat it
 }
 
 func checksum(buffers []datatype.Buffer) uint64 {
@@ -48,7 +48,7 @@ func (o *owner) acquire(r *request.Receipt, recvFixed bool) bool {
 	c.mu.Lock()
 	c.remove(o)
 	o.sendSum, o.recvSum, o.recvFixed = sendSum, recvSum, recvFixed
-	o.completed, o.auditEnded, o.fault = false, false, nil
+	o.completed, o.checkEnded, o.checkErr = false, false, nil
 	err := c.findOwner(o.recv)
 	if err == nil {
 		c.add(o)
@@ -64,9 +64,9 @@ func (o *owner) verify() {
 	const changed = "the %s buffer was changed while the request owned it; wait for the request first"
 	switch {
 	case checksum(o.send) != o.sendSum:
-		o.fault = errs.New(errs.ErrBuffer, changed, "send")
+		o.checkErr = errs.New(errs.ErrBuffer, changed, "send")
 	case o.recvFixed && checksum(o.recv) != o.recvSum:
-		o.fault = errs.New(errs.ErrBuffer, changed, "receive")
+		o.checkErr = errs.New(errs.ErrBuffer, changed, "receive")
 	}
 }
 
@@ -81,26 +81,26 @@ func (o *owner) complete(deliver func()) {
 	if deliver != nil {
 		deliver()
 	}
-	if o.auditEnded {
+	if o.checkEnded {
 		o.checker.remove(o)
 	} else if o.owning {
 		o.recvSum, o.recvFixed, o.completed = checksum(o.recv), true, true
 	}
 }
 
-func (o *owner) EndAudit() {
+func (o *owner) EndCheck() {
 	o.checker.mu.Lock()
 	defer o.checker.mu.Unlock()
-	if o.auditEnded = true; o.owning && o.completed {
+	if o.checkEnded = true; o.owning && o.completed {
 		o.verify()
 		o.checker.remove(o)
 	}
 }
 
-func (o *owner) Fault() error {
+func (o *owner) CheckErr() error {
 	o.checker.mu.Lock()
 	defer o.checker.mu.Unlock()
-	return o.fault
+	return o.checkErr
 }
 
 func (o *owner) Free(r *request.Receipt) error {
@@ -110,6 +110,6 @@ func (o *owner) Free(r *request.Receipt) error {
 	o.checker.mu.Lock()
 	defer o.checker.mu.Unlock()
 	o.checker.remove(o)
-	o.fault = nil
+	o.checkErr = nil
 	return nil
 }

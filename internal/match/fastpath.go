@@ -1,0 +1,66 @@
+package match
+
+import (
+	"math"
+
+	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/internal/request"
+	"github.com/mica-mpi/mica/internal/typesig"
+)
+
+// FastPath starts one communicator's standard sends and nonblocking receives without
+// filling in a Post, which is about half of what a small message would cost.
+// Its methods run inside the engine, and take unchecked arguments. After one reports
+// false, the operation must be started before the engine is left, since a btl may
+// hold a part of its frame.
+type FastPath struct {
+	matcher *Matcher
+	context uint64
+	rank    int32
+	peers   []int32
+}
+
+// FastPath returns that of a communicator. peers are the world ranks that it addresses.
+func (m *Matcher) FastPath(context uint64, rank int, peers []int32) FastPath {
+	return FastPath{m, context, int32(rank), peers}
+}
+
+// Send is SendAtOnce for a whole, contiguous buffer.
+func (f *FastPath) Send(b datatype.Buffer, dest, tag int) bool {
+	payload, contiguous := b.Contiguous()
+	if uint(dest) >= uint(len(f.peers)) || uint(tag) > math.MaxInt32 || !contiguous || b.Err() != nil || b.IsInPlace() {
+		return false
+	}
+	m, kind := f.matcher, typesig.ContentOf(b.Type()).Kind
+	p := m.remotes[f.peers[dest]]
+	if p == nil || p.HasBacklog() || !p.hasRoomFor(len(payload)) || p.Transport.Batches || kind == typesig.Mixed {
+		return false
+	}
+	key := Envelope{Context: f.context, Source: f.rank, Tag: int32(tag)}
+	key.encode(&m.header, eagerFrame, 0, typesig.Signature(kind))
+	return m.sendEager(p, payload)
+}
+
+// Receive is postFast for a whole buffer, and a receipt that has no outcome yet.
+// It gives the receipt a shared one. function is as in Post.
+func (f *FastPath) Receive(r *request.Receipt, b datatype.Buffer, source, tag int, function uint8) bool {
+	if uint(source) >= uint(len(f.peers)) || uint(tag) > math.MaxInt32 || b.Count() == 0 {
+		return false
+	}
+	m, bytes, kind := f.matcher, b.Len(), typesig.ContentOf(b.Type()).Kind
+	p := m.remotes[f.peers[source]]
+	if p == nil || bytes > p.eagerLimit || m.unexpected.exact.size > 0 || !p.fast.hasRoom() || kind == typesig.Mixed {
+		return false
+	}
+	e := p.fast.push()
+	key := Envelope{Context: f.context, Source: int32(source), Tag: int32(tag)}
+	key.encode(&e.header, eagerFrame, 0, typesig.Signature(kind))
+	if likely := (request.Result{Source: key.Source, Tag: key.Tag, Bytes: bytes, Count: min(b.Count(), bytes)}); e.shared == nil || e.shared.Result != likely {
+		e.shared = m.requests.NewOutcome()
+		e.shared.Result = likely
+	}
+	r.Outcome = e.shared
+	e.offset, e.bytes, e.blocking, e.function = 0, bytes, false, function
+	e.setPointers(r, b, nil)
+	return true
+}
