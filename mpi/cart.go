@@ -32,10 +32,10 @@ func (c *Comm) CartCreate(dims []int, periodic []bool, info ...Info) (*Cart, err
 	if periodic == nil {
 		periodic = make([]bool, len(dims))
 	}
-	return asCart(c.construct(calls.CartCreate, info, func(b *blueprint, agree agreeFunc) error {
+	return asCart(c.construct(calls.CartCreate, info, func(b *newLayout, agree agreeFunc) error {
 		grid := &topology{slices.Clone(dims), slices.Clone(periodic)}
 		size, refusal := grid.size(c.Size())
-		_, err := agree(ballot{refusal: cmp.Or(c.needIntra(), refusal), terms: fmt.Sprintf(" with dims %v, periodic %v", dims, periodic)})
+		_, err := agree(contribution{refusal: cmp.Or(c.needIntra(), refusal), arguments: fmt.Sprintf(" with dims %v, periodic %v", dims, periodic)})
 		if err == nil && c.Rank() < size {
 			b.Local = c.core.Local[:size]
 			b.layGrid(grid, c.Rank())
@@ -69,7 +69,7 @@ func (t *topology) size(available int) (int, error) {
 	return size, nil
 }
 
-func (b *blueprint) layGrid(grid *topology, rank int) {
+func (b *newLayout) layGrid(grid *topology, rank int) {
 	var neighbors []int
 	stride := len(b.Local)
 	for dim, length := range grid.dims {
@@ -220,12 +220,12 @@ func (c *Cart) Shift(dim, disp int) (source, dest int, err error) {
 // Sub cuts the grid into smaller ones that span the dimensions to keep, and returns
 // this rank's: in a matrix, {false, true} gives its row. It is collective over c.
 func (c *Cart) Sub(keep []bool, info ...Info) (*Cart, error) {
-	return asCart(c.comm().construct(calls.CartSub, info, func(b *blueprint, agree agreeFunc) error {
+	return asCart(c.comm().construct(calls.CartSub, info, func(b *newLayout, agree agreeFunc) error {
 		grid, refusal := c.grid()
 		if refusal == nil && len(keep) != len(grid.dims) {
 			refusal = errs.New(errs.ErrArg, "keep has %d entries for %d dimensions; give one for each", len(keep), len(grid.dims))
 		}
-		if _, err := agree(ballot{refusal: refusal, terms: fmt.Sprintf(" keeping %v", keep)}); err != nil {
+		if _, err := agree(contribution{refusal: refusal, arguments: fmt.Sprintf(" keeping %v", keep)}); err != nil {
 			return err
 		}
 		sub, here := new(topology), grid.coords(c.Rank())

@@ -10,16 +10,16 @@ import (
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 )
 
-// blueprint is a new communicator, as far as it has been worked out.
-type blueprint struct {
+// newLayout is a new communicator, as far as it has been worked out.
+type newLayout struct {
 	comm.Layout
 	topology *topology
 }
 
-// construct runs a constructor. design fills in the groups and the topology, and
+// construct runs a constructor. layOut fills in the groups and the topology, and
 // leaves Local empty on a rank that gets no communicator. It calls agree exactly
-// once, with this rank's ballot; other ranks may be waiting there.
-func (c *Comm) construct(call calls.ID, info []Info, design func(b *blueprint, agree agreeFunc) error) (*Comm, error) {
+// once, with this rank's contribution; other ranks may be waiting there.
+func (c *Comm) construct(call calls.ID, info []Info, layOut func(b *newLayout, agree agreeFunc) error) (*Comm, error) {
 	if err := c.enter(call); err != nil {
 		return nil, c.wrap(call, err)
 	}
@@ -31,15 +31,15 @@ func (c *Comm) construct(call calls.ID, info []Info, design func(b *blueprint, a
 			return nil, c.wrap(call, err)
 		}
 	}
-	var b blueprint
+	var b newLayout
 	rank := c.session.rank
 	defer rank.Matcher.ExpectContext()()
-	err := design(&b, func(mine ballot) (ballot, error) {
+	err := layOut(&b, func(mine contribution) (contribution, error) {
 		if mine.refusal == nil {
 			b.Params, mine.refusal = rank.ParamsWith(mergeInfo(info))
 		}
-		mine.terms, mine.context = name+mine.terms, rank.NewContext()
-		all, err := c.vote(mine)
+		mine.arguments, mine.context = name+mine.arguments, rank.NewContext()
+		all, err := c.agree(mine)
 		b.Context = all.context
 		return all, err
 	})
@@ -56,8 +56,8 @@ func (c *Comm) construct(call calls.ID, info []Info, design func(b *blueprint, a
 	return made, nil
 }
 
-// agreeFunc is a vote that also settles a blueprint's context and parameters.
-type agreeFunc func(mine ballot) (all ballot, err error)
+// agreeFunc is Comm.agree, and settles the new communicator's context and parameters.
+type agreeFunc func(mine contribution) (all contribution, err error)
 
 // Dup returns a communicator with c's groups and topology, whose messages never
 // mix with c's. Its components are chosen afresh, by the session's parameters and
@@ -66,9 +66,9 @@ type agreeFunc func(mine ballot) (all ballot, err error)
 // Like every constructor, Dup is collective over c, and a bad argument on one rank
 // gives every rank an error. Release the result with [Comm.Free].
 func (c *Comm) Dup(info ...Info) (*Comm, error) {
-	return c.construct(calls.Dup, info, func(b *blueprint, agree agreeFunc) error {
+	return c.construct(calls.Dup, info, func(b *newLayout, agree agreeFunc) error {
 		b.Local, b.Remote, b.Topology, b.topology = c.core.Local, c.core.Remote, c.core.Topology, c.topology
-		_, err := agree(ballot{})
+		_, err := agree(contribution{})
 		return err
 	})
 }
@@ -78,8 +78,8 @@ func (c *Comm) Dup(info ...Info) (*Comm, error) {
 // [Undefined], which gives nil. On an intercommunicator each color joins its ranks
 // in the two groups, and gives nil if either group has none.
 func (c *Comm) Split(color, key int, info ...Info) (*Comm, error) {
-	return c.construct(calls.Split, info, func(b *blueprint, agree agreeFunc) error {
-		var mine ballot
+	return c.construct(calls.Split, info, func(b *newLayout, agree agreeFunc) error {
+		var mine contribution
 		if color < 0 && color != Undefined {
 			mine.refusal = errs.New(errs.ErrArg, "color %d is negative and is not Undefined", color)
 		}
@@ -90,9 +90,9 @@ func (c *Comm) Split(color, key int, info ...Info) (*Comm, error) {
 
 // SplitShared is a [Comm.Split] in which each node is a color.
 func (c *Comm) SplitShared(key int, info ...Info) (*Comm, error) {
-	return c.construct(calls.SplitShared, info, func(b *blueprint, agree agreeFunc) error {
+	return c.construct(calls.SplitShared, info, func(b *newLayout, agree agreeFunc) error {
 		job := c.session.rank.Job
-		_, _, err := c.divide(b, agree, ballot{}, job.Node(job.Rank), key)
+		_, _, err := c.divide(b, agree, contribution{}, job.Node(job.Rank), key)
 		return err
 	})
 }
@@ -102,8 +102,8 @@ func (c *Comm) SplitShared(key int, info ...Info) (*Comm, error) {
 // may pass a disjoint or an empty one. On an intercommunicator each side passes a
 // part of its own group, and the result is nil if either is empty.
 func (c *Comm) Create(group Group, info ...Info) (*Comm, error) {
-	return c.construct(calls.Create, info, func(b *blueprint, agree agreeFunc) error {
-		var mine ballot
+	return c.construct(calls.Create, info, func(b *newLayout, agree agreeFunc) error {
+		var mine contribution
 		if outside := group.Difference(c.Group()); outside.Size() > 0 {
 			mine.refusal = errs.New(errs.ErrArg, "the group has world rank %d, which is not in this rank's group of %s", outside.ranks[0], c.Name())
 		}
@@ -114,56 +114,56 @@ func (c *Comm) Create(group Group, info ...Info) (*Comm, error) {
 			color = int(group.ranks[0])
 		}
 		local, remote, err := c.divide(b, agree, mine, color, key, fingerprint(group.ranks))
-		return cmp.Or(err, checkClaims(local), checkClaims(remote))
+		return cmp.Or(err, checkSameGroup(local), checkSameGroup(remote))
 	})
 }
 
-// applicant is a rank that has asked for this rank's color.
-type applicant struct {
+// member is a rank that has asked for this rank's color.
+type member struct {
 	worldRank int32
 	key       int
-	claims    []int
+	extra     []int
 }
 
 // divide gives b the ranks of this rank's color, and returns them in order, each
-// with the claims that it made.
-func (c *Comm) divide(b *blueprint, agree agreeFunc, mine ballot, color, key int, claims ...int) (local, remote []applicant, err error) {
-	mine.rows = appendInts(nil, append([]int{color, key}, claims...)...)
+// with the extra values that it passed.
+func (c *Comm) divide(b *newLayout, agree agreeFunc, mine contribution, color, key int, extra ...int) (local, remote []member, err error) {
+	mine.rows = appendInts(nil, append([]int{color, key}, extra...)...)
 	all, err := agree(mine)
 	if err != nil || color == Undefined {
 		return nil, nil, err
 	}
 	localRows, remoteRows := c.rowsByGroup(all)
-	local, remote = applicants(c.core.Local, localRows, color), applicants(c.core.Remote, remoteRows, color)
+	local, remote = membersOfColor(c.core.Local, localRows, color), membersOfColor(c.core.Remote, remoteRows, color)
 	if len(remote) > 0 || !c.IsInter() {
 		b.Local, b.Remote = worldRanks(local), worldRanks(remote)
 	}
 	return local, remote, nil
 }
 
-func applicants(group []int32, rows [][]int, color int) (found []applicant) {
+func membersOfColor(group []int32, rows [][]int, color int) (found []member) {
 	for rank, row := range rows {
 		if row[0] == color {
-			found = append(found, applicant{group[rank], row[1], row[2:]})
+			found = append(found, member{group[rank], row[1], row[2:]})
 		}
 	}
-	slices.SortStableFunc(found, func(a, b applicant) int { return cmp.Compare(a.key, b.key) })
+	slices.SortStableFunc(found, func(a, b member) int { return cmp.Compare(a.key, b.key) })
 	return found
 }
 
-func worldRanks(members []applicant) (ranks []int32) {
+func worldRanks(members []member) (ranks []int32) {
 	for _, m := range members {
 		ranks = append(ranks, m.worldRank)
 	}
 	return ranks
 }
 
-// checkClaims confirms that each member passed Create the group that they make up.
-func checkClaims(members []applicant) error {
+// checkSameGroup confirms that each member passed Create the group that they make up.
+func checkSameGroup(members []member) error {
 	ranks := worldRanks(members)
 	actual := fingerprint(ranks)
 	for _, m := range members {
-		if m.claims[0] != actual {
+		if m.extra[0] != actual {
 			return errs.New(errs.ErrMismatch, "world rank %d passed a group that not all of its members passed", m.worldRank)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 // Every rank passes the whole graph. A rank whose edges all go both ways receives
 // in the order of its own list; any other, in the order of its sources' ranks.
 func (c *Comm) GraphCreate(neighbors [][]int, info ...Info) (*Comm, error) {
-	return c.construct(calls.GraphCreate, info, func(b *blueprint, agree agreeFunc) error {
+	return c.construct(calls.GraphCreate, info, func(b *newLayout, agree agreeFunc) error {
 		refusal := c.needIntra()
 		if refusal == nil && len(neighbors) > c.Size() {
 			refusal = errs.New(errs.ErrTopology, "the graph has %d nodes, but the communicator only %d ranks", len(neighbors), c.Size())
@@ -29,8 +29,8 @@ func (c *Comm) GraphCreate(neighbors [][]int, info ...Info) (*Comm, error) {
 				}
 			}
 		}
-		terms := fmt.Sprintf(" with a graph of %d nodes and checksum %x", len(neighbors), uint(fingerprint(fingerprints)))
-		if _, err := agree(ballot{refusal: refusal, terms: terms}); err != nil || c.Rank() >= len(neighbors) {
+		arguments := fmt.Sprintf(" with a graph of %d nodes and checksum %x", len(neighbors), uint(fingerprint(fingerprints)))
+		if _, err := agree(contribution{refusal: refusal, arguments: arguments}); err != nil || c.Rank() >= len(neighbors) {
 			return err
 		}
 		dests := neighbors[c.Rank()]
@@ -47,12 +47,12 @@ func (c *Comm) GraphCreate(neighbors [][]int, info ...Info) (*Comm, error) {
 // repeat a rank, or hold [ProcNull]. An edge that only one of its ends lists gives
 // every rank [ErrTopology].
 func (c *Comm) DistGraphCreateAdjacent(sources, dests []int, info ...Info) (*Comm, error) {
-	return c.construct(calls.DistGraphCreateAdjacent, info, func(b *blueprint, agree agreeFunc) error {
+	return c.construct(calls.DistGraphCreateAdjacent, info, func(b *newLayout, agree agreeFunc) error {
 		// Each edge is added at one end and taken away at the other, so that the
 		// lists themselves need to travel only if something is wrong.
 		balance := 0
 		forEachEdge(c.Rank(), sources, dests, func(e edge, sign int) { balance += sign * fingerprint(e[:]) })
-		all, err := agree(ballot{
+		all, err := agree(contribution{
 			refusal: cmp.Or(c.needIntra(), checkNodes(sources, c.Size(), true), checkNodes(dests, c.Size(), true)),
 			rows:    appendInts(nil, balance),
 		})
@@ -91,7 +91,7 @@ func forEachEdge(rank int, sources, dests []int, visit func(e edge, sign int)) {
 
 // findLooseEdge names, on every rank, an edge on which its two ends disagree.
 func (c *Comm) findLooseEdge(sources, dests []int) error {
-	all, err := c.vote(ballot{rows: appendInts(appendInts(nil, sources...), dests...)})
+	all, err := c.agree(contribution{rows: appendInts(appendInts(nil, sources...), dests...)})
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (c *Comm) findLooseEdge(sources, dests []int) error {
 // the order of the ranks that passed them, and then of their lists. Every rank
 // sees every edge, so [Comm.DistGraphCreateAdjacent] is cheaper for a large graph.
 func (c *Comm) DistGraphCreate(sources []int, dests [][]int, info ...Info) (*Comm, error) {
-	return c.construct(calls.DistGraphCreate, info, func(b *blueprint, agree agreeFunc) error {
+	return c.construct(calls.DistGraphCreate, info, func(b *newLayout, agree agreeFunc) error {
 		refusal := cmp.Or(c.needIntra(), checkNodes(sources, c.Size(), false))
 		if refusal == nil && len(dests) != len(sources) {
 			refusal = errs.New(errs.ErrArg, "there are %d lists of dests for %d sources; give one for each", len(dests), len(sources))
@@ -126,7 +126,7 @@ func (c *Comm) DistGraphCreate(sources []int, dests [][]int, info ...Info) (*Com
 				ends = append(ends, sources[i], dest)
 			}
 		}
-		all, err := agree(ballot{refusal: refusal, rows: appendInts(nil, ends...)})
+		all, err := agree(contribution{refusal: refusal, rows: appendInts(nil, ends...)})
 		if err != nil {
 			return err
 		}
@@ -154,7 +154,7 @@ func checkNodes(nodes []int, size int, allowProcNull bool) error {
 	return nil
 }
 
-func (b *blueprint) layGraph(group []int32, sources, dests []int) {
+func (b *newLayout) layGraph(group []int32, sources, dests []int) {
 	b.Local, b.topology = group, new(topology)
 	b.Topology.Sources, b.Topology.Destinations = slices.Clone(sources), slices.Clone(dests)
 }

@@ -102,7 +102,7 @@ func (c *Comm) exchangeCounts(refusal error, received []int, exchange func() err
 	if !c.IsInter() && !slices.Contains(received, refused) {
 		return nil
 	}
-	_, err := c.vote(ballot{refusal: refusal})
+	_, err := c.agree(contribution{refusal: refusal})
 	return err
 }
 

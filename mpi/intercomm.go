@@ -11,30 +11,30 @@ import (
 )
 
 // IntercommCreate joins the intracommunicator c to a disjoint group that makes the
-// same call. Each group names its leader, by its rank in c. The leaders meet on
+// same call. Each group names its leader, by its rank in c. The leaders talk over
 // peer, where remoteLeader is the other one's rank, with equal tags; these three
-// are significant only on the leaders. The meeting never touches the application's
+// are significant only on the leaders. Their exchange never touches the application's
 // messages on peer, whatever their tag.
 func (c *Comm) IntercommCreate(localLeader int, peer *Comm, remoteLeader, tag int) (*Comm, error) {
-	return c.construct(calls.IntercommCreate, nil, func(b *blueprint, agree agreeFunc) error {
-		mine := ballot{refusal: c.needIntra(), terms: fmt.Sprintf(" with leader %d", localLeader)}
+	return c.construct(calls.IntercommCreate, nil, func(b *newLayout, agree agreeFunc) error {
+		mine := contribution{refusal: c.needIntra(), arguments: fmt.Sprintf(" with leader %d", localLeader)}
 		if mine.refusal == nil && uint(localLeader) >= uint(c.Size()) {
 			mine.refusal = errs.New(errs.ErrRank, "local leader %d is outside [0, %d)", localLeader, c.Size())
 		}
 		_, err := agree(mine)
 
-		// Even after a refusal the leader goes to the meeting, to pass it on.
-		var news ballot
+		// Even after a refusal the leader tells the other, to pass it on.
+		var fromLeader contribution
 		if localLeader == c.Rank() && !c.IsInter() {
-			news.rows, news.refusal = c.meetLeader(peer, remoteLeader, tag, ballot{refusal: err, context: b.Context})
+			fromLeader.rows, fromLeader.refusal = c.exchangeWithLeader(peer, remoteLeader, tag, contribution{refusal: err, context: b.Context})
 		}
 		if err != nil {
 			return err
 		}
-		if news, err = c.vote(news); err != nil {
+		if fromLeader, err = c.agree(fromLeader); err != nil {
 			return err
 		}
-		row, _ := cutInts(news.rows)
+		row, _ := cutInts(fromLeader.rows)
 		b.Context, b.Local = min(b.Context, uint64(row[0])), c.core.Local
 		for _, rank := range row[1:] {
 			b.Remote = append(b.Remote, int32(rank))
@@ -46,8 +46,8 @@ func (c *Comm) IntercommCreate(localLeader int, peer *Comm, remoteLeader, tag in
 	})
 }
 
-// meetLeader returns a row of the other group's context and world ranks.
-func (c *Comm) meetLeader(peer *Comm, remoteLeader, tag int, ours ballot) ([]byte, error) {
+// exchangeWithLeader returns a row of the other group's context and world ranks.
+func (c *Comm) exchangeWithLeader(peer *Comm, remoteLeader, tag int, ours contribution) ([]byte, error) {
 	switch {
 	case peer.isNil() || peer.freed.Load() || peer.session != c.session:
 		return nil, errs.New(errs.ErrComm, "the peer communicator is nil, freed or of another session")
@@ -70,7 +70,7 @@ func (c *Comm) meetLeader(peer *Comm, remoteLeader, tag int, ours ballot) ([]byt
 	if err != nil {
 		return nil, err
 	}
-	theirs := decodeBallot(reply)
+	theirs := decodeContribution(reply)
 	if theirs.refusal != nil {
 		return nil, fmt.Errorf("in the other group: %w", theirs.refusal)
 	}
@@ -81,8 +81,8 @@ func (c *Comm) meetLeader(peer *Comm, remoteLeader, tag int, ours ballot) ([]byt
 // pass the same high, and the group that passes false comes first. If both pass
 // the same, the one whose rank 0 has the lower world rank does.
 func (c *Comm) Merge(high bool) (*Comm, error) {
-	return c.construct(calls.Merge, nil, func(b *blueprint, agree agreeFunc) error {
-		mine := ballot{rows: appendInts(nil, 0)}
+	return c.construct(calls.Merge, nil, func(b *newLayout, agree agreeFunc) error {
+		mine := contribution{rows: appendInts(nil, 0)}
 		if high {
 			mine.rows = appendInts(nil, 1)
 		}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/coll"
-	"github.com/mica-mpi/mica/framework/coll/colltest"
 	"github.com/mica-mpi/mica/internal/testjob"
 	"github.com/mica-mpi/mica/mpi"
 )
@@ -27,7 +26,7 @@ var onTheTableBeneath module = func(_ *coll.Comm, below coll.Table) (coll.Slots,
 }
 
 func TestEverySlotRunsAsAChild(t *testing.T) {
-	suite := colltest.Suite{Ranks: []int{1, 2, 5}, SegmentBytes: []int{256}, KeepsInput: true}
+	suite := everySlot()
 	suite.Check(t, "nest", onTheTableBeneath.option())
 
 	suite.Operations, suite.Ranks = []coll.Operation{coll.Bcast, coll.Reduce}, []int{5}
@@ -69,7 +68,7 @@ func TestManyChildrenInAnyOrderFromManyGoroutines(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			group.Go(func() { failures[i] = errors.Join(sum(c, 300), sum(c, 1), c.Free()) })
+			group.Go(func() { failures[i] = errors.Join(sum(c, effort(300, 20)), sum(c, 1), c.Free()) })
 		}
 		group.Wait()
 		return errors.Join(failures...)
@@ -92,7 +91,7 @@ func TestMoreBlockingChildrenThanSharedMemoryHasParts(t *testing.T) {
 		}}}, nil
 	})
 	run(t, 2, m, func(c *mpi.Comm) error {
-		for _, n := range []int{14_000, 3} {
+		for _, n := range []int{effort(14_000, 100), 3} {
 			data := slices.Repeat([]int{c.Rank() + 1}, n)
 			if err := c.Allreduce(mpi.InPlace, mpi.Slice(data), mpi.Sum); err != nil || slices.Min(data) != 3 || slices.Max(data) != 3 {
 				return fmt.Errorf("%d sums lie in [%d, %d], want 3: %w", n, slices.Min(data), slices.Max(data), err)

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/framework/coll/colltest"
 	"github.com/mica-mpi/mica/mpi"
 )
 
@@ -34,6 +35,18 @@ func run(t *testing.T, ranks int, m module, body func(*mpi.Comm) error, opts ...
 	if err := mpi.Run(ranks, body, append(opts, m.option(), mpi.WithParam("mpi_hang_timeout", "20s"))...); err != nil {
 		t.Fatal(err)
 	}
+}
+
+// effort returns full, or less under -short.
+func effort(full, short int) int {
+	if testing.Short() {
+		return short
+	}
+	return full
+}
+
+func everySlot() colltest.Suite {
+	return colltest.Suite{Ranks: []int{1, effort(5, 3)}, SegmentBytes: []int{effort(256, 16)}, KeepsInput: true}
 }
 
 // childOf returns the child that does all of a's work.

@@ -27,7 +27,7 @@ var onASubcomm module = func(c *coll.Comm, _ coll.Table) (coll.Slots, error) {
 }
 
 func TestEverySlotRunsOnASubcomm(t *testing.T) {
-	colltest.Suite{Ranks: []int{1, 2, 5}, SegmentBytes: []int{256}}.Check(t, "nest", onASubcomm.option())
+	everySlot().Check(t, "nest", onASubcomm.option())
 }
 
 func TestSubcommsOfProcesses(t *testing.T) {
@@ -101,7 +101,7 @@ func TestSubcommsAreMadeInsideANonblockingCall(t *testing.T) {
 				return fmt.Errorf("sum %d is %d, want %d: %w", i, sums[i], 8*i, err)
 			}
 		}
-		return sum(c, 50_000)
+		return sum(c, effort(50_000, 5000))
 	})
 }
 

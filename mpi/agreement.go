@@ -8,14 +8,14 @@ import (
 	"github.com/mica-mpi/mica/errs"
 )
 
-// ballot is what some ranks bring to a constructor or helper. Merging every
+// contribution is what some ranks bring to a constructor or helper. Merging every
 // member's gives all of them one answer, so that a bad argument on one rank is an
 // error everywhere and not a hang.
-type ballot struct {
+type contribution struct {
 	// refusal, if not nil, is why the call cannot go on.
 	refusal error
-	// terms is what the ranks must have passed alike, in words.
-	terms string
+	// arguments is what the ranks must have passed alike, in words.
+	arguments string
 	// worldRank and context are those of the first rank.
 	worldRank int32
 	context   uint64
@@ -42,8 +42,8 @@ func cutInts(encoded []byte) (ints []int, rest []byte) {
 	return ints, rest
 }
 
-func (b ballot) encode() []byte {
-	class, text := -1, b.terms
+func (b contribution) encode() []byte {
+	class, text := -1, b.arguments
 	if b.refusal != nil {
 		class = int(errs.RefusalCode(b.refusal))
 		text = b.refusal.Error()
@@ -51,50 +51,50 @@ func (b ballot) encode() []byte {
 	return append(append(appendInts(nil, class, int(b.worldRank), int(b.context), len(text)), text...), b.rows...)
 }
 
-func decodeBallot(encoded []byte) ballot {
+func decodeContribution(encoded []byte) contribution {
 	header, rest := cutInts(encoded)
-	b := ballot{worldRank: int32(header[1]), context: uint64(header[2]), terms: string(rest[:header[3]]), rows: rest[header[3]:]}
+	b := contribution{worldRank: int32(header[1]), context: uint64(header[2]), arguments: string(rest[:header[3]]), rows: rest[header[3]:]}
 	if class := header[0]; class >= 0 {
-		b.refusal = errs.New(errs.Code(class).Class(), "%s", b.terms)
+		b.refusal = errs.New(errs.Code(class).Class(), "%s", b.arguments)
 	}
 	return b
 }
 
-func mergeBallots(lower, higher []byte) []byte {
-	a, b := decodeBallot(lower), decodeBallot(higher)
+func mergeContributions(lower, higher []byte) []byte {
+	a, b := decodeContribution(lower), decodeContribution(higher)
 	switch {
 	case a.refusal != nil:
 		return lower
 	case b.refusal != nil:
 		return higher
-	case a.terms != b.terms:
-		return ballot{refusal: errs.New(errs.ErrMismatch, "world rank %d called %s, but world rank %d called %s",
-			a.worldRank, a.terms, b.worldRank, b.terms)}.encode()
+	case a.arguments != b.arguments:
+		return contribution{refusal: errs.New(errs.ErrMismatch, "world rank %d called %s, but world rank %d called %s",
+			a.worldRank, a.arguments, b.worldRank, b.arguments)}.encode()
 	}
 	return slices.Concat(lower, b.rows)
 }
 
-// vote merges the ballots of all members, of both groups if there are two. It
-// fails on all of them if one has a refusal, or if their terms differ.
-func (c *Comm) vote(mine ballot) (ballot, error) {
+// agree merges the contributions of all members, of both groups if there are two. It
+// fails on all of them if one has a refusal, or if their arguments differ.
+func (c *Comm) agree(mine contribution) (contribution, error) {
 	own := mine.refusal
 	mine.worldRank = c.core.Local[c.core.Rank]
 	if own != nil {
 		mine.refusal = fmt.Errorf("world rank %d cannot take part: %w", mine.worldRank, own)
 	}
-	merged, err := c.core.Combine(mine.encode(), mergeBallots)
+	merged, err := c.core.Combine(mine.encode(), mergeContributions)
 	if err != nil {
-		return ballot{}, err
+		return contribution{}, err
 	}
 	if own != nil {
-		return ballot{}, own
+		return contribution{}, own
 	}
-	all := decodeBallot(merged)
+	all := decodeContribution(merged)
 	return all, all.refusal
 }
 
-// rowsByGroup decodes a vote's rows, given that every member brought one.
-func (c *Comm) rowsByGroup(all ballot) (local, remote [][]int) {
+// rowsByGroup decodes the merged rows, given that every member brought one.
+func (c *Comm) rowsByGroup(all contribution) (local, remote [][]int) {
 	rows := make([][]int, c.Size()+c.RemoteSize())
 	for i := range rows {
 		rows[i], all.rows = cutInts(all.rows)
