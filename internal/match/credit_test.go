@@ -3,7 +3,9 @@ package match
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"log/slog"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -121,5 +123,51 @@ func TestReceivesBeyondTheLimitShareTheirRoundTrips(t *testing.T) {
 			}
 			t.Log(trips, "round trips")
 		})
+	}
+}
+
+// Offers, pushes, grants and cancellations cross in every order.
+func TestEachSendIsDeliveredOrCancelledAndItsCreditReturned(t *testing.T) {
+	const messages, limit = 400, 16 << 10
+	for seed := range uint64(60) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		receiver, sender := newWiredRank(t, 0, limit), newWiredRank(t, 1, limit)
+		sends, receives := make([]*request.Receipt, 0, messages), make([]*request.Receipt, messages)
+		sent, got := make([][]byte, messages), make([][]byte, messages)
+		for order := random.Perm(messages); len(order) > 0; {
+			switch step := random.IntN(20); {
+			case step < 10 && len(sends) < messages:
+				tag := len(sends)
+				sent[tag] = bytes.Repeat([]byte{byte(tag)}, random.IntN(1<<random.IntN(11)))
+				sends = append(sends, sender.start([]Kind{Send, Send, Send, SynchronousSend}[random.IntN(4)], tag, sent[tag]))
+			case step < 14:
+				tag := order[0]
+				got[tag], order = make([]byte, random.IntN(2048)), order[1:]
+				receives[tag] = receiver.start(Recv, tag, got[tag])
+			case step < 16 && len(sends) > 0:
+				_ = sender.matcher.Cancel(sends[random.IntN(len(sends))])
+			case step < 18:
+				sender.deliverTo(receiver)
+			default:
+				receiver.deliverTo(sender)
+			}
+		}
+		for range 4 {
+			sender.deliverTo(receiver)
+			receiver.deliverTo(sender)
+		}
+		for tag, send := range sends {
+			r, fits := receives[tag], min(len(sent[tag]), len(got[tag]))
+			delivered := r.Event.Done() && r.Bytes == fits && bytes.Equal(got[tag][:fits], sent[tag][:fits]) && (r.Err == nil) == (fits == len(sent[tag]))
+			if !send.Event.Done() || send.Err == nil && !delivered || send.Err != nil && (!errors.Is(send.Err, request.ErrCancelled) || r.Event.Done()) {
+				t.Fatalf("seed %d, tag %d: the send has %+v, and the receive %+v", seed, tag, send.Outcome, r.Outcome)
+			}
+		}
+		var credit int
+		sender.engine.Do(func() { credit += sender.matcher.remotes[0].credit })
+		receiver.engine.Do(func() { credit += receiver.matcher.remotes[1].creditToReturn })
+		if credit != limit {
+			t.Fatalf("seed %d: the credit adds up to %d, want %d", seed, credit, limit)
+		}
 	}
 }

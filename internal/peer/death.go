@@ -12,6 +12,7 @@ import (
 type deaths struct {
 	dead      []death // in the order noticed
 	listeners []*listener
+	removed   int // how many listeners have been, since they were last dropped
 }
 
 type death struct {
@@ -71,8 +72,17 @@ func (l *Layer) OnDeath(notify func(rank int, cause error)) (remove func()) {
 		d.notify(added)
 	})
 	return func() {
-		added.removed.Store(true)
-		l.engine.Go(func() { d.listeners = slices.DeleteFunc(d.listeners, func(x *listener) bool { return x == added }) })
+		if !added.removed.Swap(true) {
+			l.engine.Go(func() { d.drop(added) })
+		}
+	}
+}
+
+// drop lets go of a removed listener. The list is compacted once half of it is removed.
+func (d *deaths) drop(removed *listener) {
+	removed.notify = nil
+	if d.removed++; d.removed > len(d.listeners)/2 {
+		d.listeners, d.removed = slices.DeleteFunc(d.listeners, func(x *listener) bool { return x.removed.Load() }), 0
 	}
 }
 

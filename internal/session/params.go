@@ -48,7 +48,7 @@ func registerCore(set *params.Set) Core {
 		}, 256<<20, 0, math.MaxInt),
 		UnexpectedLimit: r.Size(params.Spec{
 			Name: "unexpected_limit", Level: 4, Scope: params.AllEq,
-			Help: "The most memory that a rank's messages may hold before their receives are posted; beyond it, senders wait. " +
+			Help: "How much memory a rank's messages may hold before their receives are posted; beyond it, senders wait. " +
 				"The peers share it evenly, but each gets at least 256 KiB, or all of it if that is less.",
 		}, 32<<20, 0, math.MaxInt),
 		StartupTimeout: r.Duration(params.Spec{
