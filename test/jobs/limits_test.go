@@ -105,7 +105,7 @@ func firstContact(c *mpi.Comm, sender int, useUp func()) (err error) {
 		request := c.Irecv(mpi.Ptr(&got), mpi.AnySource, 0)
 		go func() {
 			await("done")
-			request.Cancel()
+			_ = request.Cancel() // the Wait below tells what came of it
 		}()
 		_, err = request.Wait()
 		if await("done"); err == nil && got != 42 {
@@ -220,6 +220,7 @@ func TestForgottenCommunicatorsLeaveAddressesForTheHeap(t *testing.T) {
 	if testjob.Race {
 		t.Skip("the race detector needs more addresses than any limit allows")
 	}
+	t.Parallel()
 	const roomMiB, heapMiB = 768, 128
 	result := testjob.Run(t, 8, func(c *mpi.Comm) error {
 		if c.Rank() == 1 {
