@@ -13,10 +13,6 @@ const (
 	longestTick  = 8 * time.Millisecond
 )
 
-// backgroundSpins is how many idle polls follow useful work before the
-// background goroutine sleeps. It is small, since the application may want the core.
-const backgroundSpins = 128
-
 func (e *Engine) background() {
 	defer close(e.stopped)
 	defer e.waker.close()
@@ -24,7 +20,8 @@ func (e *Engine) background() {
 	defer timer.Stop()
 	watch := e.waker.watch
 
-	for tick, spins := shortestTick, 0; !e.stopping.Load(); {
+	var spins backgroundBudget
+	for tick := shortestTick; !e.stopping.Load(); {
 		e.RunOutside()
 		if !e.locked.CompareAndSwap(false, true) {
 			e.waker.sleepFor(timer, tick)
@@ -45,13 +42,12 @@ func (e *Engine) background() {
 			}
 			e.waker.sleepFor(timer, tick)
 		case worked || callerPolled:
-			spins = backgroundSpins
+			spins.restart()
 			e.unlock()
 			if e.sleepers.count.Load() < asleep {
 				runtime.Gosched() // to the waiter that was woken
 			}
-		case spins > 0 && !e.config.Crowded:
-			spins--
+		case !e.config.Crowded && spins.take():
 			e.unlock()
 		default:
 			e.arm(watch)

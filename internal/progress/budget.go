@@ -46,6 +46,42 @@ func (b *pollBudget) noteEnd(spins, yields int) {
 	}
 }
 
+// backgroundBudget is how many idle polls follow useful work before the background
+// goroutine sleeps. They are few, since the application may want the core. On a busy
+// machine the peer rarely answers in time, so after a few misses most spins are skipped.
+type backgroundBudget struct {
+	left   int
+	misses int // spins in a row that ran out or were skipped
+}
+
+const (
+	backgroundSpins = 128
+	// After maxMisses, one spin in retryEvery is made.
+	maxMisses, retryEvery = 4, 16
+)
+
+// restart is called after useful work.
+func (b *backgroundBudget) restart() {
+	if b.left > 0 && b.left < backgroundSpins {
+		b.misses = 0
+	}
+	if b.left = backgroundSpins; b.misses >= maxMisses && b.misses%retryEvery != 0 {
+		b.left = 0
+		b.misses++
+	}
+}
+
+// take reports whether another idle poll is allowed.
+func (b *backgroundBudget) take() bool {
+	if b.left == 0 {
+		return false
+	}
+	if b.left--; b.left == 0 {
+		b.misses++
+	}
+	return true
+}
+
 // maxYields is how often a waiter may yield before it sleeps. It halves with each
 // waiter that goes to sleep, until one is woken, so that a burst of waiters costs
 // about as much polling as two.

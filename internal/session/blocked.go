@@ -57,18 +57,13 @@ func (now *snapshot) blockedCalls(waiters []*progress.Blocked) (blocked []blocke
 	return blocked
 }
 
-// at returns text such as " at /src/app/main.go:27", or "".
-func (b blockedCall) at() string {
-	if b.Position == "" {
-		return ""
-	}
-	return " at " + b.Position
-}
-
-// siteLines has a line for each call: "in Recv from 0, tag 7 at /src/app/main.go:27".
+// siteLines has a line for each call with a position: "in Recv from 0, tag 7 at /src/app/main.go:27".
 func (now *snapshot) siteLines(blocked []blockedCall) (lines []string) {
 	for _, b := range blocked {
-		line := now.doing(b) + b.at()
+		if b.Position == "" {
+			continue
+		}
+		line := now.doing(b) + " at " + b.Position
 		if b.goroutines > 1 {
 			line += fmt.Sprintf(" (one of %d goroutines there)", b.goroutines)
 		}

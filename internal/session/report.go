@@ -39,7 +39,7 @@ func (s *Session) Report() hang.Report {
 	}
 	for _, b := range blocked {
 		if b.Position != "" {
-			report.Sites = append(report.Sites, b.Call+b.at())
+			report.Sites = append(report.Sites, b.Call+" at "+b.Position)
 		}
 	}
 	report.Details = slices.Concat(now.siteLines(blocked),

@@ -36,8 +36,11 @@ type Report struct {
 // String returns the activity, then the details on indented lines, with no
 // final newline.
 func (r Report) String() string {
-	headline := fmt.Sprintf("rank %d is %s", r.Rank, r.Activity)
-	return strings.Join(append([]string{headline}, r.Details...), "\n  ")
+	lines := r.Details
+	if len(lines) == 0 || !strings.HasPrefix(lines[0], r.Activity+" at ") { // else it would be said twice
+		lines = slices.Concat([]string{r.Activity}, lines)
+	}
+	return fmt.Sprintf("rank %d is %s", r.Rank, strings.Join(lines, "\n  "))
 }
 
 // LogValue gives the details on one line, for a message that names the activity.
