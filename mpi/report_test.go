@@ -1,13 +1,16 @@
 package mpi_test
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -190,6 +193,24 @@ func TestTimeoutGivesEveryBlockedCallsLine(t *testing.T) {
 			t.Fatalf("%q is missing from:\n%s", want[missing], got.Stderr)
 		}
 	}
+}
+
+func TestStalledWarningNamesTheCallAndItsLine(t *testing.T) {
+	b := blocks("in RecvObject from any, tag 3", func(c *mpi.Comm) { _, _, _ = mpi.RecvObject[int](c, mpi.AnySource, 3) })
+	log, logWriter := io.Pipe()
+	runGoroutines(t, 2, func(c *mpi.Comm) error {
+		if c.Rank() == 1 {
+			return nil
+		}
+		var receiver sync.WaitGroup
+		defer receiver.Wait()
+		receiver.Go(func() { b.call(c) })
+		if line, _ := bufio.NewReader(log).ReadString('\n'); !strings.Contains(line, b.activity+" at "+b.position) {
+			t.Errorf("got %s", line)
+		}
+		log.Close()
+		return mpi.SendObject(c, 1, 0, 3)
+	}, mpi.WithLogger(slog.New(slog.NewTextHandler(logWriter, nil))))
 }
 
 func TestErrorsNameTheCallThatWasMade(t *testing.T) {

@@ -51,7 +51,7 @@ func (e *Engine) background() {
 			e.unlock()
 		default:
 			e.arm(watch)
-			// What arrived before the sources were armed wakes nobody.
+			// What arrived before the sources were armed causes no wake-up.
 			if e.poll() {
 				e.disarm()
 				e.unlock()

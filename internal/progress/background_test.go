@@ -53,7 +53,7 @@ func TestNoWaiterWaitsForATick(t *testing.T) {
 				returned := start(func() { wait(e, &ev) })
 				if p.deliver(&ev); !returned() {
 					t.Error("nobody polls for the waiter")
-					e.Settle(&ev)
+					e.CompleteOutside(&ev)
 				}
 			})
 		})
@@ -69,7 +69,7 @@ func TestLeavingHandsPollingOverForASleeper(t *testing.T) {
 		p.deliver(&ev)
 		if e.Leave(); !returned() {
 			t.Error("nobody polls for the waiter")
-			e.Settle(&ev)
+			e.CompleteOutside(&ev)
 		}
 	})
 }
@@ -83,7 +83,7 @@ func TestIdleEngineDoesNotPoll(t *testing.T) {
 		if synctest.Wait(); e.polls != before {
 			t.Errorf("it polled %d times", e.polls-before)
 		}
-		e.Settle(&ev)
+		e.CompleteOutside(&ev)
 	})
 }
 

@@ -35,11 +35,11 @@ func (b *pollBudget) nextSpins() int {
 	return b.spins
 }
 
-// noteEnd is told how a wait went. One that a whole spin did not end, but the
-// first yield did, was probably for a peer on this very core, as happens when
+// adjust is told how a wait went. One that a whole spin did not end, but the
+// first yield did, was probably for a peer on the same core, as happens when
 // other programs take the rest. Spinning then only keeps that peer waiting.
 // A rank that is bound to one core, and spins, has no peer there.
-func (b *pollBudget) noteEnd(spins, yields int) {
+func (b *pollBudget) adjust(spins, yields int) {
 	const waitsWithoutSpin = 256
 	if yields == 1 && spins > 0 && runtime.NumCPU() > 1 {
 		b.skipSpins.Store(waitsWithoutSpin)
@@ -85,7 +85,7 @@ func (b *backgroundBudget) take() bool {
 // maxYields is how often a waiter may yield before it sleeps. It halves with each
 // waiter that goes to sleep, until one is woken, so that a burst of waiters costs
 // about as much polling as two.
-func (e *Engine) maxYields() int { return e.budget.yields >> e.sleepers.inARow.Load() }
+func (e *Engine) maxYields() int { return e.budget.yields >> e.sleepers.sleptSinceWake.Load() }
 
 // maxPollers is how many waiters may yield and poll by turns. Any other polls once
 // and sleeps.
@@ -108,9 +108,9 @@ func (e *Engine) stopPolling(t *waiter) {
 	}
 }
 
-// yield offers the core to whoever is likeliest to need it. Gosched wakes an
-// idle thread, at the peers' expense, so it is rare unless goroutines are known
-// to be involved.
+// yield offers the core to whoever is likeliest to need it. Gosched wakes an idle
+// thread, which takes a core from the peers, so it is used rarely unless other
+// goroutines are known to be waiting.
 func (e *Engine) yield(round int) {
 	switch {
 	case e.config.Goroutines || round%64 == 0:
@@ -130,10 +130,10 @@ func (e *Engine) hasOtherWaiters() bool { return e.sleepers.count.Load() > 0 || 
 
 const leavesPerYield = 1024
 
-// letCollectorRun is for a rank bound to one core, where the collector's worker runs
-// only if the rank yields. Marking would otherwise drag on, with every pointer write
+// yieldToGC is for a rank bound to one core, where the garbage collector's worker runs
+// only if the rank yields. Marking would otherwise last much longer, with every pointer write
 // slowed: by a quarter in all, in mpibench's stream of 8-byte messages.
-func letCollectorRun() {
+func yieldToGC() {
 	if runtime.GOMAXPROCS(0) == 1 {
 		runtime.Gosched()
 	}

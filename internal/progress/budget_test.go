@@ -2,7 +2,7 @@ package progress
 
 import "testing"
 
-func TestBackgroundStopsSpinningWhileThatIsInVain(t *testing.T) {
+func TestBackgroundStopsSpinningWhileNoMessageComes(t *testing.T) {
 	var b backgroundBudget
 	// idlePolls counts them over 1,000 messages, each of which takes gap polls to come.
 	idlePolls := func(gap int) (polls int) {

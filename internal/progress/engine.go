@@ -131,7 +131,7 @@ func (e *Engine) Leave() {
 		e.Wake()
 	}
 	if leaves%leavesPerYield == 0 {
-		letCollectorRun()
+		yieldToGC()
 	}
 }
 

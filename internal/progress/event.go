@@ -31,12 +31,12 @@ func (ev *Event) markWatched() bool {
 // reuse it as soon as it is done.
 func (e *Engine) Complete(ev *Event) {
 	e.completions++
-	e.Settle(ev)
+	e.CompleteOutside(ev)
 }
 
-// Settle is Complete from outside the engine. A waiter that is polling checks the
-// event only after it stops, so this is for events that are rarely awaited yet.
-func (e *Engine) Settle(ev *Event) {
+// CompleteOutside is Complete from outside the engine. A waiter that is polling checks the
+// event only after it stops, so use this only where a waiter is unlikely.
+func (e *Engine) CompleteOutside(ev *Event) {
 	if !atomic.CompareAndSwapUint32(&ev.state, pending, done) {
 		e.sleepers.complete(ev)
 	}

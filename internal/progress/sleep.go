@@ -6,7 +6,7 @@ import (
 )
 
 // longList is the length from which a list is not watched event by event until
-// the waiter has been woken once for nothing. The next completion of any event is
+// the waiter has been woken once by another event. The next completion of any event is
 // usually one of its own, and watching them all costs far more than a check.
 const longList = 64
 
@@ -39,7 +39,7 @@ func (e *Engine) sleep(ev *Event, w *Wait, t *waiter) (over bool) {
 			s.watch(e, nil, anyIndex)
 		}
 	}
-	// What completed before it was watched has woken nobody.
+	// What completed before it was watched has caused no wake-up.
 	if w.over(ev) {
 		return true
 	}

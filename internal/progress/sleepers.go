@@ -5,13 +5,13 @@ import (
 	"sync/atomic"
 )
 
-// sleepers are the waiters that do not poll, and so rely on others to. They are
+// sleepers are the waiters that are blocked while another goroutine polls. They are
 // indexed by event, so that a completion touches only those that wait for it.
 type sleepers struct {
-	count     atomic.Int32  // goroutines asleep, and channels of Notify
-	onAny     atomic.Int32  // watches of the nil event
-	inARow    atomic.Uint32 // how many have gone to sleep since one was last woken
-	handovers atomic.Int32
+	count          atomic.Int32  // goroutines asleep, and channels of Notify
+	onAny          atomic.Int32  // watches of the nil event
+	sleptSinceWake atomic.Uint32 // how many have gone to sleep since one was last woken
+	handovers      atomic.Int32
 
 	mu       sync.Mutex
 	byEvent  map[*Event]*watch // nil stands for any event
@@ -28,7 +28,7 @@ func (s *sleepers) init() {
 
 // handoverLimit is how many times in a row a caller that leaves the engine
 // wakes the background goroutine to poll for the sleepers. A caller that keeps
-// coming back polls for them itself, and should not pay a wake-up each time.
+// coming back polls for them itself, so a wake-up each time would be wasted.
 const handoverLimit = 8
 
 func (s *sleepers) takeHandover() bool {
@@ -128,7 +128,7 @@ func (s *sleepers) complete(ev *Event) {
 
 func (s *sleepers) noteWoken() {
 	s.count.Add(-1)
-	s.inARow.Store(0)
+	s.sleptSinceWake.Store(0)
 	s.handovers.Store(handoverLimit)
 }
 
@@ -138,7 +138,7 @@ func (s *sleepers) block(who *sleeper) {
 	defer s.mu.Unlock()
 	s.blocked[who] = struct{}{}
 	s.count.Add(1)
-	s.inARow.Add(1)
+	s.sleptSinceWake.Add(1)
 	s.handovers.Store(handoverLimit)
 	who.countedIn.Store(s)
 }

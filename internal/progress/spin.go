@@ -37,7 +37,7 @@ func (e *Engine) Spin(word *atomic.Uint64, want uint64) bool {
 			e.yield(round)
 		}
 		if word.Load() >= want {
-			e.budget.noteEnd(fullSpin, round)
+			e.budget.adjust(fullSpin, round)
 		}
 	}
 	return true

@@ -127,7 +127,7 @@ func (e *Engine) drive(ev *Event, w *Wait, t *waiter, inside bool) (over bool) {
 		var worked bool
 		for spins := fullSpin; ; spins-- {
 			if worked = e.PollInside(); worked {
-				e.budget.noteEnd(fullSpin, idle)
+				e.budget.adjust(fullSpin, idle)
 			}
 			if seen != e.completions {
 				seen = e.completions

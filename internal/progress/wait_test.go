@@ -22,7 +22,7 @@ func TestCompletionJustBeforeSleepIsSeen(t *testing.T) {
 			}
 			cancel := make(chan struct{})
 			defer close(cancel)
-			w.Cancel, w.Sleeping = cancel, func() { e.Settle(&events[0]) }
+			w.Cancel, w.Sleeping = cancel, func() { e.CompleteOutside(&events[0]) }
 			if returned := start(func() { e.AwaitWith(single, w) }); !returned() {
 				t.Errorf("with a list of %d, the waiter sleeps on", count)
 			}
@@ -134,7 +134,7 @@ func TestWaitForAnySeesAMemberStartedAgain(t *testing.T) {
 		taken.Store(false)
 		if p.deliver(&events[1]); !returned() {
 			t.Error("the waiter sleeps on")
-			e.Settle(&events[0])
+			e.CompleteOutside(&events[0])
 		}
 	})
 }
@@ -206,7 +206,7 @@ func TestStuckIsCalledOnceForWaitersThatSleepTogether(t *testing.T) {
 				t.Errorf("after round %d there were %d calls", round, calls.Load())
 			}
 		}
-		e.Settle(&ev)
+		e.CompleteOutside(&ev)
 	})
 }
 

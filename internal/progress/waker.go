@@ -60,7 +60,7 @@ func (w *waker) sleep() {
 		return
 	}
 	if w.pipe == nil && w.openPipe() != nil {
-		// Out of descriptors: slow, but still live.
+		// Out of descriptors: poll on a timer instead.
 		time.Sleep(longestTick)
 		return
 	}

@@ -50,7 +50,7 @@ func (t *Reporter) Report(r *Receipt, err error) {
 // as it starts. It may be called outside the engine.
 func (t *Reporter) Settle(r *Receipt, result Result, err error) {
 	r.Result, r.Err = result, err
-	t.engine.Settle(&r.Event)
+	t.engine.CompleteOutside(&r.Event)
 }
 
 // NoteFailure counts a failure, after its receipt is done, and has every wait for

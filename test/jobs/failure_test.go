@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -123,8 +124,8 @@ func TestTheRankThatDiedIsNamed(t *testing.T) {
 			}
 		})
 	}
-	for i := range kills {
-		victim, btl := i%6, []string{"tcp", "tcp", "tcp", "tcp", "shm"}[i%5]
+	for i, btl := range append(slices.Repeat([]string{"tcp"}, kills), slices.Repeat([]string{"shm"}, kills/4)...) {
+		victim := i % 6
 		plan := fmt.Sprint(victim, i%7*3, i%4 == 3)
 		result := testjob.Job{Ranks: 6, Params: []string{"btl=" + btl}, Env: []string{"PLAN=" + plan}}.Launch(t, main)
 		t.Log("plan", plan, "over", btl)

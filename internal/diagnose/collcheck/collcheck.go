@@ -47,7 +47,7 @@ func Wrap(c *comm.Comm, below coll.Table) coll.Table {
 		table[op] = coll.Slot{
 			Blocking: func(a *coll.Args) error {
 				defer k.leave()
-				if err := k.checkNow(k.enter(), claimOf(c, a, coll.Blocking)); err != nil {
+				if err := k.checkNow(k.enter(), argumentsOf(c, a, coll.Blocking)); err != nil {
 					return err
 				}
 				return blocking(a)
@@ -58,7 +58,7 @@ func Wrap(c *comm.Comm, below coll.Table) coll.Table {
 			},
 			Persistent: func(a *coll.Args) (coll.Plan, error) {
 				defer k.leave()
-				if err := k.checkNow(k.enter(), claimOf(c, a, coll.Persistent)); err != nil {
+				if err := k.checkNow(k.enter(), argumentsOf(c, a, coll.Persistent)); err != nil {
 					return coll.Plan{}, err
 				}
 				return persistent(a)
@@ -72,12 +72,12 @@ func (k *checker) constructor(name string) error {
 	defer k.leave()
 	// The ranks stay in step even if some are in a collective instead.
 	k.comm.SkipSequence(1)
-	return k.checkNow(k.enter(), claim{Call: name, Root: noRoot})
+	return k.checkNow(k.enter(), arguments{Call: name, Root: noRoot})
 }
 
 func (k *checker) startLater(a *coll.Args, start coll.NonblockingFunc) {
 	defer k.leave()
-	t, mine := k.enter(), claimOf(k.comm, a, coll.Nonblocking)
+	t, mine := k.enter(), argumentsOf(k.comm, a, coll.Nonblocking)
 	t.delayReturn()
 	go func() {
 		defer k.endTurn(t)
@@ -125,13 +125,13 @@ func (k *checker) endTurn(t *turn) {
 	engine.Go(func() { engine.Complete(t.over) })
 }
 
-func (k *checker) checkNow(t *turn, mine claim) error {
+func (k *checker) checkNow(t *turn, mine arguments) error {
 	defer k.endTurn(t)
 	return k.check(t, mine)
 }
 
-// check waits for its turn, and gives every rank the same verdict.
-func (k *checker) check(t *turn, mine claim) error {
+// check waits for its turn, and gives every rank the same result.
+func (k *checker) check(t *turn, mine arguments) error {
 	k.comm.Engine.Await(t.ready) // in the engine, so that a hang report finds the caller
 	k.mu.Lock()
 	mine.Overlapped = t.overlapped
@@ -146,12 +146,12 @@ func (k *checker) check(t *turn, mine claim) error {
 	if err != nil {
 		return err
 	}
-	all := make(claims, len(c.Local)+len(c.Remote))
+	all := make(allArguments, len(c.Local)+len(c.Remote))
 	decoder := json.NewDecoder(bytes.NewReader(encoded))
 	for i := range all {
 		if err := decoder.Decode(&all[i]); err != nil {
 			return err
 		}
 	}
-	return all.verdict(c.Name())
+	return all.compare(c.Name())
 }

@@ -31,13 +31,13 @@ const (
 // Collectives accumulates finished collective calls. The zero value is ready.
 type Collectives struct {
 	// Each slot has a list, which only ever grows at its head.
-	slots [len(calls.Counts{})]atomic.Pointer[tally]
+	slots [len(calls.Counts{})]atomic.Pointer[series]
 }
 
-// tally is the figures of one slot, component and algorithm.
-type tally struct {
+// series is the figures of one slot, component and algorithm.
+type series struct {
 	component, algorithm string
-	next                 *tally
+	next                 *series
 
 	bytes, nanoseconds atomic.Uint64
 	buckets            [bounds + 1]atomic.Uint64
@@ -45,7 +45,7 @@ type tally struct {
 
 // Observe is a dispatch.Observer. It takes no lock, and allocates only for a new series.
 func (c *Collectives) Observe(a *coll.Args, form coll.Form, component, algorithm string, took time.Duration) {
-	t := c.tally(calls.Collective(a.Operation, form), component, cmp.Or(algorithm, unnamedAlgorithm))
+	t := c.series(calls.Collective(a.Operation, form), component, cmp.Or(algorithm, unnamedAlgorithm))
 	t.bytes.Add(uint64(max(sideBytes(&a.Send, a.SendBlocks), sideBytes(&a.Recv, a.RecvBlocks))))
 	t.nanoseconds.Add(uint64(took))
 	t.buckets[bucketOf(took)].Add(1)
@@ -66,7 +66,7 @@ func bucketOf(took time.Duration) int {
 	return min((bits.Len64(uint64((took-1)/firstBound))+1)/2, bounds)
 }
 
-func (c *Collectives) tally(slot calls.ID, component, algorithm string) *tally {
+func (c *Collectives) series(slot calls.ID, component, algorithm string) *series {
 	for {
 		head, siblings := c.slots[slot].Load(), 0
 		for t := head; t != nil; t = t.next {
@@ -80,7 +80,7 @@ func (c *Collectives) tally(slot calls.ID, component, algorithm string) *tally {
 		fits := siblings < maxAlgorithms && len(algorithm) <= maxAlgorithmBytes && utf8.ValidString(algorithm)
 		if !fits && algorithm != otherAlgorithm {
 			algorithm = otherAlgorithm
-		} else if t := (&tally{component: component, algorithm: algorithm, next: head}); c.slots[slot].CompareAndSwap(head, t) {
+		} else if t := (&series{component: component, algorithm: algorithm, next: head}); c.slots[slot].CompareAndSwap(head, t) {
 			return t
 		}
 	}

@@ -26,9 +26,9 @@ type Exporter struct {
 	application prometheus.Registerer
 	stopServing func()
 
-	mu      sync.Mutex
-	members []*member // the rank's Collector first
-	ended   bool
+	mu       sync.Mutex
+	wrappers []*wrapper // the rank's Collector first
+	ended    bool
 }
 
 // Export registers a rank's collector. application may be nil.
@@ -41,12 +41,12 @@ func Export(job *Job, rank int, c Collector, application prometheus.Registerer) 
 		own: prometheus.NewRegistry(), application: application, stopServing: func() {},
 	}
 	err := e.add(c)
-	if earlier := holder(err); earlier != nil {
-		earlier.job.retire()
+	if earlier := alreadyRegistered(err); earlier != nil {
+		earlier.job.unregisterEnded()
 		err = e.add(c)
 	}
 	switch {
-	case holder(err) != nil:
+	case alreadyRegistered(err) != nil:
 		return nil, fmt.Errorf("it holds rank %d of another live session; give each job a label of its own with prometheus.WrapRegistererWith", rank)
 	case err != nil:
 		return nil, err
@@ -54,23 +54,23 @@ func Export(job *Job, rank int, c Collector, application prometheus.Registerer) 
 	return e, nil
 }
 
-// holder returns the member that was in the way of a registration, or nil.
-func holder(err error) *member {
+// alreadyRegistered returns the wrapper that made a registration fail, or nil.
+func alreadyRegistered(err error) *wrapper {
 	taken, _ := errors.AsType[prometheus.AlreadyRegisteredError](err)
-	m, _ := taken.ExistingCollector.(*member)
+	m, _ := taken.ExistingCollector.(*wrapper)
 	return m
 }
 
 func (e *Exporter) add(c prometheus.Collector) error {
-	m := newMember(e.job, e.labels, c)
+	m := newWrapper(e.job, e.labels, c)
 	if err := e.own.Register(m); err != nil {
 		return err
 	}
 	if err := e.application.Register(m); err != nil {
-		m.leave(e.own)
+		m.unregisterFrom(e.own)
 		return err
 	}
-	e.members = append(e.members, m)
+	e.wrappers = append(e.wrappers, m)
 	return nil
 }
 
@@ -82,7 +82,7 @@ func (e *Exporter) Register(c prometheus.Collector) error {
 		return nil
 	}
 	err := e.add(c)
-	if m := holder(err); slices.Contains(e.members, m) {
+	if m := alreadyRegistered(err); slices.Contains(e.wrappers, m) {
 		return prometheus.AlreadyRegisteredError{ExistingCollector: m.original, NewCollector: c}
 	}
 	return err
@@ -104,13 +104,13 @@ func (e *Exporter) Unregister(c prometheus.Collector) bool {
 	if e.ended {
 		return false
 	}
-	probe := newMember(e.job, e.labels, c)
-	i := slices.IndexFunc(e.members, func(m *member) bool { return m.identity() == probe.identity() })
+	probe := newWrapper(e.job, e.labels, c)
+	i := slices.IndexFunc(e.wrappers, func(m *wrapper) bool { return m.identity() == probe.identity() })
 	if i < 0 || !e.own.Unregister(probe) {
 		return false
 	}
-	e.members[i].leave(e.application)
-	e.members = slices.Delete(e.members, i, i+1)
+	e.wrappers[i].unregisterFrom(e.application)
+	e.wrappers = slices.Delete(e.wrappers, i, i+1)
 	return true
 }
 
@@ -120,7 +120,7 @@ func (e *Exporter) End() {
 	e.mu.Lock()
 	e.ended = true
 	e.mu.Unlock()
-	for _, m := range e.members {
+	for _, m := range e.wrappers {
 		m.freeze()
 	}
 	e.job.mu.Lock()
@@ -128,14 +128,14 @@ func (e *Exporter) End() {
 	e.job.ended = append(e.job.ended, e)
 }
 
-// retire takes the ranks that have ended out of the application's registry.
-func (j *Job) retire() {
+// unregisterEnded takes the ranks that have ended out of the application's registry.
+func (j *Job) unregisterEnded() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, e := range j.ended {
-		// A successor goes on as soon as the first member's place is free.
-		for _, m := range slices.Backward(e.members) {
-			m.leave(e.application)
+		// In reverse, since a later job registers the rest as soon as its first collector is accepted.
+		for _, m := range slices.Backward(e.wrappers) {
+			m.unregisterFrom(e.application)
 		}
 	}
 	j.ended = nil

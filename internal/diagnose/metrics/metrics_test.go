@@ -78,7 +78,7 @@ func TestNoValueIsReadAfterEnd(t *testing.T) {
 	}
 	level := 7.0
 	e.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "level", Help: "Level."}, func() float64 { return level }))
-	midScrape := drain(e.members[1].Collect)
+	midScrape := drain(e.wrappers[1].Collect)
 	e.End()
 	level = -1
 	var value dto.Metric

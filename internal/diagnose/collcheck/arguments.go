@@ -12,8 +12,8 @@ import (
 	"github.com/mica-mpi/mica/internal/typesig"
 )
 
-// claim is what one rank passed to a call.
-type claim struct {
+// arguments are what one rank passed to a call.
+type arguments struct {
 	WorldRank int32
 	Rank      int
 	// Group is the world rank of rank 0 in this rank's group.
@@ -32,8 +32,8 @@ type claim struct {
 	// Counts are ReduceScatter's, in bytes.
 	Counts []int `json:",omitempty"`
 
-	// Gives and Gets are for an operation whose blocks are all alike.
-	Gives, Gets *block `json:",omitempty"`
+	// Send and Recv are for an operation whose blocks are all alike.
+	Send, Recv *block `json:",omitempty"`
 	// To and From are for the others: the blocks for each world rank, in the order
 	// in which they pair up.
 	To, From map[int32][]block `json:",omitempty"`
@@ -65,11 +65,11 @@ func (b block) String() string {
 	return fmt.Sprintf("%d bytes of %v", b.Bytes, b.Signature)
 }
 
-// share returns one of n even blocks of b.
-func share(b datatype.Buffer, n int) datatype.Buffer { return b.Sub(0, b.Count()/max(n, 1)) }
+// evenBlock returns one of n equal blocks of b.
+func evenBlock(b datatype.Buffer, n int) datatype.Buffer { return b.Sub(0, b.Count()/max(n, 1)) }
 
-func claimOf(c *comm.Comm, a *coll.Args, form coll.Form) claim {
-	mine := claim{Call: calls.Collective(a.Operation, form).String(), Sequence: a.Sequence(), Root: noRoot}
+func argumentsOf(c *comm.Comm, a *coll.Args, form coll.Form) arguments {
+	mine := arguments{Call: calls.Collective(a.Operation, form).String(), Sequence: a.Sequence(), Root: noRoot}
 	if id := calls.ID(c.Running().Function()); form == coll.Blocking && !id.IsCounted() {
 		mine.Helper = id.String()
 	}
@@ -92,46 +92,46 @@ func claimOf(c *comm.Comm, a *coll.Args, form coll.Form) claim {
 	switch op := a.Operation; {
 	case op == coll.Barrier || a.Root == coll.ProcNull:
 	case op.IsNeighbor():
-		mine.claimNeighbors(c, a)
+		mine.setNeighborBlocks(c, a)
 	case op == coll.Gatherv || op == coll.Scatterv || op == coll.Allgatherv || op == coll.Alltoallv || op == coll.Alltoallw:
-		mine.claimUneven(a, peers, c.Rank, isRoot)
+		mine.setUnevenBlocks(a, peers, c.Rank, isRoot)
 	default:
-		mine.claimEven(a, len(peers), isRoot)
+		mine.setEvenBlocks(a, len(peers), isRoot)
 	}
 	return mine
 }
 
-func (k *claim) claimEven(a *coll.Args, peers int, isRoot bool) {
-	gives := func(b datatype.Buffer) { k.Gives = new(blockOf(b)) }
-	gets := func(b datatype.Buffer) { k.Gets = new(blockOf(b)) }
+func (k *arguments) setEvenBlocks(a *coll.Args, peers int, isRoot bool) {
+	sends := func(b datatype.Buffer) { k.Send = new(blockOf(b)) }
+	receives := func(b datatype.Buffer) { k.Recv = new(blockOf(b)) }
 	switch op := a.Operation; {
 	case op == coll.Bcast && isRoot:
-		gives(a.Recv)
+		sends(a.Recv)
 	case op == coll.Bcast, op == coll.Scatter && !isRoot, op == coll.Reduce && a.Root == coll.Root:
-		gets(a.Recv)
+		receives(a.Recv)
 	case op == coll.Scatter:
-		gives(share(a.Send, peers))
+		sends(evenBlock(a.Send, peers))
 	case op == coll.Gather && isRoot:
-		gets(share(a.Recv, peers))
+		receives(evenBlock(a.Recv, peers))
 	case op == coll.Gather, op == coll.Reduce && !a.InPlace:
-		gives(a.Send)
+		sends(a.Send)
 	case op.Reduces() && a.InPlace:
-		gives(a.Recv)
+		sends(a.Recv)
 	case op.Reduces():
-		gives(a.Send)
-		k.Gets = k.Gives
+		sends(a.Send)
+		k.Recv = k.Send
 	case a.InPlace:
-		gets(share(a.Recv, peers))
+		receives(evenBlock(a.Recv, peers))
 	case op == coll.Allgather:
-		gives(a.Send)
-		gets(share(a.Recv, peers))
+		sends(a.Send)
+		receives(evenBlock(a.Recv, peers))
 	default:
-		gives(share(a.Send, peers))
-		gets(share(a.Recv, peers))
+		sends(evenBlock(a.Send, peers))
+		receives(evenBlock(a.Recv, peers))
 	}
 }
 
-func (k *claim) claimUneven(a *coll.Args, peers []int32, rank int, isRoot bool) {
+func (k *arguments) setUnevenBlocks(a *coll.Args, peers []int32, rank int, isRoot bool) {
 	k.To, k.From = map[int32][]block{}, map[int32][]block{}
 	send, recv := a.SendBlocks, a.RecvBlocks
 	switch op := a.Operation; {
@@ -156,7 +156,7 @@ func (k *claim) claimUneven(a *coll.Args, peers []int32, rank int, isRoot bool) 
 	}
 }
 
-func (k *claim) claimNeighbors(c *comm.Comm, a *coll.Args) {
+func (k *arguments) setNeighborBlocks(c *comm.Comm, a *coll.Args) {
 	k.To, k.From = map[int32][]block{}, map[int32][]block{}
 	sources, dests := c.Topology.Sources, c.Topology.Destinations
 	for i, dest := range dests {
@@ -164,7 +164,7 @@ func (k *claim) claimNeighbors(c *comm.Comm, a *coll.Args) {
 		if len(a.SendBlocks) > 0 {
 			b = a.SendBlocks[i]
 		} else if a.Operation == coll.NeighborAlltoall {
-			b = share(b, len(dests))
+			b = evenBlock(b, len(dests))
 		}
 		if dest != coll.ProcNull {
 			k.To[c.Local[dest]] = append(k.To[c.Local[dest]], blockOf(b))
@@ -174,7 +174,7 @@ func (k *claim) claimNeighbors(c *comm.Comm, a *coll.Args) {
 		if c.Topology.Grid {
 			i ^= 1
 		}
-		b := share(a.Recv, len(sources))
+		b := evenBlock(a.Recv, len(sources))
 		if len(a.RecvBlocks) > 0 {
 			b = a.RecvBlocks[i]
 		}
@@ -185,15 +185,15 @@ func (k *claim) claimNeighbors(c *comm.Comm, a *coll.Args) {
 }
 
 // String returns text such as "Reduce(16 bytes of float64, Sum, root 0)".
-func (k claim) String() string {
+func (k arguments) String() string {
 	var args []string
 	switch {
-	case k.Gives != nil && k.Gets != nil && *k.Gives != *k.Gets:
-		args = append(args, fmt.Sprintf("sending %v, receiving %v", k.Gives, k.Gets))
-	case k.Gives != nil:
-		args = append(args, k.Gives.String())
-	case k.Gets != nil:
-		args = append(args, k.Gets.String())
+	case k.Send != nil && k.Recv != nil && *k.Send != *k.Recv:
+		args = append(args, fmt.Sprintf("sending %v, receiving %v", k.Send, k.Recv))
+	case k.Send != nil:
+		args = append(args, k.Send.String())
+	case k.Recv != nil:
+		args = append(args, k.Recv.String())
 	}
 	if len(k.Counts) > 0 {
 		args = append(args, fmt.Sprintf("blocks of %v bytes", k.Counts))

@@ -10,9 +10,9 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// member is a collector as the registries see it: labelled by rank, and able to
+// wrapper is a collector as the registries see it: labelled by rank, and able to
 // outlive its session as a set of final values.
-type member struct {
+type wrapper struct {
 	job   *Job
 	descs []*prometheus.Desc
 
@@ -22,9 +22,9 @@ type member struct {
 	final    []prometheus.Metric
 }
 
-func newMember(job *Job, labels prometheus.Labels, c prometheus.Collector) *member {
+func newWrapper(job *Job, labels prometheus.Labels, c prometheus.Collector) *wrapper {
 	live := prometheus.WrapCollectorWith(labels, c)
-	return &member{job: job, descs: drain(live.Describe), original: c, live: live}
+	return &wrapper{job: job, descs: drain(live.Describe), original: c, live: live}
 }
 
 // drain returns all that produce sends.
@@ -41,7 +41,7 @@ func drain[T any](produce func(chan<- T)) (all []T) {
 }
 
 // identity is equal for the collectors that a registry takes for the same.
-func (m *member) identity() string {
+func (m *wrapper) identity() string {
 	described := make([]string, len(m.descs))
 	for i, desc := range m.descs {
 		described[i] = desc.String()
@@ -50,19 +50,19 @@ func (m *member) identity() string {
 	return strings.Join(described, "\n")
 }
 
-func (m *member) Describe(out chan<- *prometheus.Desc) {
+func (m *wrapper) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range m.descs {
 		out <- desc
 	}
 }
 
-func (m *member) Collect(out chan<- prometheus.Metric) {
+func (m *wrapper) Collect(out chan<- prometheus.Metric) {
 	for _, metric := range m.current() {
 		out <- metric
 	}
 }
 
-func (m *member) current() []prometheus.Metric {
+func (m *wrapper) current() []prometheus.Metric {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	if m.live == nil {
@@ -83,17 +83,17 @@ func snapshot(c prometheus.Collector) []prometheus.Metric {
 }
 
 // freeze waits for the scrapes in progress, and lets go of the collector.
-func (m *member) freeze() {
+func (m *wrapper) freeze() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	// An error kept for good would spoil every later scrape.
+	// A stored error would fail every later scrape.
 	m.final = slices.DeleteFunc(snapshot(m.live), func(metric prometheus.Metric) bool { return metric.Write(new(dto.Metric)) != nil })
 	m.original, m.live = nil, nil
 }
 
-// leave takes m out of r. A registry cannot drop a collector that describes
-// nothing, so m also falls silent.
-func (m *member) leave(r prometheus.Registerer) {
+// unregisterFrom takes m out of r. A registry cannot drop a collector that describes
+// nothing, so m also stops giving values.
+func (m *wrapper) unregisterFrom(r prometheus.Registerer) {
 	r.Unregister(m)
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -12,27 +12,27 @@ import (
 	"github.com/mica-mpi/mica/internal/diagnose/hang"
 )
 
-// claims is every member's claim, a group at a time.
-type claims []claim
+// allArguments is every member's arguments, a group at a time.
+type allArguments []arguments
 
 const orderAdvice = "concurrent collectives need a Dup or a persistent request each"
 
-func (all claims) verdict(commName string) error {
-	if i := slices.IndexFunc(all, func(k claim) bool { return k.Overlapped }); i >= 0 {
+func (all allArguments) compare(commName string) error {
+	if i := slices.IndexFunc(all, func(k arguments) bool { return k.Overlapped }); i >= 0 {
 		return errs.New(errs.ErrMismatch, "unordered goroutines started collectives on %s at once: %v on %s overlapped another call; %s",
 			commName, all[i], all.name(all[i]), orderAdvice)
 	}
 	var what string
 	switch {
-	case !alike(all, func(k claim) string { return k.Call }):
+	case !alike(all, func(k arguments) string { return k.Call }):
 		what = "operation"
 	case !all.rootsAgree():
 		what = "root"
-	case !alike(all.active(), func(k claim) string { return k.Op }):
+	case !alike(all.active(), func(k arguments) string { return k.Op }):
 		what = "operator"
-	case !alike(all, func(k claim) uint64 { return k.Info }):
+	case !alike(all, func(k arguments) uint64 { return k.Info }):
 		what = "Info"
-	case !alike(all, func(k claim) uint64 { return k.Sequence }):
+	case !alike(all, func(k arguments) uint64 { return k.Sequence }):
 		return errs.New(errs.ErrMismatch, "unordered goroutines started collectives on %s, and the ranks paired up different calls of %s; %s",
 			commName, cmp.Or(all[0].Helper, all[0].Call), orderAdvice)
 	case !all.blocksAgree():
@@ -43,23 +43,23 @@ func (all claims) verdict(commName string) error {
 	return errs.New(errs.ErrMismatch, "the ranks of %s differ in the %s: %s", commName, what, all.whoCalledWhat())
 }
 
-func alike[T comparable](all claims, field func(claim) T) bool {
-	return !slices.ContainsFunc(all, func(k claim) bool { return field(k) != field(all[0]) })
+func alike[T comparable](all allArguments, field func(arguments) T) bool {
+	return !slices.ContainsFunc(all, func(k arguments) bool { return field(k) != field(all[0]) })
 }
 
-func (all claims) isInter() bool { return all[0].Group != all[len(all)-1].Group }
+func (all allArguments) isInter() bool { return all[0].Group != all[len(all)-1].Group }
 
-// active returns the claims of the ranks that take part.
-func (all claims) active() claims {
-	return slices.DeleteFunc(slices.Clone(all), func(k claim) bool { return k.Root == coll.ProcNull })
+// active returns the arguments of the ranks that take part.
+func (all allArguments) active() allArguments {
+	return slices.DeleteFunc(slices.Clone(all), func(k arguments) bool { return k.Root == coll.ProcNull })
 }
 
-func (all claims) rootsAgree() bool {
+func (all allArguments) rootsAgree() bool {
 	if !all.isInter() || all[0].Root == noRoot {
-		return alike(all, func(k claim) int { return k.Root })
+		return alike(all, func(k arguments) int { return k.Root })
 	}
-	i := slices.IndexFunc(all, func(k claim) bool { return k.Root == coll.Root })
-	return i >= 0 && !slices.ContainsFunc(all, func(k claim) bool {
+	i := slices.IndexFunc(all, func(k arguments) bool { return k.Root == coll.Root })
+	return i >= 0 && !slices.ContainsFunc(all, func(k arguments) bool {
 		if k.Group != all[i].Group {
 			return k.Root != all[i].Rank
 		}
@@ -69,9 +69,9 @@ func (all claims) rootsAgree() bool {
 
 // blocksAgree checks an operation whose blocks are all alike. Between two groups,
 // each direction has a block of its own.
-func (all claims) blocksAgree() bool {
-	var models [2]*block // by the group that gives
-	var first claim      // of the group in hand
+func (all allArguments) blocksAgree() bool {
+	var expected [2]*block // by the group that sends
+	var first arguments    // of the current group
 	inter := all.isInter()
 	for _, k := range all {
 		if k.Rank == 0 {
@@ -80,18 +80,18 @@ func (all claims) blocksAgree() bool {
 		if !slices.Equal(k.Counts, first.Counts) {
 			return false
 		}
-		for direction, b := range [2]*block{k.Gives, k.Gets} {
+		for direction, b := range [2]*block{k.Send, k.Recv} {
 			if !inter {
 				direction = 0
 			} else if k.Group != all[0].Group {
 				direction ^= 1
 			}
-			switch model := models[direction]; {
+			switch want := expected[direction]; {
 			case b == nil:
-			case model != nil && (!b.matches(*model) || k.Op != "" && *b != *model): // an operator reads bytes as numbers
+			case want != nil && (!b.matches(*want) || k.Op != "" && *b != *want): // an operator reads bytes as numbers
 				return false
-			case model == nil || b.Signature.IsTyped():
-				models[direction] = b
+			case want == nil || b.Signature.IsTyped():
+				expected[direction] = b
 			}
 		}
 	}
@@ -99,8 +99,8 @@ func (all claims) blocksAgree() bool {
 }
 
 // checkPairs checks an operation whose every block has its own size.
-func (all claims) checkPairs(commName string) error {
-	byWorldRank := make(map[int32]*claim, len(all))
+func (all allArguments) checkPairs(commName string) error {
+	byWorldRank := make(map[int32]*arguments, len(all))
 	for i := range all {
 		byWorldRank[all[i].WorldRank] = &all[i]
 	}
@@ -120,7 +120,7 @@ func (all claims) checkPairs(commName string) error {
 }
 
 // name returns text such as "ranks 0-2". Two groups go by their world ranks.
-func (all claims) name(some ...claim) string {
+func (all allArguments) name(some ...arguments) string {
 	ranks, prefix := make([]int, len(some)), ""
 	for i, k := range some {
 		if ranks[i] = k.Rank; all.isInter() {
@@ -131,10 +131,10 @@ func (all claims) name(some ...claim) string {
 	return prefix + hang.NameRanks(ranks)
 }
 
-func (all claims) whoCalledWhat() string {
+func (all allArguments) whoCalledWhat() string {
 	const listedCalls = 8
 	var texts, lines []string
-	callers := map[string]claims{}
+	callers := map[string]allArguments{}
 	for _, k := range all {
 		text := k.String()
 		if callers[text] == nil {
