@@ -72,3 +72,38 @@ func BenchmarkSendrecv(b *testing.B) {
 		return err
 	})
 }
+
+// BenchmarkSplitBarrierFree runs on two ranks over shm, so that every component takes part.
+func BenchmarkSplitBarrierFree(b *testing.B) {
+	b.ReportAllocs()
+	err := mpi.Run(2, func(world *mpi.Comm) error {
+		for range b.N {
+			c, err := world.Split(0, 0)
+			if err != nil {
+				return err
+			}
+			if err := errors.Join(c.Barrier(), c.Free()); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, mpi.WithParam("btl", "^inproc,tcp"))
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+func BenchmarkDupFree(b *testing.B) {
+	benchmarkAlone(b, func(world *mpi.Comm) error {
+		for b.Loop() {
+			c, err := world.Dup()
+			if err != nil {
+				return err
+			}
+			if err := c.Free(); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

@@ -87,5 +87,6 @@ func (t Table) Persistent(op Operation) PersistentFunc {
 }
 
 func unfilled(a *Args, form Form) error {
-	return errs.New(errs.ErrComm, "no component fills the slot %q with %s", a.Operation.Slot(form), a.open().Comm.Selection)
+	c := a.open().Comm
+	return errs.New(errs.ErrComm, "no component fills the slot %q with %s", a.Operation.Slot(form), c.Selection(c.Params))
 }

@@ -1,8 +1,11 @@
 package comm
 
 import (
+	"math/bits"
+
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/internal/match"
+	"github.com/mica-mpi/mica/internal/request"
 )
 
 // Combine is Mica's own collective, which needs no component: it merges every
@@ -20,8 +23,10 @@ func (c *Call) Combine(mine []byte, merge func(lower, higher []byte) []byte) ([]
 	peerAt := func(position int) int { return (position + shift) % size }
 	position := (comm.Rank + size - shift) % size
 
+	// The two halves of the tree swap their results, which saves a round.
+	half := 1 << bits.Len(uint(size-1)) / 2
 	distance := 1
-	for ; distance < size && position&distance == 0; distance *= 2 {
+	for ; distance < half && position&distance == 0; distance *= 2 {
 		if position+distance < size {
 			theirs, err := c.receiveAny(peerAt(position + distance))
 			if err != nil {
@@ -30,14 +35,17 @@ func (c *Call) Combine(mine []byte, merge func(lower, higher []byte) []byte) ([]
 			mine = merge(mine, theirs)
 		}
 	}
-	if position != 0 {
-		parent := peerAt(position - distance)
-		err := c.sendBytes(parent, mine)
-		if err == nil {
-			mine, err = c.receiveAny(parent)
-		}
-		if err != nil {
+	if size > 1 {
+		theirs, err := c.swap(peerAt(position^distance), mine)
+		switch {
+		case err != nil:
 			return nil, err
+		case distance < half:
+			mine = theirs
+		case position == 0:
+			mine = merge(mine, theirs)
+		default:
+			mine = merge(theirs, mine)
 		}
 	}
 	for distance /= 2; distance > 0; distance /= 2 {
@@ -96,16 +104,27 @@ func (c *Call) receiveAny(peer int) ([]byte, error) {
 // Swap trades bytes with one peer that calls it with the same tag. It stands
 // outside the order of calls, and apart from the application's messages.
 func (c *Comm) Swap(peer int, tag int32, mine []byte) ([]byte, error) {
-	call := c.SideCall(privateCall | uint64(tag))
-	if c.Local[c.Rank] < c.WorldRank(peer) {
-		if err := call.sendBytes(peer, mine); err != nil {
-			return nil, err
-		}
-		return call.receiveAny(peer)
-	}
-	theirs, err := call.receiveAny(peer)
-	if err != nil {
+	return c.SideCall(privateCall|uint64(tag)).swap(peer, mine)
+}
+
+// swap sends bytes to a peer while it receives any number from it.
+func (c *Call) swap(peer int, mine []byte) ([]byte, error) {
+	var send match.Post
+	data := datatype.Bytes(mine).Span()
+	if err := c.describe(&send, match.Send, peer, 0, &data); err != nil {
 		return nil, err
 	}
-	return theirs, call.sendBytes(peer, mine)
+	send.Blocking = true
+	sent := new(struct {
+		request.Receipt
+		outcome request.Outcome
+	})
+	sent.Outcome = &sent.outcome
+	c.Comm.Matcher.Start(&sent.Receipt, &send)
+	theirs, err := c.receiveAny(peer)
+	if c.Comm.Engine.Await(&sent.Event); err == nil && sent.Err != nil {
+		err = sent.Err
+		c.abandonFromOutside(err)
+	}
+	return theirs, err
 }

@@ -57,7 +57,7 @@ type Comm struct {
 	Services
 	Layout
 	// Selection quotes the coll parameter and its source, for errors.
-	Selection string
+	Selection func(*params.Values) string
 	// CheckConstructor, if not nil, confirms that all members are in the named
 	// constructor, and so none in a collective.
 	CheckConstructor func(name string) error

@@ -41,7 +41,21 @@ func (s *Session) frameworkLogger(f *mca.Framework, ownVerbosity int) *slog.Logg
 
 // selectionLogger has the verbosity of one selection's parameters, its Info included.
 func (s *Session) selectionLogger(f *mca.Framework, values *params.Values) *slog.Logger {
-	return s.loggerAt(func() int { return f.Verbose.In(values) }).With("framework", f.Name)
+	key := selectionLoggerKey{f, f.Verbose.In(values)}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.selectionLoggers[key] == nil {
+		if s.selectionLoggers == nil {
+			s.selectionLoggers = map[selectionLoggerKey]*slog.Logger{}
+		}
+		s.selectionLoggers[key] = s.loggerAt(func() int { return key.verbosity }).With("framework", f.Name)
+	}
+	return s.selectionLoggers[key]
+}
+
+type selectionLoggerKey struct {
+	framework *mca.Framework
+	verbosity int
 }
 
 var defaultHandler slog.Handler = slog.NewTextHandler(stderr{}, &slog.HandlerOptions{

@@ -67,8 +67,9 @@ type Session struct {
 	warning             sync.WaitGroup // the goroutines of warnOfStalled
 	contexts            atomic.Uint64
 
-	mu    sync.Mutex
-	comms map[uint64]*comm.Comm // by context
+	mu               sync.Mutex
+	comms            map[uint64]*comm.Comm // by context
+	selectionLoggers map[selectionLoggerKey]*slog.Logger
 }
 
 func newSession(options Options) (*Session, error) {

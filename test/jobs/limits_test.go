@@ -185,6 +185,14 @@ func TestShortagesAreOutlastedOrExplained(t *testing.T) {
 	}
 }
 
+// mappedSum is an Allreduce large enough that coll/sm maps its segment.
+func mappedSum(c *mpi.Comm, mine int) (int, error) {
+	data := make([]int, 200)
+	data[0] = mine
+	err := c.Allreduce(mpi.InPlace, mpi.Slice(data), mpi.Sum)
+	return data[0], err
+}
+
 func TestForgottenCommunicatorsLeaveMappingsForTheRest(t *testing.T) {
 	skipUnlessMappingsCanRunOut(t)
 	const served = 100
@@ -200,7 +208,7 @@ func TestForgottenCommunicatorsLeaveMappingsForTheRest(t *testing.T) {
 					if err != nil {
 						return err
 					}
-					if sum, err := mpi.AllreduceValue(dup, i+c.Rank(), mpi.Sum); err != nil || sum != 3*i+3 {
+					if sum, err := mappedSum(dup, i+c.Rank()); err != nil || sum != 3*i+3 {
 						return fmt.Errorf("communicator %d sums to %d, %w", i, sum, err)
 					}
 				}
@@ -228,7 +236,7 @@ func TestForgottenCommunicatorsLeaveAddressesForTheHeap(t *testing.T) {
 			must(0, unix.Setrlimit(unix.RLIMIT_AS, &unix.Rlimit{Cur: limit, Max: limit}))
 		}
 		for i := range roomMiB / 2 { // each segment takes over 2 MiB
-			if sum, err := mpi.AllreduceValue(must(c.Dup()), i, mpi.Sum); err != nil || sum != 8*i {
+			if sum, err := mappedSum(must(c.Dup()), i); err != nil || sum != 8*i {
 				return fmt.Errorf("communicator %d sums to %d, %w", i, sum, err)
 			}
 		}

@@ -42,7 +42,7 @@ func (s *component) Query(c *coll.Comm) (*coll.Module, error) {
 	if why := s.unfit(c); why != "" {
 		return &coll.Module{Declined: why}, nil
 	}
-	t := &team{comm: c, rank: c.Rank(), size: c.Size(), warned: &s.warned}
+	t := &team{comm: c, rank: c.Rank(), size: c.Size(), warned: &s.warned, lasting: c.Name() == "world"}
 	return &coll.Module{Priority: s.priority.In(c.Params()), Enable: t.enable, Disable: t.unmap}, nil
 }
 

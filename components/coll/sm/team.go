@@ -16,7 +16,8 @@ type team struct {
 	// those that wake a rank that has gone to sleep.
 	setUp, bell *coll.Call
 	tried       bool
-	*boards     // nil until the first call, and for good if sharing failed
+	lasting     bool // it is the world, which maps at its first call
+	*boards          // nil until it is shared, and for good if sharing failed
 
 	position
 	singleCopy
@@ -64,6 +65,11 @@ func (t *team) serve(a *coll.Args, m *method, next coll.BlockingFunc) error {
 		return next(a)
 	}
 	if !t.tried {
+		if !t.lasting && !a.IsChild() {
+			if served, err := t.serveEarly(a, m, next); served {
+				return err
+			}
+		}
 		if err := t.shareFor(a); err != nil {
 			return err
 		}

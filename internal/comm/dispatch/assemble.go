@@ -42,9 +42,9 @@ type Module struct {
 }
 
 // assemble lays the modules that all ranks accept over one another.
-func (choice Choice) assemble(c *comm.Comm) (coll.Table, []Verdict, error) {
-	c.Selection, c.Logger = choice.Framework.Setting(c.Params), cmp.Or(choice.Logger, c.Logger)
-	table := coll.Table{}
+func (choice Choice) assemble(c *comm.Comm) (*layers, []Verdict, error) {
+	c.Selection, c.Logger = choice.Framework.Setting, cmp.Or(choice.Logger, c.Logger)
+	stack := &layers{below: coll.Table{}}
 	selection := mca.Selection[coll.Component, Module]{
 		Framework: choice.Framework, Params: c.Params, Settings: choice.Settings,
 		Group:  mca.Group{Rank: c.Rank, WorldRank: int(c.Local[c.Rank]), Combine: c.Combine},
@@ -53,33 +53,33 @@ func (choice Choice) assemble(c *comm.Comm) (coll.Table, []Verdict, error) {
 			return choice.query(c, name, component)
 		},
 		Enable: func(v *Verdict) error {
-			slots, err := v.Module.offered.Enable(table)
+			slots, err := v.Module.offered.Enable(stack.table())
 			if err != nil {
 				return err
 			}
 			if disable := v.Module.offered.Disable; disable != nil {
 				c.OnDisable(disable)
 			}
-			v.Module.Slots, table = slots, overlay(table, slots)
+			v.Module.Slots, stack.top = slots, slots
 			return nil
 		},
 		Disable: func() {
 			c.Disable()
-			table = coll.Table{}
+			*stack = layers{below: coll.Table{}}
 		},
 	}
 	verdicts, err := selection.Run()
 	if err == nil {
 		logVerdicts(c, verdicts)
 	}
-	return table, verdicts, err
+	return stack, verdicts, err
 }
 
 // assembleSubset makes the table of a sub-communicator that a component has made.
 func (choice Choice) assembleSubset(sub *comm.Comm, maker string) (coll.Table, error) {
 	choice.makers = append(slices.Clip(choice.makers), maker)
-	table, _, err := choice.assemble(sub)
-	return table, err
+	stack, _, err := choice.assemble(sub)
+	return stack.table(), err
 }
 
 func (choice Choice) query(c *comm.Comm, name string, component coll.Component) (offer mca.Offer[Module], err error) {
@@ -96,6 +96,25 @@ func (choice Choice) query(c *comm.Comm, name string, component coll.Component) 
 	default:
 		return mca.Offer[Module]{Declined: m.Declined, Priority: m.Priority, Digests: m.Digests, Module: Module{offered: m}}, nil
 	}
+}
+
+// layers is the modules enabled so far. The last is laid over the others only if a
+// table is asked for, which the application's communicators do not do.
+type layers struct {
+	below coll.Table
+	top   coll.Slots
+}
+
+func (l *layers) table() coll.Table {
+	switch {
+	case len(l.top) == 0:
+	case len(l.below) == 0:
+		l.below = coll.Table(l.top)
+	default:
+		l.below = overlay(l.below, l.top)
+	}
+	l.top = nil
+	return l.below
 }
 
 func overlay(below coll.Table, slots coll.Slots) coll.Table {
@@ -122,9 +141,11 @@ func logVerdicts(c *comm.Comm, verdicts []Verdict) {
 		return
 	}
 	won := map[string][]string{}
+	t := Table{Verdicts: verdicts, entries: entriesOf(c, verdicts)}
 	for op := range coll.Operations() {
-		for form, provider := range providersOf(c, op, verdicts) {
-			won[provider.name] = append(won[provider.name], op.Slot(Forms[form]))
+		for _, form := range Forms {
+			provider := t.Provider(op, form)
+			won[provider] = append(won[provider], op.Slot(form))
 		}
 	}
 	for _, v := range slices.Backward(verdicts) {

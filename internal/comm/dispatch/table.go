@@ -45,56 +45,70 @@ type entry struct {
 	blocking    coll.BlockingFunc
 	nonblocking coll.NonblockingFunc
 	persistent  coll.PersistentFunc
-	providers   [len(Forms)]provider
-}
-
-type provider struct {
-	name      string
-	algorithm func(*coll.Args) string
+	// providers has, for each form, one more than an index in Verdicts, or 0.
+	providers [len(Forms)]uint16
 }
 
 // New assembles a communicator's table. It is collective over all the members.
 func New(config *Config, c *comm.Comm, choice Choice) (*Table, error) {
-	slots, verdicts, err := choice.assemble(c)
+	stack, verdicts, err := choice.assemble(c)
 	if err != nil {
 		return nil, err
 	}
-	if choice.Wrap != nil {
-		slots = choice.Wrap(c, slots)
-	}
-	t := &Table{Comm: c, Verdicts: verdicts, config: config, entries: make([]entry, 0, OperationCount)}
+	t := &Table{Comm: c, Verdicts: verdicts, config: config, entries: entriesOf(c, verdicts)}
 	t.blocking.init(t)
-	for op := range coll.Operations() {
-		t.entries = append(t.entries, entry{
-			slots.Blocking(op), slots.Nonblocking(op), slots.Persistent(op), providersOf(c, op, verdicts),
-		})
+	if choice.Wrap != nil {
+		wrapped := choice.Wrap(c, stack.table())
+		for op := range coll.Operations() {
+			e := &t.entries[op]
+			e.blocking, e.nonblocking, e.persistent = wrapped.Blocking(op), wrapped.Nonblocking(op), wrapped.Persistent(op)
+		}
 	}
 	return t, nil
+}
+
+// entriesOf gives each slot to the last module that fills it.
+func entriesOf(c *comm.Comm, verdicts []Verdict) []entry {
+	var none coll.Table
+	entries := slices.Repeat([]entry{{blocking: none.Blocking(0), nonblocking: none.Nonblocking(0), persistent: none.Persistent(0)}}, OperationCount)
+	for i := range verdicts {
+		for op, slot := range verdicts[i].Module.Slots {
+			if int(op) >= len(entries) || len(c.Remote) > 0 && !op.WorksOnInter() {
+				continue
+			}
+			e, provider := &entries[op], uint16(i+1)
+			if slot.Blocking != nil {
+				e.blocking, e.providers[coll.Blocking] = slot.Blocking, provider
+			}
+			if slot.Nonblocking != nil {
+				e.nonblocking, e.providers[coll.Nonblocking] = slot.Nonblocking, provider
+			}
+			if slot.Persistent != nil {
+				e.persistent, e.providers[coll.Persistent] = slot.Persistent, provider
+			}
+		}
+	}
+	return entries
 }
 
 // OperationCount is the number of collective operations.
 var OperationCount = len(slices.Collect(coll.Operations()))
 
-func providersOf(c *comm.Comm, op coll.Operation, verdicts []Verdict) (providers [len(Forms)]provider) {
-	for _, v := range verdicts {
-		for _, form := range Forms {
-			if coll.Table(v.Module.Slots).Fills(op, form) && (len(c.Remote) == 0 || op.WorksOnInter()) {
-				providers[form] = provider{v.Name, v.Module.Slots[op].Algorithm}
-			}
-		}
-	}
-	return providers
-}
-
 // Provider returns the component that fills a slot, or "".
 func (t *Table) Provider(op coll.Operation, form coll.Form) string {
-	return t.entries[op].providers[form].name
+	if provider := t.entries[op].providers[form]; provider > 0 {
+		return t.Verdicts[provider-1].Name
+	}
+	return ""
 }
 
 // Algorithm returns what the slot's provider would run for a call of that many
 // bytes, with Sum on float64 if it reduces, or "" if the provider does not say.
 func (t *Table) Algorithm(op coll.Operation, form coll.Form, bytes int) string {
-	name := t.entries[op].providers[form].algorithm
+	var name func(*coll.Args) string
+	if provider := t.entries[op].providers[form]; provider > 0 {
+		name = t.Verdicts[provider-1].Module.Slots[op].Algorithm
+	}
 	if name == nil {
 		return ""
 	}
