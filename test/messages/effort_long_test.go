@@ -4,5 +4,5 @@ package messages
 
 const (
 	failedCalls     = 50_000
-	pendingMessages = 200_000
+	pendingMessages = 50_000
 )

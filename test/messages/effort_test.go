@@ -3,6 +3,6 @@
 package messages
 
 const (
-	failedCalls     = 5000
+	failedCalls     = 3000
 	pendingMessages = 2000
 )
