@@ -9,10 +9,14 @@ import (
 // Cancel tries to take back an operation; its receipt tells whether it did. It
 // enters the engine. With Free, it makes the matcher a request.Operation.
 func (m *Matcher) Cancel(r *request.Receipt) error {
-	if r.Event.Done() {
-		return nil
+	switch {
+	case r.Event.Done():
+	case m.engine.TryEnter():
+		m.CancelInside(r)
+		m.engine.Leave()
+	default:
+		m.engine.Do(func() { m.CancelInside(r) })
 	}
-	m.engine.Do(func() { m.CancelInside(r) })
 	return nil
 }
 
