@@ -51,7 +51,7 @@ func (k collectiveCall) runAs(helper calls.ID) error {
 func (k collectiveCall) start() *Request {
 	if k.err == nil && k.comm.isFast() {
 		r := k.comm.fast.collectiveRequest(k.args.Operation)
-		k.args.Start(&r.receipt)
+		k.args.Start(&r.record)
 		return r
 	}
 	id := k.args.ID()

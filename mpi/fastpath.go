@@ -43,7 +43,7 @@ func (f *fastPath) init(c *Comm) {
 func (c *Comm) isFast() bool { return c != nil && c.fast.open.Load() && !c.isRetired() }
 
 func (f *fastPath) collectiveRequest(op coll.Operation) *Request {
-	return &Request{callInfo: &f.collectives[op], receipt: request.Receipt{Outcome: &f.success}}
+	return &Request{callInfo: &f.collectives[op], record: request.Record{Outcome: &f.success}}
 }
 
 func (c *Comm) standardSend(b Buffer, dest, tag int) error {
@@ -74,10 +74,10 @@ func (c *Comm) start(call calls.ID, kind match.Kind, b Buffer, peer, tag int) *R
 	r := c.fast.requests.New()
 	r.callInfo = &c.fast.messages[kind]
 	switch {
-	case kind == match.Recv && c.fast.matcher.Receive(&r.receipt, b, peer, tag, uint8(call)):
+	case kind == match.Recv && c.fast.matcher.Receive(&r.record, b, peer, tag, uint8(call)):
 	case kind == match.Send && c.fast.matcher.Send(b, peer, tag):
-		r.receipt.Outcome = &c.fast.success
-		r.receipt.Event.Set()
+		r.record.Outcome = &c.fast.success
+		r.record.Event.Set()
 	default:
 		r.startInside(kind, b, peer, tag)
 	}
@@ -88,14 +88,14 @@ func (c *Comm) start(call calls.ID, kind match.Kind, b Buffer, peer, tag int) *R
 // startInside starts what match.FastPath has declined.
 func (r *Request) startInside(kind match.Kind, b Buffer, peer, tag int) {
 	c := r.comm
-	r.receipt.Outcome = c.rank.Requests.NewOutcome()
+	r.record.Outcome = c.rank.Requests.NewOutcome()
 	var p match.Post
 	switch err := c.describe(&p, r.call, kind, b, peer, tag); {
 	case err != nil:
 		r.fail(err)
 	case p.Peer == ProcNull:
-		c.skipProcNull(&r.receipt, kind)
+		c.skipProcNull(&r.record, kind)
 	default:
-		c.rank.Matcher.StartInside(&r.receipt, &p)
+		c.rank.Matcher.StartInside(&r.record, &p)
 	}
 }

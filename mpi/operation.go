@@ -19,16 +19,16 @@ type persistentMessage struct {
 	post match.Post
 }
 
-func (m *persistentMessage) Start(r *request.Receipt) error { return m.comm.post(r, &m.post) }
+func (m *persistentMessage) Start(r *request.Record) error { return m.comm.post(r, &m.post) }
 
 // collectiveOperation is a collective that has been started.
 type collectiveOperation struct{}
 
-func (collectiveOperation) Cancel(*request.Receipt) error {
+func (collectiveOperation) Cancel(*request.Record) error {
 	return errors.New("a collective cannot be cancelled")
 }
 
-func (collectiveOperation) Free(r *request.Receipt) error {
+func (collectiveOperation) Free(r *request.Record) error {
 	if !r.Event.Done() {
 		return errors.New("a collective cannot be freed while it runs; wait for it first")
 	}
@@ -41,7 +41,7 @@ type nonblockingCollective struct {
 	call *dispatch.Invocation
 }
 
-func (k *nonblockingCollective) Start(r *request.Receipt) error {
+func (k *nonblockingCollective) Start(r *request.Record) error {
 	call := k.call
 	k.call = nil // it is reused once it has finished
 	call.Start(r)
@@ -55,12 +55,12 @@ type persistentCollective struct {
 	freed atomic.Bool
 }
 
-func (k *persistentCollective) Start(r *request.Receipt) error {
+func (k *persistentCollective) Start(r *request.Record) error {
 	k.call.Restart(r)
 	return nil
 }
 
-func (k *persistentCollective) Free(r *request.Receipt) error {
+func (k *persistentCollective) Free(r *request.Record) error {
 	err := k.collectiveOperation.Free(r)
 	if err == nil && !k.freed.Swap(true) {
 		k.call.Free()

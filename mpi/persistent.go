@@ -20,7 +20,7 @@ func newPersistent(c *Comm, call calls.ID, operation request.Startable) *Request
 	r := newRequest(c, call, operation)
 	r.persistent = &persistent{operation: operation}
 	r.report()
-	r.receipt.Event.Set()
+	r.record.Event.Set()
 	return r
 }
 
@@ -77,8 +77,8 @@ func (r *Request) claim(call calls.ID) error {
 
 func (r *Request) restart(call calls.ID) error {
 	p := r.persistent
-	r.receipt.Renew()
-	err := p.operation.Start(&r.receipt)
+	r.record.Renew()
+	err := p.operation.Start(&r.record)
 	p.claimed.Store(false)
 	return r.comm.wrap(call, err)
 }

@@ -77,7 +77,7 @@ func (c *Comm) startPost(call calls.ID, p *match.Post) *Request {
 		return startRequest(c, call, checked)
 	}
 	r := newRequest(c, call, c.rank.Matcher)
-	_ = c.post(&r.receipt, p) // the request has the error too
+	_ = c.post(&r.record, p) // the request has the error too
 	return r
 }
 
@@ -96,7 +96,7 @@ func (c *Comm) persist(call calls.ID, kind match.Kind, b Buffer, peer, tag int) 
 
 // post starts the operation p, which reports to r. It returns the error of a buffered
 // send that does not fit.
-func (c *Comm) post(r *request.Receipt, p *match.Post) (err error) {
+func (c *Comm) post(r *request.Record, p *match.Post) (err error) {
 	switch {
 	case p.Peer == ProcNull:
 		c.skipProcNull(r, p.Kind)
@@ -110,7 +110,7 @@ func (c *Comm) post(r *request.Receipt, p *match.Post) (err error) {
 }
 
 // skipProcNull completes an operation whose peer is ProcNull.
-func (c *Comm) skipProcNull(r *request.Receipt, kind match.Kind) {
+func (c *Comm) skipProcNull(r *request.Record, kind match.Kind) {
 	result := procNullResult
 	if kind.IsSend() {
 		result = request.Nothing

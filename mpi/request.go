@@ -15,7 +15,7 @@ import (
 // completion. A nil request is inactive. A Request is never reused for another
 // operation, and any goroutine may use it.
 type Request struct {
-	receipt   request.Receipt
+	record    request.Record
 	*callInfo // nil in the zero Request
 }
 
@@ -36,8 +36,8 @@ func newRequest(c *Comm, call calls.ID, operation request.Operation) *Request {
 		outcome  request.Outcome
 	})
 	r := &parts.request
-	r.callInfo, r.receipt.Outcome = &parts.callInfo, &parts.outcome
-	r.comm, r.call, r.operation, r.receipt.Result = c, call, operation, request.Nothing
+	r.callInfo, r.record.Outcome = &parts.callInfo, &parts.outcome
+	r.comm, r.call, r.operation, r.record.Result = c, call, operation, request.Nothing
 	if !c.isNil() && c.session.buffers != nil {
 		_, r.checked = operation.(request.Checked)
 	}
@@ -47,23 +47,23 @@ func newRequest(c *Comm, call calls.ID, operation request.Operation) *Request {
 // startRequest returns the request of an operation that it starts.
 func startRequest(c *Comm, call calls.ID, operation request.Startable) *Request {
 	r := newRequest(c, call, operation)
-	_ = operation.Start(&r.receipt) // the request has the error too
+	_ = operation.Start(&r.record) // the request has the error too
 	return r
 }
 
 // fail completes a request that no other goroutine has seen, and returns it.
 func (r *Request) fail(err error) *Request {
-	r.receipt.Err = err
-	r.receipt.Event.Set()
+	r.record.Err = err
+	r.record.Event.Set()
 	return r
 }
 
 func (r *Request) isNil() bool    { return r == nil || r.callInfo == nil }
-func (r *Request) isActive() bool { return !r.isNil() && !r.receipt.IsReported() }
-func (r *Request) isDone() bool   { return r.isNil() || r.receipt.Event.Done() }
+func (r *Request) isActive() bool { return !r.isNil() && !r.record.IsReported() }
+func (r *Request) isDone() bool   { return r.isNil() || r.record.Event.Done() }
 
 // report makes a completed request inactive, and says whether it was active.
-func (r *Request) report() bool { return r.receipt.MarkReported() }
+func (r *Request) report() bool { return r.record.MarkReported() }
 
 func (r *Request) count(call calls.ID) {
 	if !r.isNil() {
@@ -84,7 +84,7 @@ func (r *Request) endCheck() {
 
 // collectErr is Err for a request that is done and about to be reported.
 func (r *Request) collectErr() error {
-	if r.receipt.Err == nil && !r.checked {
+	if r.record.Err == nil && !r.checked {
 		return nil
 	}
 	return r.endCheckAndErr()
@@ -101,11 +101,11 @@ func (r *Request) outcome(status *Status) error {
 	if r.isNil() {
 		return nil
 	}
-	err := r.receipt.Err
+	err := r.record.Err
 	if status.Cancelled = err != nil && errors.Is(err, request.ErrCancelled); status.Cancelled {
 		return nil
 	}
-	status.set(r.receipt.Result)
+	status.set(r.record.Result)
 	if err == nil && r.checked {
 		err = r.operation.(request.Checked).CheckErr()
 	}
@@ -120,26 +120,26 @@ func (r *Request) await(cancel <-chan struct{}) bool {
 	}
 	var wait progress.Wait
 	if wait.Cancel = cancel; cancel == nil {
-		wait.Sleeping = r.receipt.MarkAwaited
+		wait.Sleeping = r.record.MarkAwaited
 	} else {
 		wait.Sleeping = r.markCancellableWait
 	}
-	done := r.engine().AwaitWith(&r.receipt.Event, &wait)
+	done := r.engine().AwaitWith(&r.record.Event, &wait)
 	if !done {
-		r.receipt.SetWaitGroup(0)
+		r.record.SetWaitGroup(0)
 	}
 	return done
 }
 
 // markCancellableWait notes that a goroutine waits for r, but may stop.
-func (r *Request) markCancellableWait() { r.receipt.SetWaitGroup(r.comm.rank.Requests.NewWaitGroup(1)) }
+func (r *Request) markCancellableWait() { r.record.SetWaitGroup(r.comm.rank.Requests.NewWaitGroup(1)) }
 
 func (r *Request) finish(status *Status) error {
 	if r.isNil() {
 		return r.outcome(status)
 	}
-	if r.receipt.Err == nil && !r.checked {
-		status.set(r.receipt.Result)
+	if r.record.Err == nil && !r.checked {
+		status.set(r.record.Result)
 		r.report()
 		return nil
 	}
@@ -200,7 +200,7 @@ func (r *Request) Done() <-chan struct{} {
 		return closedChannel
 	}
 	r.markCancellableWait()
-	return r.engine().Notify(&r.receipt.Event)
+	return r.engine().Notify(&r.record.Event)
 }
 
 // Err returns the operation's error if it has completed with one, as it has at
@@ -221,7 +221,7 @@ func (r *Request) Cancel() error {
 	if r.isNil() || r.operation == nil {
 		return nil
 	}
-	if err := r.operation.Cancel(&r.receipt); err != nil {
+	if err := r.operation.Cancel(&r.record); err != nil {
 		return r.refuse(calls.Cancel, err.Error())
 	}
 	return nil
@@ -236,7 +236,7 @@ func (r *Request) Free() error {
 		return nil
 	}
 	if r.operation != nil {
-		if err := r.operation.Free(&r.receipt); err != nil {
+		if err := r.operation.Free(&r.record); err != nil {
 			return r.refuse(calls.RequestFree, err.Error())
 		}
 	}

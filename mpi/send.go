@@ -104,14 +104,14 @@ func (c *Comm) sendBuffered(p *match.Post) error {
 	copied := *p
 	copied.Kind, copied.Data = match.Send, packedCopy(p.Data)
 
-	receipt := &request.Receipt{Outcome: new(request.Outcome)}
+	record := &request.Record{Outcome: new(request.Outcome)}
 	copied.Then = &progress.Task{Run: func() {
 		s.bufferedBytes.Add(-bytes - overheadBytes)
-		if receipt.Err != nil && s.rank.Interrupted() == nil {
-			s.rank.Logger.Warn("a buffered send was not delivered", "tag", copied.Tag, "error", receipt.Err)
+		if record.Err != nil && s.rank.Interrupted() == nil {
+			s.rank.Logger.Warn("a buffered send was not delivered", "tag", copied.Tag, "error", record.Err)
 		}
 	}}
-	c.rank.Matcher.Start(receipt, &copied)
+	c.rank.Matcher.Start(record, &copied)
 	return nil
 }
 

@@ -140,7 +140,7 @@ func (rs requests) scan() (pending *Request, mixed, anyDone bool) {
 	for _, r := range rs {
 		switch {
 		case !r.isActive():
-		case r.receipt.Event.Done():
+		case r.record.Event.Done():
 			anyDone = true
 		case pending == nil:
 			pending = r
@@ -168,7 +168,7 @@ func (rs requests) reportSuccesses() requests {
 		if !r.isActive() {
 			continue
 		}
-		if !r.receipt.Event.Done() || r.collectErr() != nil {
+		if !r.record.Event.Done() || r.collectErr() != nil {
 			return rs[i:]
 		}
 		r.report()
@@ -195,7 +195,7 @@ func (rs requests) pollBatch() {
 
 func (rs requests) anyFailed() bool {
 	for _, r := range rs {
-		if r.isActive() && r.receipt.Event.Done() && r.Err() != nil {
+		if r.isActive() && r.record.Event.Done() && r.Err() != nil {
 			return true
 		}
 	}
@@ -205,7 +205,7 @@ func (rs requests) anyFailed() bool {
 func (rs requests) markAwaited() {
 	for _, r := range rs {
 		if r.isActive() {
-			r.receipt.MarkAwaited()
+			r.record.MarkAwaited()
 		}
 	}
 }
@@ -329,7 +329,7 @@ func (rs requests) markAsGroup(reporter *request.Reporter) {
 func (rs requests) setWaitGroup(g request.WaitGroup) {
 	for _, r := range rs {
 		if r.isActive() {
-			r.receipt.SetWaitGroup(g)
+			r.record.SetWaitGroup(g)
 		}
 	}
 }
@@ -341,7 +341,7 @@ func (rs requests) event(i int) (*progress.Engine, *progress.Event) {
 	case !r.isActive():
 		return nil, nil
 	case r.comm == nil: // refused, and so done
-		return nil, &r.receipt.Event
+		return nil, &r.record.Event
 	}
-	return r.engine(), &r.receipt.Event
+	return r.engine(), &r.record.Event
 }

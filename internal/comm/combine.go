@@ -116,11 +116,11 @@ func (c *Call) swap(peer int, mine []byte) ([]byte, error) {
 	}
 	send.Blocking = true
 	sent := new(struct {
-		request.Receipt
+		request.Record
 		outcome request.Outcome
 	})
 	sent.Outcome = &sent.outcome
-	c.Comm.Matcher.Start(&sent.Receipt, &send)
+	c.Comm.Matcher.Start(&sent.Record, &send)
 	theirs, err := c.receiveAny(peer)
 	if c.Comm.Engine.Await(&sent.Event); err == nil && sent.Err != nil {
 		err = sent.Err

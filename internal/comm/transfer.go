@@ -15,7 +15,7 @@ const ProcNull = -32762
 
 // Transfer is the state behind a coll.Transfer.
 type Transfer struct {
-	receipt request.Receipt
+	record  request.Record
 	outcome request.Outcome
 	task    progress.Task
 	call    *Call
@@ -23,7 +23,7 @@ type Transfer struct {
 }
 
 func (t *Transfer) run() {
-	c, err := t.call, t.receipt.Err
+	c, err := t.call, t.record.Err
 	if err != nil {
 		err = c.fail(err)
 	}
@@ -73,8 +73,8 @@ func (c *Call) PostRecv(t *Transfer, peer, tag int, data *datatype.Span, done fu
 }
 
 func (c *Call) post(t *Transfer, kind match.Kind, peer, tag int, data *datatype.Span, done func(error)) {
-	if t.receipt.Outcome != &t.outcome { // it is new, or has been copied
-		t.task.Run, t.receipt.Outcome = t.run, &t.outcome
+	if t.record.Outcome != &t.outcome { // it is new, or has been copied
+		t.task.Run, t.record.Outcome = t.run, &t.outcome
 	}
 	t.call, t.done = c, done
 	var p match.Post
@@ -86,11 +86,11 @@ func (c *Call) post(t *Transfer, kind match.Kind, peer, tag int, data *datatype.
 	}
 	if err == nil && peer != ProcNull {
 		if err = c.describe(&p, kind, peer, tag, data); err == nil {
-			c.Comm.Matcher.StartInside(&t.receipt, &p)
+			c.Comm.Matcher.StartInside(&t.record, &p)
 			return
 		}
 	}
-	t.receipt.Err = err
+	t.record.Err = err
 	c.Comm.Engine.Defer(&t.task)
 }
 

@@ -15,7 +15,7 @@ import (
 // that has died or finalized is left for that other wait to find, since it may have
 // done its part.
 type watch struct {
-	receipt request.Receipt
+	record  request.Record
 	outcome request.Outcome
 	task    progress.Task
 	matcher *match.Matcher
@@ -26,9 +26,9 @@ type watch struct {
 // failed all run inside the engine.
 func (c *Call) watch(worldRank int32, failed func(error)) *watch {
 	w := &watch{matcher: c.Comm.Matcher}
-	w.receipt.Outcome = &w.outcome
+	w.record.Outcome = &w.outcome
 	w.task.Run = func() {
-		if err := w.receipt.Err; !w.stopped && (c.root.cause != nil || match.IsReported(err)) {
+		if err := w.record.Err; !w.stopped && (c.root.cause != nil || match.IsReported(err)) {
 			failed(c.fail(err))
 		}
 	}
@@ -39,20 +39,20 @@ func (c *Call) watch(worldRank int32, failed func(error)) *watch {
 	p := match.Post{Kind: match.Recv, Peer: worldRank, Then: &w.task}
 	unused := mix(c.mask, math.MaxUint32)
 	p.Context, p.Call, p.Source, p.Tag = c.Comm.Context, c.Sequence, worldRank^sourceMask(unused), tagMask(unused)
-	w.matcher.StartInside(&w.receipt, &p)
+	w.matcher.StartInside(&w.record, &p)
 	return w
 }
 
 func (w *watch) stop() {
 	w.stopped = true
-	w.matcher.CancelInside(&w.receipt)
+	w.matcher.CancelInside(&w.record)
 }
 
 // exchangeWithin does a module's private receive, and its send if there is one,
 // while it serves a child. The peer's call may have failed before it reached that child.
 func (c *Call) exchangeWithin(child *Call, send, recv match.Post, sends bool) error {
 	engine, matcher := c.Comm.Engine, c.Comm.Matcher
-	sent, received := &request.Receipt{Outcome: new(request.Outcome)}, &request.Receipt{Outcome: new(request.Outcome)}
+	sent, received := &request.Record{Outcome: new(request.Outcome)}, &request.Record{Outcome: new(request.Outcome)}
 	var w *watch
 	var cause error
 	engine.Go(func() {

@@ -9,7 +9,7 @@ import (
 	"github.com/mica-mpi/mica/internal/request"
 )
 
-var receiptPool = sync.Pool{New: func() any { return &request.Receipt{Outcome: new(request.Outcome)} }}
+var recordPool = sync.Pool{New: func() any { return &request.Record{Outcome: new(request.Outcome)} }}
 
 // Perform does a whole operation. It enters the engine.
 func (m *Matcher) Perform(p *Post) (request.Result, error) {
@@ -17,7 +17,7 @@ func (m *Matcher) Perform(p *Post) (request.Result, error) {
 		return m.PerformInside(p)
 	}
 	p.Blocking = true
-	r := receiptPool.Get().(*request.Receipt)
+	r := recordPool.Get().(*request.Record)
 	m.enqueue(r, p)
 	return m.awaitResult(r)
 }
@@ -30,7 +30,7 @@ func (m *Matcher) PerformInside(p *Post) (request.Result, error) {
 		m.engine.Leave()
 		return request.Result{}, nil
 	}
-	r := receiptPool.Get().(*request.Receipt)
+	r := recordPool.Get().(*request.Record)
 	if sends {
 		m.startSend(r, p)
 	} else {
@@ -43,11 +43,11 @@ func (m *Matcher) PerformInside(p *Post) (request.Result, error) {
 // Exchange does a send and a receive at once. It enters the engine.
 func (m *Matcher) Exchange(send, recv *Post) (request.Result, error) {
 	send.Blocking, recv.Blocking = true, true
-	s, r := receiptPool.Get().(*request.Receipt), receiptPool.Get().(*request.Receipt)
+	s, r := recordPool.Get().(*request.Record), recordPool.Get().(*request.Record)
 	m.Start(s, send)
 	m.Start(r, recv)
 	// With one peer dead, the other may be waiting for it too, and never answer.
-	halves := [...]*request.Receipt{r, s}
+	halves := [...]*request.Record{r, s}
 	m.engine.AwaitWith(nil, &progress.Wait{
 		Ready: func() bool { return s.Event.Done() && r.Event.Done() || failedForDeadPeer(s) || failedForDeadPeer(r) },
 		Count: len(halves),
@@ -65,14 +65,14 @@ func (m *Matcher) Exchange(send, recv *Post) (request.Result, error) {
 	return received, recvErr
 }
 
-func failedForDeadPeer(r *request.Receipt) bool {
+func failedForDeadPeer(r *request.Record) bool {
 	return r.Event.Done() && r.Err != nil && errors.Is(r.Err, errs.ErrProcFailed)
 }
 
-func (m *Matcher) awaitResult(r *request.Receipt) (request.Result, error) {
+func (m *Matcher) awaitResult(r *request.Record) (request.Result, error) {
 	m.engine.Await(&r.Event)
 	result, err := r.Result, r.Err
 	r.Event, r.Err = progress.Event{}, nil
-	receiptPool.Put(r)
+	recordPool.Put(r)
 	return result, err
 }

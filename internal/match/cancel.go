@@ -6,9 +6,9 @@ import (
 	"github.com/mica-mpi/mica/internal/request"
 )
 
-// Cancel tries to take back an operation; its receipt tells whether it did. It
+// Cancel tries to take back an operation; its record tells whether it did. It
 // enters the engine. With Free, it makes the matcher a request.Operation.
-func (m *Matcher) Cancel(r *request.Receipt) error {
+func (m *Matcher) Cancel(r *request.Record) error {
 	switch {
 	case r.Event.Done():
 	case m.engine.TryEnter():
@@ -21,7 +21,7 @@ func (m *Matcher) Cancel(r *request.Receipt) error {
 }
 
 // CancelInside is Cancel for a caller inside the engine.
-func (m *Matcher) CancelInside(r *request.Receipt) {
+func (m *Matcher) CancelInside(r *request.Record) {
 	m.moveAllToPosted()
 	if o, pending := r.Pending.(*op); pending {
 		m.cancelOp(o, request.ErrCancelled)
@@ -29,7 +29,7 @@ func (m *Matcher) CancelInside(r *request.Receipt) {
 }
 
 // Free lets an operation run on to its end.
-func (*Matcher) Free(*request.Receipt) error { return nil }
+func (*Matcher) Free(*request.Record) error { return nil }
 
 // cancelOp ends an operation with cause unless it is matched, and reports whether
 // it did so or has asked to. An eager send cannot be cancelled. For an offer it asks
@@ -41,7 +41,7 @@ func (m *Matcher) cancelOp(o *op, cause error) bool {
 		m.unpost(o)
 		m.finish(o, cause)
 	case s.Kind.IsSend() && m.remotes[s.Peer].sentOffer(s.id) == o && !s.granted && !s.cancelling:
-		s.cancelling, s.receipt.Err = true, cause
+		s.cancelling, s.record.Err = true, cause
 		m.peers.SendBatched(m.remotes[s.Peer].Peer, peer.Header(cancelFrame, s.id, 0, 0), nil)
 	default:
 		return false
@@ -66,6 +66,6 @@ func (m *Matcher) onCancelled(p *remote, h *btl.Header, _ []byte) (valid bool) {
 	if o == nil || !o.item.cancelling || o.item.granted {
 		return false
 	}
-	m.endTransfer(p, o, o.item.receipt.Err)
+	m.endTransfer(p, o, o.item.record.Err)
 	return true
 }

@@ -120,11 +120,11 @@ func (m *Matcher) onPush(p *remote, h *btl.Header, payload []byte) (valid bool) 
 		return true
 	case offer.receive != nil:
 		r := &offer.receive.item
-		if len(payload) < r.receipt.Bytes {
+		if len(payload) < r.record.Bytes {
 			return false
 		}
-		r.store(0, payload[:r.receipt.Bytes])
-		m.endTransfer(p, offer.receive, r.receipt.Err)
+		r.store(0, payload[:r.record.Bytes])
+		m.endTransfer(p, offer.receive, r.record.Err)
 	}
 	m.returnCredit(p, len(payload))
 	return true

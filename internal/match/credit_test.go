@@ -67,13 +67,13 @@ func (r *wiredRank) deliverTo(other *wiredRank) {
 }
 
 // start begins a send from rank 1 or a receive on rank 0.
-func (r *wiredRank) start(kind Kind, tag int, data []byte) *request.Receipt {
-	receipt := &request.Receipt{Outcome: new(request.Outcome)}
+func (r *wiredRank) start(kind Kind, tag int, data []byte) *request.Record {
+	record := &request.Record{Outcome: new(request.Outcome)}
 	key := Envelope{Context: 1, Source: 1, Tag: int32(tag)}
 	r.engine.Do(func() {
-		r.matcher.StartInside(receipt, &Post{Envelope: key, Kind: kind, Peer: int32(1 - r.rank), Data: datatype.Bytes(data).Span()})
+		r.matcher.StartInside(record, &Post{Envelope: key, Kind: kind, Peer: int32(1 - r.rank), Data: datatype.Bytes(data).Span()})
 	})
-	return receipt
+	return record
 }
 
 // heldBytes returns what the unexpected messages count against the limit.
@@ -100,7 +100,7 @@ func TestReceivesBeyondTheLimitShareTheirRoundTrips(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			receiver, sender := newWiredRank(t, 0, limit), newWiredRank(t, 1, limit)
-			sends := make([]*request.Receipt, messages)
+			sends := make([]*request.Record, messages)
 			for tag := range sends {
 				sends[tag] = sender.start(Send, tag, payload(tag))
 			}
@@ -118,7 +118,7 @@ func TestReceivesBeyondTheLimitShareTheirRoundTrips(t *testing.T) {
 					t.Fatalf("the message with tag %d is %v", tagOf(i), got)
 				}
 			}
-			if tag := slices.IndexFunc(sends, func(r *request.Receipt) bool { return !r.Event.Done() || r.Err != nil }); tag >= 0 {
+			if tag := slices.IndexFunc(sends, func(r *request.Record) bool { return !r.Event.Done() || r.Err != nil }); tag >= 0 {
 				t.Errorf("the send with tag %d has not succeeded", tag)
 			}
 			t.Log(trips, "round trips")
@@ -132,7 +132,7 @@ func TestEachSendIsDeliveredOrCancelledAndItsCreditReturned(t *testing.T) {
 	for seed := range uint64(60) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		receiver, sender := newWiredRank(t, 0, limit), newWiredRank(t, 1, limit)
-		sends, receives := make([]*request.Receipt, 0, messages), make([]*request.Receipt, messages)
+		sends, receives := make([]*request.Record, 0, messages), make([]*request.Record, messages)
 		sent, got := make([][]byte, messages), make([][]byte, messages)
 		for order := random.Perm(messages); len(order) > 0; {
 			switch step := random.IntN(20); {

@@ -56,7 +56,7 @@ func (r *receiver) Deliver(rank int, h *btl.Header, payload []byte) {
 	if e.then != nil {
 		m.engine.Defer(e.then)
 	} else {
-		m.engine.Complete(&e.receipt.Event)
+		m.engine.Complete(&e.record.Event)
 	}
 	m.returnCredit(p, e.bytes)
 }

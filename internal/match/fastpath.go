@@ -41,9 +41,9 @@ func (f *FastPath) Send(b datatype.Buffer, dest, tag int) bool {
 	return m.sendEager(p, payload)
 }
 
-// Receive is postFast for a whole buffer, and a receipt that has no outcome yet.
-// It gives the receipt a shared one. function is as in Post.
-func (f *FastPath) Receive(r *request.Receipt, b datatype.Buffer, source, tag int, function uint8) bool {
+// Receive is postFast for a whole buffer, and a record that has no outcome yet.
+// It gives the record a shared one. function is as in Post.
+func (f *FastPath) Receive(r *request.Record, b datatype.Buffer, source, tag int, function uint8) bool {
 	if uint(source) >= uint(len(f.peers)) || uint(tag) > math.MaxInt32 || b.Count() == 0 {
 		return false
 	}

@@ -18,16 +18,16 @@ import (
 // Invariant: a fastReceive is younger than every operation in Matcher.posted that
 // could match its message.
 
-// fastReceive is a posted receive, whose receipt already holds the likely Result.
+// fastReceive is a posted receive, whose record already holds the likely Result.
 type fastReceive struct {
 	header        btl.Header
 	buffer        datatype.Buffer
 	offset, bytes int
-	receipt       *request.Receipt
+	record        *request.Record
 	then          *progress.Task
 	blocking      bool
 	function      uint8
-	// shared is the unchanging outcome of the receipts that a FastPath has put in this entry
+	// shared is the unchanging outcome of the records that a FastPath has put in this entry
 	// for the same Result.
 	shared *request.Outcome
 }
@@ -38,8 +38,8 @@ func (e *fastReceive) matches(h *btl.Header, bytes int) bool {
 
 // setPointers sets e's pointers. Writing one is costly while the collector runs, and a
 // program tends to post the same receives again and again.
-func (e *fastReceive) setPointers(r *request.Receipt, b datatype.Buffer, then *progress.Task) {
-	e.receipt = r
+func (e *fastReceive) setPointers(r *request.Record, b datatype.Buffer, then *progress.Task) {
+	e.record = r
 	if e.buffer != b || e.then != then {
 		e.buffer, e.then = b, then
 	}
@@ -80,7 +80,7 @@ func (q *fastQueue) pop() {
 
 // postFast puts a receive in its peer's fastQueue, if it is of the kind that may wait there.
 // No unexpected message may match it.
-func (m *Matcher) postFast(r *request.Receipt, post *Post) bool {
+func (m *Matcher) postFast(r *request.Record, post *Post) bool {
 	if post.Kind != Recv || post.Peer < 0 || post.Tag < 0 {
 		return false
 	}
@@ -132,11 +132,11 @@ func (m *Matcher) moveToPosted(p *remote) {
 		post.Envelope, post.Signature = envelopeOf(&e.header), signatureOf(&e.header)
 		post.Data.Buffer, post.Data.Offset, post.Data.Bytes = e.buffer, e.offset, e.bytes
 		post.Peer, post.Kind, post.Function, post.Blocking, post.Then = p.Rank, Recv, e.function, e.blocking, e.then
-		if e.receipt.Outcome == e.shared {
-			e.receipt.Outcome = m.requests.NewOutcome()
+		if e.record.Outcome == e.shared {
+			e.record.Outcome = m.requests.NewOutcome()
 		}
-		e.receipt.Result = request.Nothing
-		m.posted.push(m.newOp(e.receipt, &post))
+		e.record.Result = request.Nothing
+		m.posted.push(m.newOp(e.record, &post))
 		q.pop()
 	}
 }

@@ -144,10 +144,10 @@ func waitOf(o *op) (id waitID, awaited bool) {
 	switch s := &o.item; {
 	case s.isFinished(): // by the flush of a cancel frame
 		return id, false
-	case s.Blocking || s.Call != 0 || s.receipt.IsAwaited():
+	case s.Blocking || s.Call != 0 || s.record.IsAwaited():
 		return waitID{op: s.id}, true
 	default:
-		id.group = s.receipt.WaitGroup()
+		id.group = s.record.WaitGroup()
 		return id, id.group != 0
 	}
 }

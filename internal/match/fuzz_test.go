@@ -59,7 +59,7 @@ func decodeScript(script []byte) (frames []scriptedFrame) {
 
 // fencedPost is an operation whose buffer lies amid bytes that nobody may write.
 type fencedPost struct {
-	receipt  request.Receipt
+	record   request.Record
 	memory   []byte
 	writable func(i int) bool
 	final    []byte // memory as it was at completion
@@ -107,8 +107,8 @@ func (r *fuzzedRank) post(kind Kind, key Envelope, rank int32, count, stride int
 		return kind == Recv && i >= 0 && i < count*stride && i%stride == 0
 	}
 	buffer := datatype.View(p.memory[fenceBytes:], 1, datatype.Vector(count, 1, stride, datatype.For[byte]()))
-	p.receipt.Outcome = new(request.Outcome)
-	r.matcher.StartInside(&p.receipt, &Post{Envelope: key, Kind: kind, Peer: rank, Data: buffer.Span(), Found: new(Found)})
+	p.record.Outcome = new(request.Outcome)
+	r.matcher.StartInside(&p.record, &Post{Envelope: key, Kind: kind, Peer: rank, Data: buffer.Span(), Found: new(Found)})
 	r.posts = append(r.posts, p)
 	return p
 }
@@ -151,7 +151,7 @@ func (r *fuzzedRank) postAll() {
 	r.post(MatchedProbe, keyOf(matchedProbe), 1, 0, 1)
 	r.post(Send, keyOf(contiguousSend), 2, 1000, 1)
 	r.post(Send, keyOf(stridedSend), 2, 1000, 2)
-	r.matcher.cancelOp(r.post(SynchronousSend, keyOf(cancellingSend), 2, 8, 1).receipt.Pending.(*op), request.ErrCancelled)
+	r.matcher.cancelOp(r.post(SynchronousSend, keyOf(cancellingSend), 2, 8, 1).record.Pending.(*op), request.ErrCancelled)
 	r.matcher.remotes[1].credit = 0
 	r.post(Send, keyOf(sendWithoutCredit), 1, 8, 1)
 }
@@ -178,7 +178,7 @@ func (r *fuzzedRank) settle() {
 		r.engine.PollInside()
 	})
 	for _, p := range r.posts {
-		if p.final == nil && p.receipt.Event.Done() {
+		if p.final == nil && p.record.Event.Done() {
 			p.final = slices.Clone(p.memory)
 		}
 	}
@@ -207,7 +207,7 @@ func play(t *testing.T, frames []scriptedFrame) []*fencedPost {
 	engine.Stop()
 
 	for i, p := range r.posts {
-		if !p.receipt.Event.Done() {
+		if !p.record.Event.Done() {
 			t.Errorf("operation %d outlived the matcher", i+1)
 		}
 		if p.final != nil && !bytes.Equal(p.final, p.memory) {
@@ -302,7 +302,7 @@ var seeds = []struct {
 // The seeds are of use to the fuzzer only while they reach what their names say.
 func TestSeedsEndTheirOperations(t *testing.T) {
 	for _, seed := range seeds {
-		err := play(t, decodeScript(encodeScript(seed.frames...)))[seed.id-1].receipt.Err
+		err := play(t, decodeScript(encodeScript(seed.frames...)))[seed.id-1].record.Err
 		if errors.Is(err, errScriptOver) || (err != nil) != seed.fails {
 			t.Errorf("%s: the operation ended with %v", seed.name, err)
 		}

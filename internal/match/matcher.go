@@ -111,7 +111,7 @@ func (m *Matcher) runIdleChecks() (worked bool) {
 }
 
 // Start begins an operation, entering the engine or leaving it on its queue.
-func (m *Matcher) Start(r *request.Receipt, p *Post) {
+func (m *Matcher) Start(r *request.Record, p *Post) {
 	if m.engine.TryEnter() {
 		m.StartInside(r, p)
 		m.engine.Leave()
@@ -121,7 +121,7 @@ func (m *Matcher) Start(r *request.Receipt, p *Post) {
 }
 
 // StartInside begins an operation.
-func (m *Matcher) StartInside(r *request.Receipt, p *Post) {
+func (m *Matcher) StartInside(r *request.Record, p *Post) {
 	switch {
 	case !p.Kind.IsSend():
 		if m.unexpected.exact.size > 0 || !m.postFast(r, p) {

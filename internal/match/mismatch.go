@@ -106,7 +106,7 @@ func (m *Matcher) failConflictingCalls() (worked bool) {
 			source = int32(m.config.Rank)
 		}
 		for _, a := range labels[callID{o.key.Context, o.key.Call, o.key.Source ^ source}] {
-			if sent, own := a.signature.Label(), s.Signature.Label(); s.receipt != nil && sent.Compare(own) == typesig.Conflict {
+			if sent, own := a.signature.Label(), s.Signature.Label(); s.record != nil && sent.Compare(own) == typesig.Conflict {
 				m.cancelOp(o, m.CheckLabel(a.peer, sent, own))
 				break
 			}

@@ -17,16 +17,16 @@ type op = node[opState]
 type opState struct {
 	Post
 	matcher *Matcher
-	receipt *request.Receipt
+	record  *request.Record
 	id      uint64
 	inCall  *node[*node[opState]] // see failures.ops
 	rendezvous
 }
 
 // isFinished is for an op in a list that was made before it might have been.
-func (s *opState) isFinished() bool { return s.receipt == nil }
+func (s *opState) isFinished() bool { return s.record == nil }
 
-// rendezvous is the state of a transfer, whose outcome is in the receipt beforehand.
+// rendezvous is the state of a transfer, whose outcome is in the record beforehand.
 type rendezvous struct {
 	handle btl.Handle // of this rank's buffer
 	// pending is how many bytes a receive still expects, or how many ranges a
@@ -39,14 +39,14 @@ type rendezvous struct {
 	cancelling  bool
 }
 
-func (m *Matcher) newOp(r *request.Receipt, p *Post) *op {
+func (m *Matcher) newOp(r *request.Record, p *Post) *op {
 	o := m.freeOps.get()
 	m.lastID++
 	o.key = Envelope{p.Context, p.Call, p.Source, p.Tag}
 	s := &o.item // filled a field at a time, for the reason given at Result
 	s.Envelope, s.Data.Buffer, s.Data.Offset, s.Data.Bytes = o.key, p.Data.Buffer, p.Data.Offset, p.Data.Bytes
 	s.Peer, s.Signature, s.Kind, s.Blocking, s.Then, s.Found = p.Peer, p.Signature, p.Kind, p.Blocking, p.Then, p.Found
-	s.Function, s.matcher, s.receipt, s.id = p.Function, m, r, m.lastID
+	s.Function, s.matcher, s.record, s.id = p.Function, m, r, m.lastID
 	r.Pending = o
 	if p.Call == 0 {
 		m.stats.UserPending++
@@ -58,7 +58,7 @@ func (m *Matcher) newOp(r *request.Receipt, p *Post) *op {
 
 // finish completes and recycles an op that is in no table.
 func (m *Matcher) finish(o *op, err error) {
-	r, then := o.item.receipt, o.item.Then
+	r, then := o.item.record, o.item.Then
 	r.Pending = nil
 	m.report(r, then, err)
 	if o.item.Call == 0 {
@@ -67,13 +67,13 @@ func (m *Matcher) finish(o *op, err error) {
 		m.unindexOp(o)
 	}
 	s := &o.item
-	s.Data.Buffer, s.Then, s.Found, s.receipt = datatype.Buffer{}, nil, nil, nil
+	s.Data.Buffer, s.Then, s.Found, s.record = datatype.Buffer{}, nil, nil, nil
 	s.rendezvous = rendezvous{}
 	m.freeOps.put(o, 1024)
 }
 
 // report completes r, or has then run in its place.
-func (m *Matcher) report(r *request.Receipt, then *progress.Task, err error) {
+func (m *Matcher) report(r *request.Record, then *progress.Task, err error) {
 	if then == nil {
 		m.requests.Complete(r, err)
 		return

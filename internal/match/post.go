@@ -58,7 +58,7 @@ type Post struct {
 	Blocking bool
 	// Immediate makes a probe complete at once, with ErrNoMessage if need be.
 	Immediate bool
-	// Then, if not nil, is run at completion in place of the receipt's event.
+	// Then, if not nil, is run at completion in place of the record's event.
 	Then *progress.Task
 	// Found is where a probe leaves, and a MatchedRecv finds, the message.
 	Found *Found

@@ -11,24 +11,24 @@ import (
 type queuedPost struct {
 	task    progress.Task
 	matcher *Matcher
-	receipt *request.Receipt
+	record  *request.Record
 	post    Post
 }
 
 var queuedPostPool sync.Pool
 
-func (m *Matcher) enqueue(r *request.Receipt, p *Post) {
+func (m *Matcher) enqueue(r *request.Record, p *Post) {
 	q, _ := queuedPostPool.Get().(*queuedPost)
 	if q == nil {
 		q = new(queuedPost)
 		q.task.Run = q.run
 	}
-	q.matcher, q.receipt, q.post = m, r, *p
+	q.matcher, q.record, q.post = m, r, *p
 	m.engine.Submit(&q.task)
 }
 
 func (q *queuedPost) run() {
-	q.matcher.StartInside(q.receipt, &q.post)
-	q.matcher, q.receipt, q.post = nil, nil, Post{}
+	q.matcher.StartInside(q.record, &q.post)
+	q.matcher, q.record, q.post = nil, nil, Post{}
 	queuedPostPool.Put(q)
 }

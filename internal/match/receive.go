@@ -7,7 +7,7 @@ import (
 )
 
 // startReceive begins a receive or probe.
-func (m *Matcher) startReceive(r *request.Receipt, post *Post) {
+func (m *Matcher) startReceive(r *request.Record, post *Post) {
 	r.Result = request.Nothing
 	if m.stopped != nil {
 		m.report(r, post.Then, m.stopped)
@@ -64,12 +64,12 @@ func probeResult(post *Post, msg *Message) request.Result {
 }
 
 func (m *Matcher) finishProbe(o *op, msg *Message) {
-	o.item.receipt.Result = probeResult(&o.item.Post, msg)
+	o.item.record.Result = probeResult(&o.item.Post, msg)
 	m.finish(o, nil)
 }
 
 // receiveUnexpected gives a receive a message that arrived before it.
-func (m *Matcher) receiveUnexpected(r *request.Receipt, post *Post, msg *Message) {
+func (m *Matcher) receiveUnexpected(r *request.Record, post *Post, msg *Message) {
 	a := &msg.item
 	if p := m.remotes[a.peer]; a.sendID == 0 {
 		m.report(r, post.Then, m.unpack(p, r, post, &msg.key, a, a.payload()))
@@ -124,7 +124,7 @@ func (m *Matcher) matchArrival(p *remote, key *Envelope, a *arrival, payload []b
 	case o.item.Kind == MatchedProbe:
 		m.finishProbe(o, m.copyMessage(p, key, a, payload))
 	case a.sendID == 0:
-		m.finish(o, m.unpack(p, o.item.receipt, &o.item.Post, key, a, payload))
+		m.finish(o, m.unpack(p, o.item.record, &o.item.Post, key, a, payload))
 	default:
 		m.accept(p, o, key, a)
 	}
@@ -168,7 +168,7 @@ func (m *Matcher) discard(p *remote, a *arrival) {
 }
 
 // unpack puts an eager message into its receive buffer.
-func (m *Matcher) unpack(p *remote, r *request.Receipt, post *Post, key *Envelope, a *arrival, payload []byte) (err error) {
+func (m *Matcher) unpack(p *remote, r *request.Record, post *Post, key *Envelope, a *arrival, payload []byte) (err error) {
 	r.Result, err = m.resultOf(post, key, a)
 	post.store(0, payload[:r.Bytes])
 	m.countReceived(p, key.Call, r.Bytes)

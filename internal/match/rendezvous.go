@@ -77,8 +77,8 @@ func (m *Matcher) accept(p *remote, o *op, key *Envelope, a *arrival) {
 		return
 	}
 	r := &o.item
-	r.receipt.Result, r.receipt.Err = m.resultOf(&r.Post, key, a)
-	r.Peer, r.pending, r.sendID = a.peer, r.receipt.Bytes, a.offerID()
+	r.record.Result, r.record.Err = m.resultOf(&r.Post, key, a)
+	r.Peer, r.pending, r.sendID = a.peer, r.record.Bytes, a.offerID()
 	m.countReceived(p, key.Call, r.pending)
 
 	start, end := 0, r.pending // what the sender has still to be asked for
@@ -92,7 +92,7 @@ func (m *Matcher) accept(p *remote, o *op, key *Envelope, a *arrival) {
 	m.refillReserve(p, a)
 	m.grant(p, a, o, start, end, lastFlag)
 	if r.pending == 0 {
-		m.endTransfer(p, o, r.receipt.Err)
+		m.endTransfer(p, o, r.record.Err)
 		return
 	}
 	m.receiving[r.id] = o
@@ -214,7 +214,7 @@ func (m *Matcher) onPlaced(p *remote, h *btl.Header, _ []byte) (valid bool) {
 // place returns where a data frame belongs.
 func (m *Matcher) place(p *peer.Peer, h *btl.Header, length int) []byte {
 	o := m.activeReceive(p, h[0])
-	if o == nil || !within(h[1], uint64(length), o.item.receipt.Bytes) {
+	if o == nil || !within(h[1], uint64(length), o.item.record.Bytes) {
 		return nil
 	}
 	memory, _ := o.item.Data.Slice(int(h[1]), length).Contiguous()
@@ -225,12 +225,12 @@ func (m *Matcher) place(p *peer.Peer, h *btl.Header, length int) []byte {
 // has written them itself.
 func (m *Matcher) storeRange(p *remote, id, offset, length uint64, payload []byte) (valid bool) {
 	o := m.activeReceive(p.Peer, id)
-	if o == nil || !within(offset, length, o.item.receipt.Bytes) || int(length) > o.item.pending {
+	if o == nil || !within(offset, length, o.item.record.Bytes) || int(length) > o.item.pending {
 		return false
 	}
 	o.item.store(int(offset), payload)
 	if o.item.pending -= int(length); o.item.pending == 0 {
-		m.endTransfer(p, o, o.item.receipt.Err)
+		m.endTransfer(p, o, o.item.record.Err)
 	}
 	return true
 }

@@ -43,7 +43,7 @@ func (m *Matcher) sendEager(p *remote, payload []byte) bool {
 }
 
 // startSend begins a send that SendAtOnce has declined.
-func (m *Matcher) startSend(r *request.Receipt, post *Post) {
+func (m *Matcher) startSend(r *request.Record, post *Post) {
 	if m.stopped != nil {
 		m.report(r, post.Then, m.stopped)
 		return

@@ -62,7 +62,7 @@ func entryOf(o *op) Entry {
 	s := &o.item
 	return Entry{
 		Envelope: s.Envelope, Kind: s.Kind, Function: s.Function, Peer: int(s.Peer), Bytes: s.Data.Bytes,
-		Blocking: s.Blocking, OverLimit: s.lacksCredit && !s.granted, Event: &s.receipt.Event,
+		Blocking: s.Blocking, OverLimit: s.lacksCredit && !s.granted, Event: &s.record.Event,
 	}
 }
 

@@ -3,23 +3,23 @@
 package request
 
 // Operation is the work behind a request. Its methods are called outside the
-// engine, with the request's receipt, so one Operation may serve many requests.
+// engine, with the request's record, so one Operation may serve many requests.
 type Operation interface {
-	// Cancel tries to take the operation back, unless it is done. The receipt says
+	// Cancel tries to take the operation back, unless it is done. The record says
 	// whether it did. An error means that this kind cannot be cancelled.
-	Cancel(*Receipt) error
+	Cancel(*Record) error
 	// Free releases what the operation holds, or says why it cannot yet. It may be
 	// called again.
-	Free(*Receipt) error
+	Free(*Record) error
 }
 
 // Startable is an Operation that knows its arguments, as that of a persistent
 // request must.
 type Startable interface {
 	Operation
-	// Start begins a run, which completes the receipt even if it fails at once. An
+	// Start begins a run, which completes the record even if it fails at once. An
 	// error is for the caller of Start as well.
-	Start(*Receipt) error
+	Start(*Record) error
 }
 
 // Checked is an Operation that can fail even after it has completed, for what the

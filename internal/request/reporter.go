@@ -7,7 +7,7 @@ import (
 	"github.com/mica-mpi/mica/internal/progress"
 )
 
-// Reporter completes one rank's receipts. Its methods run inside the engine unless
+// Reporter completes one rank's records. Its methods run inside the engine unless
 // they say otherwise.
 type Reporter struct {
 	engine   *progress.Engine
@@ -19,15 +19,15 @@ type Reporter struct {
 // NewReporter returns the reporter of a rank.
 func NewReporter(engine *progress.Engine) *Reporter { return &Reporter{engine: engine} }
 
-// NewOutcome returns an outcome for a receipt that has none of its own.
+// NewOutcome returns an outcome for a record that has none of its own.
 func (t *Reporter) NewOutcome() *Outcome {
 	o := t.outcomes.New()
 	o.Source, o.Tag = AnySource, AnyTag
 	return o
 }
 
-// Complete completes a receipt whose outcome is its own.
-func (t *Reporter) Complete(r *Receipt, err error) {
+// Complete completes a record whose outcome is its own.
+func (t *Reporter) Complete(r *Record, err error) {
 	r.Err = err
 	t.engine.Complete(&r.Event)
 	if err != nil && !errors.Is(err, ErrCancelled) && !errors.Is(err, ErrNoMessage) {
@@ -35,9 +35,9 @@ func (t *Reporter) Complete(r *Receipt, err error) {
 	}
 }
 
-// Report completes a receipt that has no result. It never writes to the receipt's
+// Report completes a record that has no result. It never writes to the record's
 // outcome, which may be shared.
-func (t *Reporter) Report(r *Receipt, err error) {
+func (t *Reporter) Report(r *Record, err error) {
 	if err == nil && r.Err == nil {
 		t.engine.Complete(&r.Event)
 		return
@@ -46,20 +46,20 @@ func (t *Reporter) Report(r *Receipt, err error) {
 	t.Complete(r, err)
 }
 
-// Settle completes a receipt whose outcome is its own, for an operation that ends
+// Settle completes a record whose outcome is its own, for an operation that ends
 // as it starts. It may be called outside the engine.
-func (t *Reporter) Settle(r *Receipt, result Result, err error) {
+func (t *Reporter) Settle(r *Record, result Result, err error) {
 	r.Result, r.Err = result, err
 	t.engine.CompleteOutside(&r.Event)
 }
 
-// NoteFailure counts a failure, after its receipt is done, and has every wait for
+// NoteFailure counts a failure, after its record is done, and has every wait for
 // many look for it.
 func (t *Reporter) NoteFailure() {
 	t.failures.Add(1)
 	t.engine.Complete(new(progress.Event))
 }
 
-// Failures counts the receipts that have completed with an error, so that a wait for
+// Failures counts the records that have completed with an error, so that a wait for
 // many knows when to look for one. Any goroutine may call it.
 func (t *Reporter) Failures() uint64 { return t.failures.Load() }

@@ -20,13 +20,13 @@ import (
 type Invocation struct {
 	coll.Args
 
-	call    opaque.Box[comm.Call]
-	table   *Table
-	form    coll.Form
-	id      calls.ID
-	receipt *request.Receipt
-	plan    coll.Plan
-	began   time.Duration
+	call   opaque.Box[comm.Call]
+	table  *Table
+	form   coll.Form
+	id     calls.ID
+	record *request.Record
+	plan   coll.Plan
+	began  time.Duration
 }
 
 func (v *Invocation) init(t *Table) {
@@ -131,10 +131,10 @@ func (v *Invocation) Run() error {
 }
 
 // Start starts a nonblocking call, which reports to r.
-func (v *Invocation) Start(r *request.Receipt) {
+func (v *Invocation) Start(r *request.Record) {
 	call, err := v.accept()
 	v.table.Comm.Hold()
-	v.receipt = r
+	v.record = r
 	v.startClock()
 	if call.ExpectFinish(); err == nil {
 		err = v.table.entries[v.Operation].nonblocking(&v.Args)
@@ -158,9 +158,9 @@ func (v *Invocation) Prepare() error {
 }
 
 // Restart starts one run of a persistent call, which reports to r.
-func (v *Invocation) Restart(r *request.Receipt) {
+func (v *Invocation) Restart(r *request.Record) {
 	call := v.call.Open()
-	v.receipt = r
+	v.record = r
 	v.startClock()
 	call.ExpectFinish()
 	err := v.table.Comm.TakeLateMisuse()
@@ -192,8 +192,8 @@ func (v *Invocation) end() {
 
 // finished runs inside the engine when a nonblocking call or a run is over.
 func (v *Invocation) finished(err error) {
-	c, r := v.table.Comm, v.receipt
-	v.receipt = nil
+	c, r := v.table.Comm, v.record
+	v.record = nil
 	v.stopClock()
 	if v.form == coll.Nonblocking {
 		v.end()

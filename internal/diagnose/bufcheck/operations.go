@@ -30,7 +30,7 @@ func (c *Checker) Message(call calls.ID, m *match.Matcher, p *match.Post) reques
 
 // Start has a receive go into a copy of its buffer, so that any change before its end
 // is the application's.
-func (m *message) Start(r *request.Receipt) error {
+func (m *message) Start(r *request.Record) error {
 	if !m.acquire(r, true) {
 		return nil
 	}
@@ -95,7 +95,7 @@ func (c *Checker) Collective(call calls.ID, a *coll.Args, isRoot bool, inner req
 	return op
 }
 
-func (k *collective) Start(r *request.Receipt) error {
+func (k *collective) Start(r *request.Record) error {
 	if !k.acquire(r, false) {
 		k.refused()
 		return nil

@@ -39,7 +39,7 @@ func checksum(buffers []datatype.Buffer) uint64 {
 
 // acquire takes the buffers for a run. If another request owns a receive buffer, it
 // fails r instead, and reports false.
-func (o *owner) acquire(r *request.Receipt, recvFixed bool) bool {
+func (o *owner) acquire(r *request.Record, recvFixed bool) bool {
 	sendSum, recvSum := checksum(o.send), uint64(0)
 	if recvFixed {
 		recvSum = checksum(o.recv)
@@ -103,7 +103,7 @@ func (o *owner) CheckErr() error {
 	return o.checkErr
 }
 
-func (o *owner) Free(r *request.Receipt) error {
+func (o *owner) Free(r *request.Record) error {
 	if err := o.Operation.Free(r); err != nil {
 		return err
 	}

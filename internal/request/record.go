@@ -7,18 +7,18 @@ import (
 	"github.com/mica-mpi/mica/internal/progress"
 )
 
-// Receipt is where an operation reports. It must not move until its event is done.
+// Record holds whether and how an operation has ended. It must not move until its event is done.
 //
 // It is tiny because every request holds one, and garbage collection of requests is
 // much of what a small nonblocking call costs.
-type Receipt struct {
+type Record struct {
 	Event progress.Event
 	flags atomic.Uint32
 	// Outcome is set before the operation starts, and is read only once it is done.
 	*Outcome
 }
 
-// The bits of Receipt.flags.
+// The bits of Record.flags.
 const (
 	awaited = 1 << iota
 	reported
@@ -27,27 +27,27 @@ const (
 
 // MarkAwaited notes that a goroutine sleeps until the operation ends, with no other
 // way to wake.
-func (r *Receipt) MarkAwaited() { r.flags.Or(awaited) }
+func (r *Record) MarkAwaited() { r.flags.Or(awaited) }
 
 // IsAwaited reports whether MarkAwaited has been called.
-func (r *Receipt) IsAwaited() bool { return r.flags.Load()&awaited != 0 }
+func (r *Record) IsAwaited() bool { return r.flags.Load()&awaited != 0 }
 
 // MarkReported notes that the application has been told of the completion, and
 // returns true the first time.
-func (r *Receipt) MarkReported() bool { return r.flags.Or(reported)&reported == 0 }
+func (r *Record) MarkReported() bool { return r.flags.Or(reported)&reported == 0 }
 
 // IsReported reports whether MarkReported has been called.
-func (r *Receipt) IsReported() bool { return r.flags.Load()&reported != 0 }
+func (r *Record) IsReported() bool { return r.flags.Load()&reported != 0 }
 
-// Renew readies a receipt that is done for another operation, while other
+// Renew readies a record that is done for another operation, while other
 // goroutines may be looking at it.
-func (r *Receipt) Renew() {
+func (r *Record) Renew() {
 	r.Event.Reset()
 	r.flags.Store(0)
 }
 
-// Outcome is how an operation ended. Receipts may share one that reports success, and
-// nothing then writes to it: a receipt that ends otherwise gets another.
+// Outcome is how an operation ended. Records may share one that reports success, and
+// nothing then writes to it: a record that ends otherwise gets another.
 type Outcome struct {
 	// Result stays Nothing unless the operation receives.
 	Result
