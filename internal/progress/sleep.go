@@ -10,14 +10,23 @@ import (
 // usually one of its own, and watching them all costs far more than a check.
 const longList = 64
 
+// watchesPerWakeUp is about how many events can be watched for the cost of one wake-up.
+// A wait for all, whose check is cheap, accepts wake-ups until they have cost as much as
+// watching its list would.
+const watchesPerWakeUp = 16
+
+// sleepsOnAnyEvent reports whether the next sleep is better ended by every completion.
+func (w *Wait) sleepsOnAnyEvent(earlierSleeps int) bool {
+	return !w.Mixed && w.Count >= longList && (earlierSleeps == 0 || !w.Any && earlierSleeps < w.Count/watchesPerWakeUp)
+}
+
 // sleep blocks until an event of w completes or w is cancelled, and reports
 // whether w is over.
 func (e *Engine) sleep(ev *Event, w *Wait, t *waiter) (over bool) {
 	if w.Sleeping != nil {
 		w.Sleeping()
 	}
-	first := t.sleeper == nil
-	if first {
+	if t.sleeper == nil {
 		t.sleeper = e.sleepers.pool.Get().(*sleeper)
 	}
 	s := t.sleeper
@@ -27,7 +36,7 @@ func (e *Engine) sleep(ev *Event, w *Wait, t *waiter) (over bool) {
 	case ev != nil:
 		s.reset(1)
 		s.watch(e, ev, anyIndex)
-	case first && !w.Mixed && w.Count >= longList, w.Count == 0:
+	case w.sleepsOnAnyEvent(t.sleeps), w.Count == 0:
 		s.reset(1)
 		s.watch(e, nil, anyIndex)
 	default:
@@ -39,6 +48,7 @@ func (e *Engine) sleep(ev *Event, w *Wait, t *waiter) (over bool) {
 			s.watch(e, nil, anyIndex)
 		}
 	}
+	t.sleeps++
 	// What completed before it was watched has caused no wake-up.
 	if w.over(ev) {
 		return true

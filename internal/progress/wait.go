@@ -48,6 +48,7 @@ func (w *Wait) over(ev *Event) bool {
 type waiter struct {
 	polling  bool // counted in Engine.pollers
 	sleeper  *sleeper
+	sleeps   int
 	answered *stackRequest
 	answer   *Blocked
 }

@@ -231,3 +231,28 @@ func TestBlockedGivesEachWaitersSiteAndEvents(t *testing.T) {
 		}
 	})
 }
+
+func TestALongWaitForAllWatchesItsListOnlyAfterManyWakeUps(t *testing.T) {
+	const count, wakeUps = 100 * watchesPerWakeUp, 100
+	withEngine(t, Config{}, func(t *testing.T, e *Engine, p *transport) {
+		events, checks, watched := make([]Event, count), 0, 0
+		w := listWait(e, events, false, &checks)
+		member := w.Event
+		w.Event = func(i int) (*Engine, *Event) { watched++; return member(i) }
+		returned := start(func() { e.AwaitWith(nil, w) })
+		for i := range 10 * wakeUps {
+			if p.deliver(new(Event)); returned() || i == wakeUps/2 && watched != 0 {
+				t.Fatalf("after %d other completions, the wait has ended or has watched %d events", i, watched)
+			}
+		}
+		if watched != count || checks > 4*wakeUps {
+			t.Errorf("the waiter watched %d events and checked %d times, want %d and at most %d", watched, checks, count, 4*wakeUps)
+		}
+		for i := range events {
+			p.deliver(&events[i])
+		}
+		if !returned() {
+			t.Error("the waiter sleeps on")
+		}
+	})
+}
