@@ -43,9 +43,19 @@ func (m *Matcher) PerformInside(p *Post) (request.Result, error) {
 // Exchange does a send and a receive at once. It enters the engine.
 func (m *Matcher) Exchange(send, recv *Post) (request.Result, error) {
 	send.Blocking, recv.Blocking = true, true
+	inside := m.engine.TryEnter()
+	if inside && m.SendAtOnce(send) {
+		return m.PerformInside(recv)
+	}
 	s, r := recordPool.Get().(*request.Record), recordPool.Get().(*request.Record)
-	m.Start(s, send)
-	m.Start(r, recv)
+	if inside {
+		m.startSend(s, send)
+		m.StartInside(r, recv)
+		m.engine.Leave()
+	} else {
+		m.Start(s, send)
+		m.Start(r, recv)
+	}
 	// With one peer dead, the other may be waiting for it too, and never answer.
 	halves := [...]*request.Record{r, s}
 	m.engine.AwaitWith(nil, &progress.Wait{

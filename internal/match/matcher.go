@@ -78,6 +78,7 @@ type Matcher struct {
 	header  btl.Header
 	words   [wordsBytes]byte
 	staging []byte
+	staged  stagedFragment
 }
 
 // New returns a matcher. Call it outside the engine, before any transport starts.

@@ -83,11 +83,24 @@ type grantedRange op
 const stagedFragmentBytes = 64 << 10
 
 func (b *grantedRange) Payload(f *peer.Frame, limit int) []byte {
-	if _, contiguous := b.item.memory(); !contiguous {
-		limit = min(limit, stagedFragmentBytes)
-	}
+	m := b.item.matcher
 	f.Header[1] = uint64(f.Offset)
-	return b.item.matcher.packed(&b.item.Post, f.Offset, min(f.End-f.Offset, limit))
+	if memory, contiguous := b.item.memory(); contiguous {
+		return memory[f.Offset:min(f.End, f.Offset+limit)]
+	}
+	// A frame that the btl has refused is offered again at every poll, and packed once.
+	fragment := stagedFragment{b.item.id, f.Offset, min(f.End-f.Offset, limit, stagedFragmentBytes)}
+	if m.staged != fragment {
+		m.packed(&b.item.Post, fragment.offset, fragment.bytes)
+		m.staged = fragment
+	}
+	return m.staging[:fragment.bytes]
+}
+
+// stagedFragment is the part of a send that lies in Matcher.staging.
+type stagedFragment struct {
+	sendID        uint64
+	offset, bytes int
 }
 
 // Done leaves a failure to Matcher.onPeerFailed.
@@ -103,7 +116,7 @@ func (m *Matcher) packed(post *Post, offset, length int) []byte {
 	if memory, ok := post.memory(); ok {
 		return memory[offset:][:length]
 	}
-	if cap(m.staging) < length {
+	if m.staged = (stagedFragment{}); cap(m.staging) < length {
 		m.staging = make([]byte, 1<<sizeClass(length))
 	}
 	post.Data.Buffer.PackAt(m.staging[:length], post.Data.Offset+offset)

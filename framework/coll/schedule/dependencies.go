@@ -122,9 +122,12 @@ func (s *Schedule) link(edges []edge) {
 		s.successors[i] = e.to()
 		s.steps[e.to()].Prerequisites++
 	}
-	for i := range s.steps {
-		if s.steps[i].Prerequisites == 0 {
-			s.initial = append(s.initial, StepID(i))
+	// Sends start first, so that the rest is done while they travel.
+	for _, sends := range []bool{true, false} {
+		for i := range s.steps {
+			if s.steps[i].Prerequisites == 0 && (s.steps[i].Kind == Send) == sends {
+				s.initial = append(s.initial, StepID(i))
+			}
 		}
 	}
 }
