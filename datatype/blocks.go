@@ -15,6 +15,8 @@ type blockArgs = struct {
 // Blocks gives peer i the counts[i] elements that start displs[i] extents into b.
 // With nil displs, each block follows the one before. The slices are read, and
 // checked, by the call that takes the Blocks.
-func (b Buffer) Blocks(counts, displs []int) Blocks {
-	return Blocks(opaque.Of(blockArgs{b, counts, displs}))
+func (b Buffer) Blocks(counts, displs []int) (k Blocks) {
+	args := (*opaque.Box[blockArgs])(&k).Open()
+	args.Buffer, args.Counts, args.Displs = b, counts, displs
+	return k
 }

@@ -57,20 +57,20 @@ func (c *Comm) fillAlltoall(a *coll.Args, send, recv Buffer) error {
 // In place, send is InPlace.Blocks(nil, nil), and each pair of ranks swaps equal
 // amounts.
 func (c *Comm) Alltoallv(send, recv Blocks) error {
-	return c.alltoallv(coll.Blocking, send, recv).run()
+	return c.alltoallv(coll.Blocking, &send, &recv).run()
 }
 
 // Ialltoallv is the nonblocking [Comm.Alltoallv].
 func (c *Comm) Ialltoallv(send, recv Blocks) *Request {
-	return c.alltoallv(coll.Nonblocking, send, recv).start()
+	return c.alltoallv(coll.Nonblocking, &send, &recv).start()
 }
 
 // AlltoallvInit is the persistent [Comm.Alltoallv].
 func (c *Comm) AlltoallvInit(send, recv Blocks, info ...Info) (*Request, error) {
-	return c.alltoallv(coll.Persistent, send, recv).persist(info)
+	return c.alltoallv(coll.Persistent, &send, &recv).persist(info)
 }
 
-func (c *Comm) alltoallv(form coll.Form, send, recv Blocks) collectiveCall {
+func (c *Comm) alltoallv(form coll.Form, send, recv *Blocks) collectiveCall {
 	k := c.begin(coll.Alltoallv, form)
 	if k.err == nil {
 		k.err = c.fillAlltoallv(&k.args.Args, send, recv)
@@ -78,7 +78,7 @@ func (c *Comm) alltoallv(form coll.Form, send, recv Blocks) collectiveCall {
 	return k
 }
 
-func (c *Comm) fillAlltoallv(a *coll.Args, send, recv Blocks) error {
+func (c *Comm) fillAlltoallv(a *coll.Args, send, recv *Blocks) error {
 	if err := c.setBlocks(recvSide, &a.RecvBlocks, recv, len(c.peers)); err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ type blockArgs = struct {
 func openBlocks(k *datatype.Blocks) *blockArgs { return (*opaque.Box[blockArgs])(k).Open() }
 
 // blocksInPlace reports whether k was made from InPlace.
-func blocksInPlace(k datatype.Blocks) bool { return openBlocks(&k).Buffer.IsInPlace() }
+func blocksInPlace(k *datatype.Blocks) bool { return openBlocks(k).Buffer.IsInPlace() }
 
 // appendBlocks appends one Buffer for each of the peers. On failure it returns to at its
 // old length, with the Buffer's own error or one of these:
@@ -24,8 +24,8 @@ func blocksInPlace(k datatype.Blocks) bool { return openBlocks(&k).Buffer.IsInPl
 //   - [errs.ErrArg] for InPlace, or for the wrong number of counts
 //   - [errs.ErrCount] for a negative count
 //   - [errs.ErrBuffer] for the wrong number of displs, or a block outside the slice
-func appendBlocks(to []datatype.Buffer, from datatype.Blocks, peers int) ([]datatype.Buffer, error) {
-	k := openBlocks(&from)
+func appendBlocks(to []datatype.Buffer, from *datatype.Blocks, peers int) ([]datatype.Buffer, error) {
+	k := openBlocks(from)
 	switch {
 	case k.Buffer.Err() != nil:
 		return to, k.Buffer.Err()

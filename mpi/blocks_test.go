@@ -22,7 +22,7 @@ func TestAppendBlocks(t *testing.T) {
 		{datatype.View(s, 1, column).Blocks([]int{1, 0, 2}, nil), "[0 3 6][][1 4 7 2 5 8]"},
 		{datatype.Buffer{}.Blocks([]int{0, 0, 0}, nil), "[][][]"},
 	} {
-		parts, err := appendBlocks(nil, tc.blocks, 3)
+		parts, err := appendBlocks(nil, &tc.blocks, 3)
 		got := ""
 		for _, block := range parts {
 			values := make([]int32, block.Len()/4)
@@ -46,7 +46,7 @@ func TestAppendBlocks(t *testing.T) {
 		{b.Blocks([]int{1, 1}, []int{-1, 0}), errs.ErrBuffer, "block 0"},
 		{datatype.Slice([]any{}).Blocks([]int{0, 0}, nil), errs.ErrType, "pointers"},
 	} {
-		parts, err := appendBlocks(make([]datatype.Buffer, 1), tc.blocks, 2)
+		parts, err := appendBlocks(make([]datatype.Buffer, 1), &tc.blocks, 2)
 		if !errors.Is(err, tc.class) || !strings.Contains(err.Error(), tc.text) || len(parts) != 1 {
 			t.Errorf("got %d blocks and %v; want the first alone, and %v that says %q", len(parts), err, tc.class, tc.text)
 		}

@@ -18,11 +18,8 @@ func (c *Comm) checkReceive(recv *match.Post) error {
 	return c.session.buffers.CheckReceive(recv.Data.Buffer)
 }
 
-// checkCollective is checkReceive for a blocking collective.
+// checkCollective is checkReceive for a blocking collective, if buffers are checked.
 func (c *Comm) checkCollective(a *coll.Args) error {
-	if c.session.buffers == nil {
-		return nil
-	}
 	return c.session.buffers.CheckCollective(a, c.isRootOf(a))
 }
 

@@ -18,7 +18,9 @@ type collectiveCall struct {
 }
 
 func (c *Comm) begin(op coll.Operation, form coll.Form) collectiveCall {
-	if err := c.enter(calls.Collective(op, form)); err != nil {
+	if c.isFast() {
+		c.rank.Calls.Add(calls.Collective(op, form))
+	} else if err := c.enter(calls.Collective(op, form)); err != nil {
 		return collectiveCall{c, dispatch.Refused(op, form), err}
 	}
 	args, err := c.table.Invoke(op, form)
@@ -33,7 +35,7 @@ func (k collectiveCall) discard() error {
 
 func (k collectiveCall) run() error {
 	id := k.args.ID()
-	if k.err == nil {
+	if k.err == nil && k.comm.session.buffers != nil {
 		k.err = k.comm.checkCollective(&k.args.Args)
 	}
 	if k.err != nil {
@@ -50,7 +52,7 @@ func (k collectiveCall) runAs(helper calls.ID) error {
 
 func (k collectiveCall) start() *Request {
 	if k.err == nil && k.comm.isFast() {
-		r := k.comm.fast.collectiveRequest(k.args.Operation)
+		r := k.comm.collectiveRequest(k.args.Operation)
 		k.args.Start(&r.record)
 		return r
 	}

@@ -42,8 +42,15 @@ func (f *fastPath) init(c *Comm) {
 // through Comm.enter, which says why the communicator is unusable, and the checks.
 func (c *Comm) isFast() bool { return c != nil && c.fast.open.Load() && !c.isRetired() }
 
-func (f *fastPath) collectiveRequest(op coll.Operation) *Request {
-	return &Request{callInfo: &f.collectives[op], record: request.Record{Outcome: &f.success}}
+func (c *Comm) collectiveRequest(op coll.Operation) (r *Request) {
+	if c.engine.TryEnter() {
+		r = c.fast.requests.New()
+		c.engine.Leave()
+	} else {
+		r = new(Request)
+	}
+	r.callInfo, r.record.Outcome = &c.fast.collectives[op], &c.fast.success
+	return r
 }
 
 func (c *Comm) standardSend(b Buffer, dest, tag int) error {

@@ -50,20 +50,20 @@ func (c *Comm) fillGather(a *coll.Args, send, recv Buffer, root int) error {
 // Gatherv is a [Comm.Gather] in which each rank's block has its own size and
 // place. What lies between the blocks is left alone.
 func (c *Comm) Gatherv(send Buffer, recv Blocks, root int) error {
-	return c.gatherv(coll.Blocking, send, recv, root).run()
+	return c.gatherv(coll.Blocking, send, &recv, root).run()
 }
 
 // Igatherv is the nonblocking [Comm.Gatherv].
 func (c *Comm) Igatherv(send Buffer, recv Blocks, root int) *Request {
-	return c.gatherv(coll.Nonblocking, send, recv, root).start()
+	return c.gatherv(coll.Nonblocking, send, &recv, root).start()
 }
 
 // GathervInit is the persistent [Comm.Gatherv].
 func (c *Comm) GathervInit(send Buffer, recv Blocks, root int, info ...Info) (*Request, error) {
-	return c.gatherv(coll.Persistent, send, recv, root).persist(info)
+	return c.gatherv(coll.Persistent, send, &recv, root).persist(info)
 }
 
-func (c *Comm) gatherv(form coll.Form, send Buffer, recv Blocks, root int) collectiveCall {
+func (c *Comm) gatherv(form coll.Form, send Buffer, recv *Blocks, root int) collectiveCall {
 	k := c.begin(coll.Gatherv, form)
 	if k.err == nil {
 		k.err = c.fillGatherv(&k.args.Args, send, recv, root)
@@ -71,7 +71,7 @@ func (c *Comm) gatherv(form coll.Form, send Buffer, recv Blocks, root int) colle
 	return k
 }
 
-func (c *Comm) fillGatherv(a *coll.Args, send Buffer, recv Blocks, root int) error {
+func (c *Comm) fillGatherv(a *coll.Args, send Buffer, recv *Blocks, root int) error {
 	role, err := c.setRoot(a, root)
 	switch role {
 	case notInvolved:
@@ -134,20 +134,20 @@ func (c *Comm) fillAllgather(a *coll.Args, send, recv Buffer) error {
 // Allgatherv is an [Comm.Allgather] in which each rank's block has its own size
 // and place. What lies between the blocks is left alone.
 func (c *Comm) Allgatherv(send Buffer, recv Blocks) error {
-	return c.allgatherv(coll.Blocking, send, recv).run()
+	return c.allgatherv(coll.Blocking, send, &recv).run()
 }
 
 // Iallgatherv is the nonblocking [Comm.Allgatherv].
 func (c *Comm) Iallgatherv(send Buffer, recv Blocks) *Request {
-	return c.allgatherv(coll.Nonblocking, send, recv).start()
+	return c.allgatherv(coll.Nonblocking, send, &recv).start()
 }
 
 // AllgathervInit is the persistent [Comm.Allgatherv].
 func (c *Comm) AllgathervInit(send Buffer, recv Blocks, info ...Info) (*Request, error) {
-	return c.allgatherv(coll.Persistent, send, recv).persist(info)
+	return c.allgatherv(coll.Persistent, send, &recv).persist(info)
 }
 
-func (c *Comm) allgatherv(form coll.Form, send Buffer, recv Blocks) collectiveCall {
+func (c *Comm) allgatherv(form coll.Form, send Buffer, recv *Blocks) collectiveCall {
 	k := c.begin(coll.Allgatherv, form)
 	if k.err == nil {
 		k.err = c.fillAllgatherv(&k.args.Args, send, recv)
@@ -155,7 +155,7 @@ func (c *Comm) allgatherv(form coll.Form, send Buffer, recv Blocks) collectiveCa
 	return k
 }
 
-func (c *Comm) fillAllgatherv(a *coll.Args, send Buffer, recv Blocks) error {
+func (c *Comm) fillAllgatherv(a *coll.Args, send Buffer, recv *Blocks) error {
 	if err := c.fillUnevenGather(a, send, recv); err != nil {
 		return err
 	}
@@ -168,7 +168,7 @@ func (c *Comm) fillAllgatherv(a *coll.Args, send Buffer, recv Blocks) error {
 }
 
 // fillUnevenGather is for a rank that sends one block and receives uneven ones.
-func (c *Comm) fillUnevenGather(a *coll.Args, send Buffer, recv Blocks) error {
+func (c *Comm) fillUnevenGather(a *coll.Args, send Buffer, recv *Blocks) error {
 	if err := c.setBlocks(recvSide, &a.RecvBlocks, recv, len(c.peers)); err != nil {
 		return err
 	}

@@ -200,7 +200,7 @@ func allgatherSlices[T any](c *Comm, helper calls.ID, s []T, refusal error) ([][
 		return nil, err
 	}
 	blocks, parts := allocate[T](counts)
-	return orNil(parts, c.allgatherv(coll.Blocking, Slice(s), blocks).runAs(helper))
+	return orNil(parts, c.allgatherv(coll.Blocking, Slice(s), &blocks).runAs(helper))
 }
 
 func gatherSlices[T any](c *Comm, helper calls.ID, s []T, root int, refusal error) (parts [][]T, err error) {
@@ -217,7 +217,7 @@ func gatherSlices[T any](c *Comm, helper calls.ID, s []T, root int, refusal erro
 	if role.isRoot() {
 		blocks, parts = allocate[T](counts)
 	}
-	return orNil(parts, c.gatherv(coll.Blocking, Slice(s), blocks, root).runAs(helper))
+	return orNil(parts, c.gatherv(coll.Blocking, Slice(s), &blocks, root).runAs(helper))
 }
 
 func scatterSlices[T any](c *Comm, helper calls.ID, parts [][]T, root int, refusal error) (got []T, err error) {
@@ -238,7 +238,7 @@ func scatterSlices[T any](c *Comm, helper calls.ID, parts [][]T, root int, refus
 	if role.hasBlock() {
 		got = make([]T, count[0])
 	}
-	return orNil(got, c.scatterv(coll.Blocking, Slice(whole).Blocks(counts, nil), Slice(got), root).runAs(helper))
+	return orNil(got, c.scatterv(coll.Blocking, new(Slice(whole).Blocks(counts, nil)), Slice(got), root).runAs(helper))
 }
 
 func alltoallSlices[T any](c *Comm, helper calls.ID, parts [][]T) ([][]T, error) {

@@ -37,20 +37,20 @@ func (c *Comm) neighborAllgather(form coll.Form, send, recv Buffer) collectiveCa
 // NeighborAllgatherv is a [Comm.NeighborAllgather] in which each source's block
 // has its own size and place.
 func (c *Comm) NeighborAllgatherv(send Buffer, recv Blocks) error {
-	return c.neighborAllgatherv(coll.Blocking, send, recv).run()
+	return c.neighborAllgatherv(coll.Blocking, send, &recv).run()
 }
 
 // IneighborAllgatherv is the nonblocking [Comm.NeighborAllgatherv].
 func (c *Comm) IneighborAllgatherv(send Buffer, recv Blocks) *Request {
-	return c.neighborAllgatherv(coll.Nonblocking, send, recv).start()
+	return c.neighborAllgatherv(coll.Nonblocking, send, &recv).start()
 }
 
 // NeighborAllgathervInit is the persistent [Comm.NeighborAllgatherv].
 func (c *Comm) NeighborAllgathervInit(send Buffer, recv Blocks, info ...Info) (*Request, error) {
-	return c.neighborAllgatherv(coll.Persistent, send, recv).persist(info)
+	return c.neighborAllgatherv(coll.Persistent, send, &recv).persist(info)
 }
 
-func (c *Comm) neighborAllgatherv(form coll.Form, send Buffer, recv Blocks) collectiveCall {
+func (c *Comm) neighborAllgatherv(form coll.Form, send Buffer, recv *Blocks) collectiveCall {
 	return c.beginAmongNeighbors(coll.NeighborAllgatherv, form, func(a *coll.Args, sources, dests []int) error {
 		if err := cmp.Or(c.setSendAmong(a, send, dests), c.setBlocksAmong(recvSide, &a.RecvBlocks, recv, sources)); err != nil {
 			return err
@@ -91,20 +91,20 @@ func (c *Comm) neighborAlltoall(form coll.Form, send, recv Buffer) collectiveCal
 // NeighborAlltoallv is a [Comm.NeighborAlltoall] in which each block has its own
 // size and place.
 func (c *Comm) NeighborAlltoallv(send, recv Blocks) error {
-	return c.neighborAlltoallv(coll.Blocking, send, recv).run()
+	return c.neighborAlltoallv(coll.Blocking, &send, &recv).run()
 }
 
 // IneighborAlltoallv is the nonblocking [Comm.NeighborAlltoallv].
 func (c *Comm) IneighborAlltoallv(send, recv Blocks) *Request {
-	return c.neighborAlltoallv(coll.Nonblocking, send, recv).start()
+	return c.neighborAlltoallv(coll.Nonblocking, &send, &recv).start()
 }
 
 // NeighborAlltoallvInit is the persistent [Comm.NeighborAlltoallv].
 func (c *Comm) NeighborAlltoallvInit(send, recv Blocks, info ...Info) (*Request, error) {
-	return c.neighborAlltoallv(coll.Persistent, send, recv).persist(info)
+	return c.neighborAlltoallv(coll.Persistent, &send, &recv).persist(info)
 }
 
-func (c *Comm) neighborAlltoallv(form coll.Form, send, recv Blocks) collectiveCall {
+func (c *Comm) neighborAlltoallv(form coll.Form, send, recv *Blocks) collectiveCall {
 	return c.beginAmongNeighbors(coll.NeighborAlltoallv, form, func(a *coll.Args, sources, dests []int) error {
 		if err := cmp.Or(c.setBlocksAmong(sendSide, &a.SendBlocks, send, dests), c.setBlocksAmong(recvSide, &a.RecvBlocks, recv, sources)); err != nil {
 			return err
@@ -182,7 +182,7 @@ func (c *Comm) setEvenAmong(s side, to *Buffer, b Buffer, neighbors []int) (err 
 }
 
 // setBlocksAmong is setBlocks for neighbors. It empties the block of a ProcNull.
-func (c *Comm) setBlocksAmong(s side, to *[]Buffer, blocks Blocks, neighbors []int) error {
+func (c *Comm) setBlocksAmong(s side, to *[]Buffer, blocks *Blocks, neighbors []int) error {
 	if len(neighbors) == 0 {
 		return nil
 	}

@@ -60,20 +60,20 @@ func (c *Comm) fillScatter(a *coll.Args, send, recv Buffer, root int) error {
 // Scatterv is a [Comm.Scatter] in which each rank's block has its own size and
 // place.
 func (c *Comm) Scatterv(send Blocks, recv Buffer, root int) error {
-	return c.scatterv(coll.Blocking, send, recv, root).run()
+	return c.scatterv(coll.Blocking, &send, recv, root).run()
 }
 
 // Iscatterv is the nonblocking [Comm.Scatterv].
 func (c *Comm) Iscatterv(send Blocks, recv Buffer, root int) *Request {
-	return c.scatterv(coll.Nonblocking, send, recv, root).start()
+	return c.scatterv(coll.Nonblocking, &send, recv, root).start()
 }
 
 // ScattervInit is the persistent [Comm.Scatterv].
 func (c *Comm) ScattervInit(send Blocks, recv Buffer, root int, info ...Info) (*Request, error) {
-	return c.scatterv(coll.Persistent, send, recv, root).persist(info)
+	return c.scatterv(coll.Persistent, &send, recv, root).persist(info)
 }
 
-func (c *Comm) scatterv(form coll.Form, send Blocks, recv Buffer, root int) collectiveCall {
+func (c *Comm) scatterv(form coll.Form, send *Blocks, recv Buffer, root int) collectiveCall {
 	k := c.begin(coll.Scatterv, form)
 	if k.err == nil {
 		k.err = c.fillScatterv(&k.args.Args, send, recv, root)
@@ -81,7 +81,7 @@ func (c *Comm) scatterv(form coll.Form, send Blocks, recv Buffer, root int) coll
 	return k
 }
 
-func (c *Comm) fillScatterv(a *coll.Args, send Blocks, recv Buffer, root int) error {
+func (c *Comm) fillScatterv(a *coll.Args, send *Blocks, recv Buffer, root int) error {
 	role, err := c.setRoot(a, root)
 	if role == notInvolved {
 		return err

@@ -53,14 +53,14 @@ func (c *Comm) blockBytes(s side, b Buffer, n int) (int, error) {
 }
 
 // setBlocks appends the blocks of a v operation's side to *to.
-func (c *Comm) setBlocks(s side, to *[]Buffer, from Blocks, n int) (err error) {
+func (c *Comm) setBlocks(s side, to *[]Buffer, from *Blocks, n int) (err error) {
 	if blocksInPlace(from) {
 		return s.unusable(InPlace)
 	}
 	if *to, err = appendBlocks(*to, from, n); err != nil {
 		return s.wrap(err)
 	}
-	c.checkView(openBlocks(&from).Buffer)
+	c.checkView(openBlocks(from).Buffer)
 	return nil
 }
 

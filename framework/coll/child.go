@@ -120,12 +120,10 @@ func newChildRun(parent *Call, child *Child, form Form) (*childRun, error) {
 	if err == nil {
 		err = child.fill(&r.args, call.Comm)
 	}
-	// A child that only moves data moves its parent's, perhaps as plain bytes.
-	labels := parent.open().Labels()
-	if label := typesig.LabelOf(&r.args.Kernel); label != 0 {
-		labels = comm.Labels{Sent: label, Expected: label}
+	label := typesig.LabelOf(&r.args.Kernel)
+	if call.Sign(uint8(r.args.Operation), r.args.Root, r.args.Bytes, label); label == 0 {
+		call.SetLabels(parent.open().Labels()) // it moves its parent's data, perhaps as plain bytes
 	}
-	call.Sign(uint8(r.args.Operation), r.args.Root, r.args.Bytes, labels)
 	return r, err
 }
 

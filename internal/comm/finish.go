@@ -128,10 +128,15 @@ func (c *Call) misuse(what string) error {
 
 // TakeLateMisuse returns, once, a fault that came after its call had ended.
 func (c *Comm) TakeLateMisuse() error {
-	if c.lateMisuse.Load() != nil {
-		if err := c.lateMisuse.Swap(nil); err != nil {
-			return *err
-		}
+	if c.lateMisuse.Load() == nil {
+		return nil
+	}
+	return c.takeLateMisuse()
+}
+
+func (c *Comm) takeLateMisuse() error {
+	if err := c.lateMisuse.Swap(nil); err != nil {
+		return *err
 	}
 	return nil
 }
@@ -144,6 +149,9 @@ func (c *Call) Hold() { c.held = true }
 func (c *Call) FinishHeld(err error) {
 	held := c.held
 	switch c.held = false; {
+	case held && c.phase == unfinished && err == nil && !c.isBusy() && c.finishes.Load() == 0:
+		c.outcome = nil
+		c.runFinish()
 	case held && c.phase == unfinished:
 		c.drain(err, 0)
 	case held && c.phase == draining:

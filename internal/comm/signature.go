@@ -32,8 +32,8 @@ type Labels struct {
 	Labelling      Labelling
 }
 
-// Sign sets the call's signatures.
-func (c *Call) Sign(operation uint8, root, bytes int, labels Labels) {
+// Sign sets the call's signatures, with one label for all its messages.
+func (c *Call) Sign(operation uint8, root, bytes int, label typesig.Label) {
 	shared := uint64(bytes)<<8 | uint64(operation)
 	if len(c.Comm.Remote) == 0 {
 		shared ^= uint64(root) << 44
@@ -41,11 +41,16 @@ func (c *Call) Sign(operation uint8, root, bytes int, labels Labels) {
 	if c.Params != c.Comm.Params {
 		shared += c.Params.Digest("coll") - c.Comm.Params.Digest("coll")
 	}
-	hash := shared * 0x9e3779b97f4a7c15
-	c.signatures = signatures{typesig.CallSignature(hash, labels.Sent), typesig.CallSignature(hash, labels.Expected), labels.Labelling}
+	c.sent = typesig.CallSignature(shared*0x9e3779b97f4a7c15, label)
+	c.expected, c.labelling = c.sent, ByCall
 }
 
-// Labels returns what Sign was given.
+// SetLabels replaces the label that Sign was given.
+func (c *Call) SetLabels(l Labels) {
+	c.sent, c.expected, c.labelling = c.sent.WithLabel(l.Sent), c.sent.WithLabel(l.Expected), l.Labelling
+}
+
+// Labels returns the call's labels.
 func (c *Call) Labels() Labels { return Labels{c.sent.Label(), c.expected.Label(), c.labelling} }
 
 // CheckLabel compares what a peer sent, by other means than a message, with what the

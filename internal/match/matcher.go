@@ -51,8 +51,9 @@ type Matcher struct {
 
 	posted           table[opState]
 	wildPosted       int
-	withFastReceives []*remote // those whose fastQueue may hold receives
-	usedFastQueues   []*remote // those whose fastQueue may hold pointers
+	wildPostedOf     [wildcards]int // by kind
+	withFastReceives []*remote      // those whose fastQueue may hold receives
+	usedFastQueues   []*remote      // those whose fastQueue may hold pointers
 	unexpected       unexpected
 	receiving        map[uint64]*op // the receives of rendezvous in progress, by id
 	offered          int            // how many sends are in a rendezvous

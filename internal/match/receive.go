@@ -50,8 +50,9 @@ func (m *Matcher) startReceive(r *request.Record, post *Post) {
 		m.moveToPosted(p)
 	}
 	m.posted.push(m.newOp(r, post))
-	if post.wildcard() != 0 {
+	if w := post.wildcard(); w != 0 {
 		m.wildPosted++
+		m.wildPostedOf[w]++
 	}
 }
 
@@ -95,7 +96,13 @@ func (m *Matcher) firstPosted(key *Envelope) (oldest *op) {
 	if m.wildPosted == 0 || key.Call != 0 {
 		return m.posted.first(key)
 	}
-	for w := range wildcard(wildcards) {
+	if m.posted.size > m.wildPosted {
+		oldest = m.posted.first(key)
+	}
+	for w := wildcard(1); w < wildcards; w++ {
+		if m.wildPostedOf[w] == 0 {
+			continue
+		}
 		pattern := key.with(w)
 		if o := m.posted.first(&pattern); o != nil && (oldest == nil || o.item.id < oldest.item.id) {
 			oldest = o
@@ -106,8 +113,9 @@ func (m *Matcher) firstPosted(key *Envelope) (oldest *op) {
 
 func (m *Matcher) unpost(o *op) {
 	m.posted.remove(o)
-	if o.key.wildcard() != 0 {
+	if w := o.key.wildcard(); w != 0 {
 		m.wildPosted--
+		m.wildPostedOf[w]--
 	}
 }
 

@@ -182,11 +182,12 @@ func (e *Envelope) wildcard() (w wildcard) {
 }
 
 func (e Envelope) with(w wildcard) Envelope {
+	source, tag := e.Source, e.Tag
 	if w&anySource != 0 {
-		e.Source = AnySource
+		source = AnySource
 	}
 	if w&anyTag != 0 {
-		e.Tag = AnyTag
+		tag = AnyTag
 	}
-	return e
+	return Envelope{e.Context, e.Call, source, tag}
 }

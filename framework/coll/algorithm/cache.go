@@ -27,7 +27,7 @@ type cache struct {
 	comm   *coll.Comm
 	choose Chooser
 
-	// recent holds short schedules of regular calls, and spares a loop the search.
+	// recent holds short schedules, and spares a loop the search.
 	recent [16]atomic.Pointer[cached]
 
 	mu     sync.Mutex
@@ -42,37 +42,40 @@ type cached struct {
 	params                    *params.Values
 	scalars                   schedule.Scalars
 	inputBlocks, outputBlocks []int
+	// These are as in the Args of the call that it was built for.
+	root, bytes, sendBytes, recvBytes int
 
 	name     string
 	schedule *schedule.Schedule
 }
 
 func (c *cache) lookup(a *coll.Args) (*cached, error) {
-	if !c.isRegular(a) {
-		return c.search(a)
-	}
-	recent := &c.recent[uint(3*int(a.Operation)+a.Root+bits.Len(uint(a.Bytes)))%uint(len(c.recent))]
+	recent := &c.recent[uint(3*int(a.Operation)+a.Root+bits.Len(uint(a.Bytes+a.Send.Count())))%uint(len(c.recent))]
 	if hit := recent.Load(); hit != nil && hit.serves(a) {
 		return hit, nil
 	}
 	found, err := c.search(a)
-	if err == nil && found.schedule.Len() <= recentSteps {
+	if err == nil && found.schedule.Len() <= recentSteps && a.Params == c.comm.Params() {
 		recent.Store(found)
 	}
 	return found, err
 }
 
-// isRegular reports whether a's shape can be told without looking at its buffers.
-func (c *cache) isRegular(a *coll.Args) bool {
-	sized := a.Bytes > 0 && len(a.RecvBlocks)+len(a.BlockBytes) == 0
-	return (sized || a.Operation == coll.Barrier) && a.Params == c.comm.Params() && !c.comm.IsInter()
-}
-
-// serves reports whether a regular call has the shape that s was built for.
+// serves reports whether a has the shape that s was built for, without working that out.
 func (s *cached) serves(a *coll.Args) bool {
 	k := &s.scalars
-	return s.operation == a.Operation && k.Bytes == a.Bytes && k.Root == a.Root && k.InPlace == a.InPlace &&
-		(a.Op == nil || k.ElementBytes == a.Kernel.ElementBytes() && k.Commutative == a.Op.Commutative())
+	return s.operation == a.Operation && s.params == a.Params && s.root == a.Root && k.InPlace == a.InPlace &&
+		s.bytes == a.Bytes && s.sendBytes == a.Send.Len() && s.recvBytes == a.Recv.Len() &&
+		(a.Op == nil || k.ElementBytes == a.Kernel.ElementBytes() && k.Commutative == a.Op.Commutative()) &&
+		(len(s.inputBlocks)|len(s.outputBlocks) == 0 || s.servesBlocks(a))
+}
+
+func (s *cached) servesBlocks(a *coll.Args) bool {
+	same := func(bytes int, block datatype.Buffer) bool { return bytes == block.Len() }
+	if len(a.BlockBytes) > 0 {
+		return slices.Equal(s.outputBlocks, a.BlockBytes)
+	}
+	return slices.EqualFunc(s.inputBlocks, a.SendBlocks, same) && slices.EqualFunc(s.outputBlocks, a.RecvBlocks, same)
 }
 
 func (c *cache) search(a *coll.Args) (*cached, error) {
@@ -93,6 +96,7 @@ func (c *cache) search(a *coll.Args) (*cached, error) {
 	built := &cached{
 		operation: a.Operation, params: a.Params, scalars: shape.Scalars,
 		inputBlocks: slices.Clone(shape.InputBlocks), outputBlocks: slices.Clone(shape.OutputBlocks),
+		root: a.Root, bytes: a.Bytes, sendBytes: a.Send.Len(), recvBytes: a.Recv.Len(),
 		name: choice.name(), schedule: steps,
 	}
 	// A persistent request's Info is its own, so no other call could use the result.

@@ -57,7 +57,7 @@ func (r *run) advance() {
 		case Receive:
 			r.args.PostRecv(r.transfer(id, step, &step.Dst))
 		case Copy:
-			datatype.Copy(r.span(&step.Dst), r.span(&step.Src))
+			r.copy(step)
 			r.complete(id)
 		case CopyPieces:
 			r.copyPieces(step)
@@ -116,10 +116,10 @@ func (t *transfer) done(err error) {
 		r.err = err
 	}
 	switch {
-	case r.err == nil && r.started < len(r.startable) || r.listed:
-		r.runner.list(r)
-	case r.inFlight == 0:
-		r.finish()
+	case r.inFlight == 0 && !r.listed:
+		r.advance()
+	case r.err == nil && r.started < len(r.startable):
+		r.runner.list(r) // other transfers may end in this poll too
 	}
 }
 
@@ -162,6 +162,14 @@ func (r *run) memory(ref *Ref) []byte {
 		return memory[offset:][:ref.Bytes]
 	}
 	return nil
+}
+
+func (r *run) copy(step *Step) {
+	if dst, src := r.memory(&step.Dst), r.memory(&step.Src); dst == nil || src == nil {
+		datatype.Copy(r.span(&step.Dst), r.span(&step.Src))
+	} else if &dst[0] != &src[0] {
+		copy(dst, src)
+	}
 }
 
 func (r *run) reduce(step *Step) error {

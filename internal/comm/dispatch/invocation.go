@@ -25,12 +25,13 @@ type Invocation struct {
 	form   coll.Form
 	id     calls.ID
 	record *request.Record
+	timed  bool
 	plan   coll.Plan
 	began  time.Duration
 }
 
 func (v *Invocation) init(t *Table) {
-	v.table = t
+	v.table, v.timed = t, t.config.Observe != nil
 	v.call.Open().Init(t.Comm, v.finished)
 	v.Call, v.Params = (*coll.Call)(&v.call), t.Comm.Params
 }
@@ -86,56 +87,64 @@ func (v *Invocation) Discard() {
 	}
 }
 
-// accept gives the call its sequence number. An error is the call's outcome.
-func (v *Invocation) accept() (*comm.Call, error) {
-	c, call := v.table.Comm, v.call.Open()
-	call.Begin(c.NextSequence(uint8(v.ID())), v.Params)
+// accept gives the call its sequence number and signature.
+func (v *Invocation) accept() *comm.Call {
+	call := v.call.Open()
+	call.Begin(call.Comm.NextSequence(uint8(v.id)), v.Params)
 	label := typesig.LabelOf(&v.Kernel)
-	labels := comm.Labels{Sent: label, Expected: label}
-	if label == 0 && v.Operation != coll.Barrier {
-		labels = movedLabels(&v.Args, len(c.Remote) > 0)
+	if label == 0 {
+		// Where both sides hold more than bytes, their types have been found to agree.
+		label = typesig.Moved(max(typesig.ContentOf(v.Send.Type()).Kind, typesig.ContentOf(v.Recv.Type()).Kind))
 	}
-	call.Sign(uint8(v.Operation), v.Root, v.Bytes, labels)
-	return call, c.TakeLateMisuse()
+	call.Sign(uint8(v.Operation), v.Root, v.Bytes, label)
+	if v.Bytes == 0 && !label.Reduces() && v.Operation != coll.Barrier || v.Operation == coll.Allgatherv {
+		call.SetLabels(unevenLabels(&v.Args, len(call.Comm.Remote) > 0))
+	}
+	return call
 }
 
 func (v *Invocation) startClock() {
-	if config := v.table.config; config.Observe != nil {
-		if v.form != coll.Blocking {
-			config.Started.Add(1)
-		}
-		v.began = progress.Clock()
+	if v.form != coll.Blocking {
+		v.table.config.Started.Add(1)
 	}
+	v.began = progress.Clock()
 }
 
 func (v *Invocation) stopClock() {
-	if config := v.table.config; config.Observe != nil {
-		config.Observe(&v.Args, v.form, v.table.Provider(v.Operation, v.form), v.call.Open().Algorithm, progress.Clock()-v.began)
-		if v.form != coll.Blocking {
-			config.Started.Add(-1)
-		}
+	config := v.table.config
+	config.Observe(&v.Args, v.form, v.table.Provider(v.Operation, v.form), v.call.Open().Algorithm, progress.Clock()-v.began)
+	if v.form != coll.Blocking {
+		config.Started.Add(-1)
 	}
 }
 
 // Run performs a blocking call.
 func (v *Invocation) Run() error {
-	call, err := v.accept()
-	v.startClock()
+	call := v.accept()
+	err := call.Comm.TakeLateMisuse()
+	if v.timed {
+		v.startClock()
+	}
 	if err == nil {
 		err = v.table.entries[v.Operation].blocking(&v.Args)
 	}
 	err = call.Returned(err)
-	v.stopClock()
+	if v.timed {
+		v.stopClock()
+	}
 	v.Discard()
 	return err
 }
 
 // Start starts a nonblocking call, which reports to r.
 func (v *Invocation) Start(r *request.Record) {
-	call, err := v.accept()
+	call := v.accept()
+	err := call.Comm.TakeLateMisuse()
 	v.table.Comm.Hold()
 	v.record = r
-	v.startClock()
+	if v.timed {
+		v.startClock()
+	}
 	if call.ExpectFinish(); err == nil {
 		err = v.table.entries[v.Operation].nonblocking(&v.Args)
 	}
@@ -146,7 +155,8 @@ func (v *Invocation) Start(r *request.Record) {
 
 // Prepare sets up a persistent call, to be run by Restart and ended by Free.
 func (v *Invocation) Prepare() error {
-	call, err := v.accept()
+	call := v.accept()
+	err := call.Comm.TakeLateMisuse()
 	if err == nil {
 		v.plan, err = v.table.entries[v.Operation].persistent(&v.Args)
 	}
@@ -161,7 +171,9 @@ func (v *Invocation) Prepare() error {
 func (v *Invocation) Restart(r *request.Record) {
 	call := v.call.Open()
 	v.record = r
-	v.startClock()
+	if v.timed {
+		v.startClock()
+	}
 	call.ExpectFinish()
 	err := v.table.Comm.TakeLateMisuse()
 	if err == nil {
@@ -194,7 +206,9 @@ func (v *Invocation) end() {
 func (v *Invocation) finished(err error) {
 	c, r := v.table.Comm, v.record
 	v.record = nil
-	v.stopClock()
+	if v.timed {
+		v.stopClock()
+	}
 	if v.form == coll.Nonblocking {
 		v.end()
 	}

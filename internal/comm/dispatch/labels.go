@@ -7,8 +7,9 @@ import (
 	"github.com/mica-mpi/mica/internal/typesig"
 )
 
-// movedLabels returns the labels of a call that does not reduce.
-func movedLabels(a *coll.Args, inter bool) (labels comm.Labels) {
+// unevenLabels returns the labels of a call that moves blocks whose sizes, and so
+// perhaps whose types, differ between the ranks or the sides.
+func unevenLabels(a *coll.Args, inter bool) (labels comm.Labels) {
 	switch {
 	case a.Operation == coll.Alltoallw || a.Operation == coll.NeighborAlltoallw:
 		return comm.Labels{Labelling: comm.ByBuffer}
