@@ -256,10 +256,6 @@ func (b Buffer) outside(first, count int) Buffer {
 		count, b.t, first, b.room, (b.room-b.t.data.high)/b.t.extent()+1)
 }
 
-// Address returns where b's elements are laid out from, for comparison only. Buffers
-// that are the [Buffer.Same] have the same address.
-func (b Buffer) Address() uintptr { return uintptr(b.origin) }
-
 // Same reports whether b and other are not empty, and lay the same count of the
 // same layout over the same memory. Their types may have been built apart.
 func (b Buffer) Same(other Buffer) bool {

@@ -2,6 +2,7 @@ package bufcheck
 
 import (
 	"iter"
+	"reflect"
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
@@ -36,7 +37,8 @@ func newIndex() index { return index{cells{}, cells{}, map[uintptr]int{}} }
 // same layout at the same address.
 func indexedExtent(b datatype.Buffer) Extent {
 	if _, contiguous := b.Contiguous(); !contiguous {
-		return Extent{b.Address(), b.Address() + 1}
+		origin := reflect.ValueOf(b).FieldByName("origin").Pointer() // addresses stay out of the API
+		return Extent{origin, origin + 1}
 	}
 	return ExtentOf(b)
 }
