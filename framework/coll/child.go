@@ -120,10 +120,7 @@ func newChildRun(parent *Call, child *Child, form Form) (*childRun, error) {
 	if err == nil {
 		err = child.fill(&r.args, call.Comm)
 	}
-	label := typesig.LabelOf(&r.args.Kernel)
-	if call.Sign(uint8(r.args.Operation), r.args.Root, r.args.Bytes, label); label == 0 {
-		call.SetLabels(parent.open().Labels()) // it moves its parent's data, perhaps as plain bytes
-	}
+	call.SignChild(uint8(r.args.Operation), r.args.Root, r.args.Bytes, typesig.LabelOf(&r.args.Kernel))
 	return r, err
 }
 

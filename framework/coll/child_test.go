@@ -115,10 +115,11 @@ func TestBadChildrenFailTheCall(t *testing.T) {
 	for phrase, spoil := range map[string]func(*coll.Child){
 		"root 7 is outside [0, 3)": func(k *coll.Child) { k.Operation, k.Root = coll.Reduce, 7 },
 		"no Kernel":                func(k *coll.Child) { *k = coll.Child{On: k.On, Operation: coll.Allreduce} },
-		"but Recv has 16":          func(k *coll.Child) { k.InPlace, k.Send = false, k.Recv.Sub(0, 1) },
+		"but Recv has 16":          func(k *coll.Child) { k.InPlace, k.Send = false, mpi.Ptr(new(int)) },
 		"do not divide among 3":    func(k *coll.Child) { k.Operation = coll.Alltoall },
 		"0 blocks for 3 peers":     func(k *coll.Child) { k.Operation = coll.Allgatherv },
 		"a buffer is InPlace":      func(k *coll.Child) { k.InPlace, k.Send = false, mpi.InPlace },
+		"buffers overlap":          func(k *coll.Child) { k.InPlace, k.Send = false, k.Recv },
 		"operation 99":             func(k *coll.Child) { k.Operation = 99 },
 		"no component fills":       func(k *coll.Child) { k.On = nil },
 	} {

@@ -41,7 +41,7 @@ func (c *Call) bind(finished func(error)) {
 
 // Begin makes c stand for a new call.
 func (c *Call) Begin(sequence uint64, values *params.Values) {
-	c.Sequence, c.Algorithm, c.Params, c.cause, c.phase = sequence, "", values, nil, running
+	c.Sequence, c.Algorithm, c.Params, c.cause, c.phase, c.ended = sequence, "", values, nil, running, false
 }
 
 // SideCall returns a call that runs beside all others, in any order. It meets the
@@ -77,7 +77,7 @@ func (c *Call) runQueued() {
 func (c *Call) Abandon(cause error) {
 	if root := c.root; root.cause == nil {
 		root.cause = cause
-		c.Comm.Matcher.Abandon(c.Comm.Context, c.Sequence, cause)
+		c.Comm.Matcher.Abandon(c.Comm.Context, root.Sequence, cause)
 	}
 }
 

@@ -17,6 +17,8 @@ type family struct {
 	mask         uint64 // 0 in the root
 	// children counts the nonblocking children in progress.
 	children atomic.Int32
+	// privateWatches are those of modules' receives within a blocking child; guarded by the engine.
+	privateWatches []*watch
 
 	// These are the root's, and guarded by the engine.
 	cause        error // why the family was abandoned
@@ -103,6 +105,10 @@ func (k *Child) admit() bool {
 		c.Finish(root.cause)
 		return false
 	}
+	if c.parent.ended || c.Sequence != root.Sequence {
+		c.Finish(c.parent.misuse("started a child after its call had finished"))
+		return false
+	}
 	if _, taken := root.runningMasks[c.mask]; taken {
 		c.Finish(c.parent.misuse("ran two children of one operation and tag at once"))
 		return false
@@ -160,7 +166,7 @@ func (k *Child) finished(err error) {
 func (k *Child) Run(refusal error, slot func() error) error {
 	c := k.Call.Open()
 	err := refusal
-	if err == nil && c.parent.phase != running {
+	if err == nil && (c.parent.phase != running || c.parent.ended) {
 		err = c.parent.misuse("waited for a child within a nonblocking call")
 	}
 	if err == nil && k.subset != nil {
@@ -181,6 +187,18 @@ func (c *Call) alone(slot func() error) error {
 	if !c.Comm.blockingChild.CompareAndSwap(outer, c) {
 		return c.misuse("ran two blocking children at once")
 	}
-	defer c.Comm.blockingChild.Store(outer)
+	defer c.leaveSlot(outer)
 	return slot()
+}
+
+// leaveSlot parts c from any private receive that another goroutine began meanwhile.
+func (c *Call) leaveSlot(outer *Call) {
+	if c.Comm.blockingChild.Store(outer); c.Comm.privateReceives.Load() > 0 {
+		c.Comm.Engine.Do(func() {
+			for _, w := range c.privateWatches {
+				w.stop()
+			}
+			c.privateWatches = nil
+		})
+	}
 }

@@ -79,6 +79,8 @@ type Comm struct {
 
 	// blockingChild is the innermost child that is in one of this table's blocking slots.
 	blockingChild atomic.Pointer[Call]
+	// privateReceives counts the modules' receives that began within such a child.
+	privateReceives atomic.Int32
 	// starting keeps children from entering this table's nonblocking slots at once.
 	starting sync.Mutex
 
@@ -87,6 +89,13 @@ type Comm struct {
 	retiring atomic.Bool
 	disables []func()  // guarded by the engine once assembled
 	subsets  []*Subset // guarded by the engine
+
+	// assembly is nil in the application's communicators.
+	assembly *assembly
+	// assemblies counts those in progress that use this context; guarded by the engine.
+	assemblies int
+	// disabled means that Released is due once they have ended.
+	disabled bool
 }
 
 // New returns a communicator with one hold, and as yet no modules.
@@ -135,7 +144,9 @@ func (c *Comm) NewCall() *opaque.Box[Call] {
 	if c.identity != 0 {
 		number = subsetCall | mix(c.identity, number)%subsetCall
 	}
-	call.Open().Sequence = privateCall | number
+	if call.Open().Sequence = privateCall | number; c.assembly != nil {
+		c.Engine.Go(func() { c.assembly.add(call.Open()) })
+	}
 	return call
 }
 

@@ -16,13 +16,15 @@ const (
 	running    phase = iota // a blocking or private call, or a plan being prepared
 	unfinished              // a Finish is due
 	draining                // Finish has come; transfers or children must end first
-	ended
 )
 
 // completion ends a call once, and only when nothing can touch its buffers. It is
 // guarded by the engine, except while a goroutine begins a call or has waited for it.
 type completion struct {
+	// phase is not read by transfers and children, since BeginBlock may change it
+	// while those of a wrapper are in flight.
 	phase phase
+	ended bool
 	// transfers counts those in flight; held stands for steps yet to be posted.
 	transfers int
 	held      bool
@@ -30,11 +32,11 @@ type completion struct {
 	finishes atomic.Int32
 	exposed  bool // finishes has been above 0
 
-	outcome   error
-	finish    progress.Task
-	finishDue bool // it is deferred
-	finished  func(error)
-	hooks     []func(error)
+	outcome  error
+	finish   progress.Task
+	settling bool // the call is draining, and finish is not yet deferred
+	finished func(error)
+	hooks    []func(error)
 
 	// blockedAt is one more than the number of hooks when a BeginBlock is in
 	// force, and otherwise 0.
@@ -45,7 +47,9 @@ type completion struct {
 
 // ExpectFinish begins a nonblocking call, or a run of a persistent one.
 func (c *Call) ExpectFinish() {
-	c.phase = unfinished
+	if c.phase = unfinished; c.ended {
+		c.ended = false
+	}
 	c.resetFinishes()
 }
 
@@ -102,7 +106,7 @@ func (c *Call) drain(err error, finishes int32) {
 	if err != nil {
 		c.Abandon(err)
 	}
-	c.phase, c.outcome = draining, err
+	c.phase, c.outcome, c.settling = draining, err, true
 	c.settle()
 }
 
@@ -149,9 +153,10 @@ func (c *Call) Hold() { c.held = true }
 func (c *Call) FinishHeld(err error) {
 	held := c.held
 	switch c.held = false; {
-	case held && c.phase == unfinished && err == nil && !c.isBusy() && c.finishes.Load() == 0:
+	case held && c.phase == unfinished && err == nil && (c.blockedAt > 0 || !c.isBusy()) && c.finishes.Load() == 0:
+		// Under a BeginBlock, what is pending is a wrapper's, which has yet to return.
 		c.outcome = nil
-		c.runFinish()
+		c.end()
 	case held && c.phase == unfinished:
 		c.drain(err, 0)
 	case held && c.phase == draining:
@@ -165,16 +170,20 @@ func (c *Call) isBusy() bool { return c.transfers > 0 || c.held || c.children.Lo
 
 // settle follows whatever may have been the last that a finished call waited for.
 func (c *Call) settle() {
-	if c.phase == draining && !c.finishDue && !c.isBusy() {
-		c.finishDue = true
+	if c.settling && !c.isBusy() {
+		c.settling = false
 		c.Comm.Engine.Defer(&c.finish)
 	}
 }
 
 func (c *Call) runFinish() {
-	if c.finishDue = false; c.isBusy() {
-		return
+	if c.settling = c.isBusy(); !c.settling {
+		c.end()
 	}
+}
+
+// end ends the BeginBlock in force, or else the call.
+func (c *Call) end() {
 	if len(c.hooks) > 0 {
 		c.runHooks(max(c.blockedAt-1, 0), c.outcome)
 	}
@@ -182,7 +191,7 @@ func (c *Call) runFinish() {
 		c.phase = c.outerPhase
 		c.Comm.Engine.Complete(&c.unblocked)
 	} else {
-		c.phase = ended
+		c.phase, c.ended = running, true
 		c.finished(c.outcome)
 	}
 }

@@ -56,8 +56,16 @@ func (c *Comm) Retire() {
 	if c.running.CompareAndSwap(0, retired) {
 		c.Engine.Go(func() {
 			c.disableInside()
-			c.Released(c)
+			c.disabled = true
+			c.releaseIfIdle()
 		})
+	}
+}
+
+// releaseIfIdle keeps the context open until an assembly has learned that it is given up.
+func (c *Comm) releaseIfIdle() {
+	if c.disabled && c.assemblies == 0 {
+		c.Released(c)
 	}
 }
 

@@ -45,6 +45,19 @@ func (c *Call) Sign(operation uint8, root, bytes int, label typesig.Label) {
 	c.expected, c.labelling = c.sent, ByCall
 }
 
+// SignChild is Sign for a child, whose ranks must agree on its parent too. reduces is 0
+// if it only moves data, which is then its parent's, perhaps as plain bytes.
+func (c *Call) SignChild(operation uint8, root, bytes int, reduces typesig.Label) {
+	labels := c.parent.Labels()
+	if reduces != 0 {
+		label := reduces.OfPart(labels.Sent)
+		labels = Labels{Sent: label, Expected: label}
+	}
+	c.Sign(operation, root, bytes, 0)
+	c.sent = typesig.CallSignature(mix(mix(0, uint64(c.parent.sent.WithLabel(0))), uint64(c.sent)), 0)
+	c.SetLabels(labels)
+}
+
 // SetLabels replaces the label that Sign was given.
 func (c *Call) SetLabels(l Labels) {
 	c.sent, c.expected, c.labelling = c.sent.WithLabel(l.Sent), c.sent.WithLabel(l.Expected), l.Labelling

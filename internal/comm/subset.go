@@ -31,26 +31,37 @@ type Subcomm[T any] struct {
 // Subcomm returns the communicator of some peers. Its messages have the parent's
 // context, so it takes no agreement to make, and a failure in it is the parent's.
 func (v *View[T]) Subcomm(members []int) (*Subcomm[T], error) {
-	layout, err := v.layoutOf(members)
-	if err != nil {
-		return nil, err
-	}
-	identity := v.identity
+	identity := mix(v.identity, uint64(len(members)))
 	for _, char := range v.Component {
 		identity = mix(identity, uint64(char))
 	}
 	for _, peer := range members {
 		identity = mix(identity, uint64(peer))
 	}
+	s, isNew, err := v.findOrMake(identity, members)
+	if isNew {
+		// Not under mu, since entering the engine may run callbacks that come here.
+		v.Engine.Go(func() { v.subsets = append(v.subsets, &s.Subset) })
+	}
+	return s, err
+}
 
+func (v *View[T]) findOrMake(identity uint64, members []int) (s *Subcomm[T], isNew bool, err error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if s := v.made[identity]; s != nil {
-		return s, nil
+	if s = v.made[identity]; s != nil {
+		return s, false, nil
 	}
-	s := new(Subcomm[T])
+	layout, err := v.layoutOf(members)
+	if err != nil {
+		return nil, false, err
+	}
+	s = new(Subcomm[T])
 	s.Comm = New(v.Services, layout, fmt.Sprintf("%s/%s-%d", v.Name(), v.Component, len(v.made)))
-	s.Comm.identity, s.parent = identity, v.Comm
+	s.Comm.identity, s.Comm.assembly, s.owner = identity, &s.assembly, v.Comm
+	if v.assembly != nil {
+		s.owner = v.assembly.owner
+	}
 	s.assemble = func() (err error) {
 		s.Table, err = v.Assemble(s.Comm, v.Component)
 		return err
@@ -59,8 +70,7 @@ func (v *View[T]) Subcomm(members []int) (*Subcomm[T], error) {
 		v.made = map[uint64]*Subcomm[T]{}
 	}
 	v.made[identity] = s
-	v.Engine.Go(func() { v.subsets = append(v.subsets, &s.Subset) })
-	return s, nil
+	return s, true, nil
 }
 
 func (c *Comm) layoutOf(members []int) (Layout, error) {
@@ -83,16 +93,43 @@ func (c *Comm) layoutOf(members []int) (Layout, error) {
 // belongs to no call: if that one fails, it goes on and serves the next.
 type Subset struct {
 	Comm     *Comm
-	parent   *Comm
 	assemble func() error
 
 	// ready is whether the table can be used.
 	ready atomic.Bool
 
 	// Guarded by the engine.
-	begun, over, disabled bool
-	err                   error
-	waiting               []*tableWait
+	assembly
+	disabled bool
+	err      error
+	waiting  []*tableWait
+}
+
+// assembly is the making of a subset's table. A member whose call has failed may never
+// join it, so it can be given up.
+type assembly struct {
+	owner       *Comm // the application's communicator, whose context it uses
+	begun, over bool
+	calls       []*Call
+	givenUp     error
+}
+
+// add notes a private call of the subset.
+func (a *assembly) add(call *Call) {
+	switch {
+	case a.over:
+	case a.givenUp != nil:
+		call.Abandon(a.givenUp)
+	default:
+		a.calls = append(a.calls, call)
+	}
+}
+
+func (a *assembly) giveUp(cause error) {
+	a.givenUp = cause
+	for _, call := range a.calls {
+		call.Abandon(cause)
+	}
 }
 
 // tableWait is a call that waits for the assembly.
@@ -147,11 +184,12 @@ func (s *Subset) whyUnusable() error {
 
 func (s *Subset) begin() {
 	s.begun = true
+	s.owner.assemblies++
 	s.Comm.Assembling.Add(1)
 	go func() {
 		err := s.assemble()
 		s.Comm.Engine.Go(func() {
-			s.over, s.err = true, err
+			s.over, s.err, s.calls = true, err, nil
 			if s.ready.Store(err == nil && !s.disabled); s.disabled {
 				s.Comm.disableInside()
 			}
@@ -159,6 +197,8 @@ func (s *Subset) begin() {
 				w.end(s.whyUnusable())
 			}
 			s.waiting = nil
+			s.owner.assemblies--
+			s.owner.releaseIfIdle()
 			s.Comm.Assembling.Add(-1)
 		})
 	}()
@@ -179,6 +219,8 @@ func (s *Subset) disable() {
 	s.ready.Store(false)
 	if s.disabled = true; s.over {
 		s.Comm.disableInside()
+	} else {
+		s.giveUp(errs.New(errs.ErrComm, "%s was freed before the table of %s was assembled", s.owner.Name(), s.Comm.Name()))
 	}
 }
 

@@ -64,7 +64,7 @@ func (c *Call) PostSend(t *Transfer, peer, tag int, data *datatype.Span, synchro
 // reports false, PostSend must follow, since a btl may hold a part of the frame.
 func (c *Call) SendAtOnce(peer, tag int, data *datatype.Span) bool {
 	var p match.Post
-	return c.root.cause == nil && c.phase != ended && peer != ProcNull && c.describe(&p, match.Send, peer, tag, data) == nil && c.Comm.Matcher.SendAtOnce(&p)
+	return c.root.cause == nil && !c.ended && peer != ProcNull && c.describe(&p, match.Send, peer, tag, data) == nil && c.Comm.Matcher.SendAtOnce(&p)
 }
 
 // PostRecv starts a receive inside the engine.
@@ -81,7 +81,7 @@ func (c *Call) post(t *Transfer, kind match.Kind, peer, tag int, data *datatype.
 	p.Then = &t.task
 	c.transfers++
 	err := c.root.cause
-	if c.phase == ended && err == nil {
+	if c.ended && err == nil {
 		err = c.misuse("posted a transfer after its call had finished")
 	}
 	if err == nil && peer != ProcNull {
@@ -104,10 +104,10 @@ func (c *Call) Exchange(to int, send datatype.Span, from int, recv datatype.Span
 	if from != ProcNull && err == nil {
 		err = c.describe(&r, match.Recv, from, tag, &recv)
 	}
-	switch matcher, child := c.Comm.Matcher, c.Comm.blockingChild.Load(); {
+	switch matcher := c.Comm.Matcher; {
 	case err != nil || to == ProcNull && from == ProcNull:
-	case c.ofModule && from != ProcNull && child != nil:
-		return c.exchangeWithin(child, s, r, to != ProcNull)
+	case c.ofModule && from != ProcNull && c.Comm.blockingChild.Load() != nil:
+		return c.exchangeWithinChild(s, r, to != ProcNull)
 	case to == ProcNull:
 		_, err = matcher.Perform(&r)
 	case from == ProcNull:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/mica-mpi/mica/internal/match"
 	"github.com/mica-mpi/mica/internal/progress"
@@ -12,8 +13,8 @@ import (
 
 // watch lets a call that waits for a peer in some other way than by its own messages
 // learn that the peer has abandoned it. It is a receive that nothing matches. A peer
-// that has died or finalized is left for that other wait to find, since it may have
-// done its part.
+// that has died, finalized or freed the communicator is left for that other wait to
+// find, since it may have done its part.
 type watch struct {
 	record  request.Record
 	outcome request.Outcome
@@ -28,7 +29,7 @@ func (c *Call) watch(worldRank int32, failed func(error)) *watch {
 	w := &watch{matcher: c.Comm.Matcher}
 	w.record.Outcome = &w.outcome
 	w.task.Run = func() {
-		if err := w.record.Err; !w.stopped && (c.root.cause != nil || match.IsReported(err)) {
+		if err := w.record.Err; !w.stopped && (c.root.cause != nil || match.IsAbandonedByPeer(err)) {
 			failed(c.fail(err))
 		}
 	}
@@ -48,26 +49,36 @@ func (w *watch) stop() {
 	w.matcher.CancelInside(&w.record)
 }
 
-// exchangeWithin does a module's private receive, and its send if there is one,
+// exchangeWithinChild does a module's private receive, and its send if there is one,
 // while it serves a child. The peer's call may have failed before it reached that child.
-func (c *Call) exchangeWithin(child *Call, send, recv match.Post, sends bool) error {
+func (c *Call) exchangeWithinChild(send, recv match.Post, sends bool) error {
 	engine, matcher := c.Comm.Engine, c.Comm.Matcher
 	sent, received := &request.Record{Outcome: new(request.Outcome)}, &request.Record{Outcome: new(request.Outcome)}
+	var child *Call
 	var w *watch
 	var cause error
+	c.Comm.privateReceives.Add(1)
+	defer c.Comm.privateReceives.Add(-1)
 	engine.Go(func() {
 		if sends {
 			matcher.StartInside(sent, &send)
 		}
 		matcher.StartInside(received, &recv)
-		w = child.watch(recv.Peer, func(err error) {
-			cause = err
-			matcher.CancelInside(received)
-		})
+		if child = c.Comm.blockingChild.Load(); child != nil {
+			w = child.watch(recv.Peer, func(err error) {
+				cause = err
+				matcher.CancelInside(received)
+			})
+			child.privateWatches = append(child.privateWatches, w)
+		}
 	})
 	engine.Await(&received.Event)
 	engine.Do(func() {
-		if w.stop(); received.Err != nil && sends {
+		if w != nil && !w.stopped {
+			w.stop()
+			child.privateWatches = slices.DeleteFunc(child.privateWatches, func(other *watch) bool { return other == w })
+		}
+		if received.Err != nil && sends {
 			matcher.CancelInside(sent)
 		}
 	})

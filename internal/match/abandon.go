@@ -57,15 +57,16 @@ const keptClosed = 16
 type reportedError struct {
 	class error
 	text  string
+	freed bool // the rank has freed the communicator; the failure was in any of its calls
 }
 
 func (e *reportedError) Error() string { return e.text }
 func (e *reportedError) Unwrap() error { return e.class }
 
-// IsReported reports whether err is another rank's reason for abandoning a call.
-func IsReported(err error) bool {
-	_, is := errors.AsType[*reportedError](err)
-	return is
+// IsAbandonedByPeer reports whether err is another rank's reason for abandoning that very call.
+func IsAbandonedByPeer(err error) bool {
+	reported, is := errors.AsType[*reportedError](err)
+	return is && !reported.freed
 }
 
 // Abandon gives up a collective call. Its unmatched operations end with cause,
@@ -190,7 +191,7 @@ func (m *Matcher) onAbandon(p *remote, h *btl.Header, text []byte) (valid bool) 
 	if c.reported == nil {
 		c.reported = map[peerCall]error{}
 	}
-	c.reported[peerCall{p.Rank, h[1]}] = &reportedError{class, string(text)}
+	c.reported[peerCall{p.Rank, h[1]}] = &reportedError{class, string(text), h[1] == allCalls}
 	m.failures.anyReported = true
 	m.noteFailed(callID{context, h[1]})
 	return true

@@ -83,13 +83,14 @@ func (m *Matcher) scheduleConflictCheck() {
 }
 
 func (m *Matcher) failConflictingCalls() (worked bool) {
-	// A call's children are told apart by the mask over their messages' source.
+	// A call's children are told apart by the mask over their messages' source. Those that
+	// follow each other may share it, so operators of their own prove nothing.
 	type callID struct {
 		context, call uint64
 		mask          int32
 	}
 	early := m.unexpected.exact.where(func(msg *Message) bool {
-		return msg.key.Call != 0 && msg.item.bytes > 0 && msg.item.signature.Label().Reduces()
+		return msg.key.Call != 0 && msg.item.bytes > 0 && msg.item.signature.Label().IsOfWholeReduction()
 	})
 	m.conflicts.wanted, m.conflicts.due, m.conflicts.at = len(early) > 0, false, 0
 	labels := map[callID][]arrival{}
@@ -106,7 +107,7 @@ func (m *Matcher) failConflictingCalls() (worked bool) {
 			source = int32(m.config.Rank)
 		}
 		for _, a := range labels[callID{o.key.Context, o.key.Call, o.key.Source ^ source}] {
-			if sent, own := a.signature.Label(), s.Signature.Label(); s.record != nil && sent.Compare(own) == typesig.Conflict {
+			if sent, own := a.signature.Label(), s.Signature.Label(); s.record != nil && own.IsOfWholeReduction() && sent.Compare(own) == typesig.Conflict {
 				m.cancelOp(o, m.CheckLabel(a.peer, sent, own))
 				break
 			}

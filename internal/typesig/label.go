@@ -34,6 +34,9 @@ const (
 	kindBits  = 5
 )
 
+// partBit lies above the operator, and marks the labels of OfPart.
+const partBit Label = 1 << (LabelBits - 1)
+
 // Moved returns the label of data that is only moved. Plain bytes need none.
 func Moved(kind Kind) Label {
 	if kind == Uint8 {
@@ -49,7 +52,19 @@ func Reduced(op Operator, kind Kind) Label { return Label(op+1)<<kindBits | Labe
 // Reduces reports whether l came from Reduced.
 func (l Label) Reduces() bool { return l>>kindBits != 0 }
 
-func (l Label) operator() Operator { return Operator(l>>kindBits) - 1 }
+// OfPart returns the label of a reduction l that is a part of a call labelled whole.
+func (l Label) OfPart(whole Label) Label {
+	if l == whole&^partBit {
+		return whole
+	}
+	return l | partBit
+}
+
+// IsOfWholeReduction reports whether l has the operator and kind that the application
+// passed, and not others that a component chose for a part of the call.
+func (l Label) IsOfWholeReduction() bool { return l.Reduces() && l&partBit == 0 }
+
+func (l Label) operator() Operator { return Operator((l&^partBit)>>kindBits) - 1 }
 
 // kind is bounded, since a label may come off the wire.
 func (l Label) kind() Kind { return min(Kind(l%(1<<kindBits)), Mixed) }
@@ -76,7 +91,7 @@ const (
 func (l Label) Compare(other Label) Agreement {
 	op, otherOp, a, b := l.operator(), other.operator(), l.kind(), other.kind()
 	switch {
-	case l == other || a == None || b == None || l.Reduces() != other.Reduces():
+	case (l^other)&^partBit == 0 || a == None || b == None || l.Reduces() != other.Reduces():
 		return Agree
 	case !l.Reduces():
 		return Doubtful

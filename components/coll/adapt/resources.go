@@ -11,7 +11,7 @@ const maxPresizedBytes = 256 << 10
 
 // resources is what the calls on a communicator share.
 type resources struct {
-	active   line // oldest first
+	active   line // oldest first; no child, since that may wait for a later call
 	contexts freeList[transfer]
 	inbufs   freeList[inbuf]
 	trees    map[treeKey]tree.Node

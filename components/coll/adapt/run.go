@@ -43,7 +43,9 @@ func (r *run) begin() {
 	r.segments, r.stored, r.mostInFlight, r.stalls = r.cut.segments(), 0, 0, 0
 	r.synchronous, r.child = r.flow.synchronous.In(r.args.Params), r.args.IsChild()
 	r.connect(r.node(r.shape, r.args.Root))
-	r.resources.active.push(&r.inActive)
+	if !r.child {
+		r.resources.active.push(&r.inActive)
+	}
 	if r.reduces() {
 		r.beginReduce()
 	}
