@@ -185,3 +185,14 @@ func TestSubcommRefusesBadMembers(t *testing.T) {
 	})
 	run(t, 2, m, func(c *mpi.Comm) error { return sum(c, 0) })
 }
+
+func TestSubcommsNestUnderEveryCheck(t *testing.T) {
+	inner := mpi.WithComponents(coll.New("inner", func() coll.Component { return onASubcomm }))
+	run(t, 5, twoLevels, func(world *mpi.Comm) error {
+		c, err := world.Dup()
+		if err != nil {
+			return err
+		}
+		return errors.Join(sum(c, 3), c.Barrier(), sum(world, 1), sum(c, 1000), c.Free())
+	}, inner, mpi.WithParam("mpi_check_collectives", "true"), mpi.WithParam("mpi_check_buffers", "true"))
+}
