@@ -95,13 +95,35 @@ func TestAWrapperMayHaveATransferInFlightAsItHandsACallDown(t *testing.T) {
 			return cmp.Or(below.Blocking(coll.Allreduce)(a), a.SendTo(1-c.Rank(), tag, datatype.Span{}), <-done)
 		}}}, nil
 	})
-	run(t, 2, m, func(c *mpi.Comm) error {
+	body := func(c *mpi.Comm) error {
 		for range 20 {
 			if n, err := mpi.AllreduceValue(c, 1, mpi.Sum); n != 2 || err != nil {
 				return fmt.Errorf("the sum is %d, want 2: %w", n, err)
 			}
 		}
 		return nil
+	}
+	run(t, 2, m, body)
+
+	// This one, unlike the built-in ones, ends its calls by Finish.
+	beneath := module(func(_ *coll.Comm, below coll.Table) (coll.Slots, error) {
+		return coll.Slots{coll.Allreduce: {Blocking: coll.Block(forward(below).Nonblocking)}}, nil
+	})
+	run(t, 2, m, body, mpi.WithComponents(coll.New("beneath", func() coll.Component { return beneath })))
+}
+
+func TestABlockingCallThatLeavesATransferInFlightFails(t *testing.T) {
+	m := module(func(*coll.Comm, coll.Table) (coll.Slots, error) {
+		return coll.Slots{coll.Barrier: {Blocking: coll.Block(func(a *coll.Args) error {
+			a.Go(func() {
+				a.PostRecv(&coll.Transfer{Done: func(error) {}})
+				a.Finish(nil)
+			})
+			return nil
+		})}}, nil
+	})
+	run(t, 1, m, func(c *mpi.Comm) error {
+		return errors.Join(failsSaying(c.Barrier(), "were in progress", mpi.ErrArg), sum(c, 1))
 	})
 }
 

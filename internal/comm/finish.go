@@ -79,6 +79,8 @@ func (c *Call) Finish(err error) {
 	first := c.finishes.Add(1) == 1
 	c.Comm.Engine.Go(func() {
 		switch {
+		case c.phase == unfinished && first && err == nil && c.mayBeWrappersTransfers():
+			c.endBlockBesideTransfers()
 		case c.phase == unfinished && first:
 			c.drain(err, 1)
 		case c.phase == running && c.finished == nil:
@@ -91,6 +93,21 @@ func (c *Call) Finish(err error) {
 			c.extraFinish()
 		}
 	})
+}
+
+// mayBeWrappersTransfers reports whether all that keeps a BeginBlock from ending is
+// transfers, which a wrapper may have posted before it handed the call down.
+func (c *Call) mayBeWrappersTransfers() bool {
+	return c.blockedAt > 0 && c.transfers > 0 && !c.held && c.children.Load() == 0 && c.finishes.Load() == 1
+}
+
+// endBlockBesideTransfers leaves it to the end of the call to find that they are over. An
+// empty hook makes Returned look inside the engine.
+func (c *Call) endBlockBesideTransfers() {
+	c.runHooks(c.blockedAt-1, nil)
+	c.OnFinish(func(error) {})
+	c.outcome, c.blockedAt = nil, len(c.hooks)+1
+	c.end()
 }
 
 // drain has the call end with err, as soon as nothing is pending. It expects that
