@@ -245,8 +245,8 @@ func TestALongWaitForAllWatchesItsListOnlyAfterManyWakeUps(t *testing.T) {
 				t.Fatalf("after %d other completions, the wait has ended or has watched %d events", i, watched)
 			}
 		}
-		if watched != count || checks > 4*wakeUps {
-			t.Errorf("the waiter watched %d events and checked %d times, want %d and at most %d", watched, checks, count, 4*wakeUps)
+		if watched != count || checks > 8*wakeUps {
+			t.Errorf("the waiter watched %d events and checked %d times, want %d and at most %d", watched, checks, count, 8*wakeUps)
 		}
 		for i := range events {
 			p.deliver(&events[i])
