@@ -9,7 +9,7 @@ export PREFIX DESTDIR MICA_TOOLS
 export CGO_ENABLED = 0
 
 VERSION = $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' internal/mca/version.go)
-COMMANDS = $(notdir $(wildcard cmd/*))
+COMMANDS = $(filter-out internal,$(notdir $(wildcard cmd/*)))
 MODULES = . api bench examples/plugin reduce/internal/kernel/gen
 
 # The tag long adds tests, or, in a file named effort_long_test.go, enlarges a package's usual ones.

@@ -15,6 +15,8 @@ type Call struct {
 	// Params is the communicator's parameters, with a persistent request's Info.
 	Params *params.Values
 
+	// Persistent marks a plan's call, which may post transfers between its runs.
+	Persistent bool
 	// ofModule marks a module's private call.
 	ofModule bool
 

@@ -81,7 +81,7 @@ func (c *Call) post(t *Transfer, kind match.Kind, peer, tag int, data *datatype.
 	p.Then = &t.task
 	c.transfers++
 	err := c.root.cause
-	if c.ended && err == nil {
+	if c.ended && !c.Persistent && err == nil {
 		err = c.misuse("posted a transfer after its call had finished")
 	}
 	if err == nil && peer != ProcNull {

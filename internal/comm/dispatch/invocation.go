@@ -156,6 +156,7 @@ func (v *Invocation) Start(r *request.Record) {
 // Prepare sets up a persistent call, to be run by Restart and ended by Free.
 func (v *Invocation) Prepare() error {
 	call := v.accept()
+	call.Persistent = true
 	err := call.Comm.TakeLateMisuse()
 	if err == nil {
 		v.plan, err = v.table.entries[v.Operation].persistent(&v.Args)
@@ -189,7 +190,7 @@ func (v *Invocation) Free() {
 	if v.plan.Free != nil {
 		v.plan.Free()
 	}
-	v.plan = coll.Plan{}
+	v.plan, v.call.Open().Persistent = coll.Plan{}, false
 	v.end()
 }
 
