@@ -102,7 +102,15 @@ func (d direction) moveRuns(memory unsafe.Pointer, stride int, packed unsafe.Poi
 //
 //go:noinline
 func copyStrided[Run any](dst unsafe.Pointer, dstStride int, src unsafe.Pointer, srcStride, count int) {
-	for to, from := 0, 0; count > 0; to, from, count = to+dstStride, from+srcStride, count-1 {
+	to, from := 0, 0
+	for ; count >= 4; to, from, count = to+4*dstStride, from+4*srcStride, count-4 {
+		d, s := unsafe.Add(dst, to), unsafe.Add(src, from)
+		*(*Run)(d) = *(*Run)(s)
+		*(*Run)(unsafe.Add(d, dstStride)) = *(*Run)(unsafe.Add(s, srcStride))
+		*(*Run)(unsafe.Add(d, 2*dstStride)) = *(*Run)(unsafe.Add(s, 2*srcStride))
+		*(*Run)(unsafe.Add(d, 3*dstStride)) = *(*Run)(unsafe.Add(s, 3*srcStride))
+	}
+	for ; count > 0; to, from, count = to+dstStride, from+srcStride, count-1 {
 		*(*Run)(unsafe.Add(dst, to)) = *(*Run)(unsafe.Add(src, from))
 	}
 }

@@ -2,6 +2,7 @@ package mpi
 
 import (
 	"errors"
+	"sync"
 	"sync/atomic"
 
 	"github.com/mica-mpi/mica/errs"
@@ -14,14 +15,14 @@ import (
 // describes it without receiving it. Another goroutine may then receive it first:
 // use [Comm.Mprobe] or [RecvSlice] where that can happen.
 func (c *Comm) Probe(source, tag int) (Status, error) {
-	_, status, err := c.probe(calls.Probe, match.Probe, source, tag)
+	_, status, _, err := c.find(calls.Probe, match.Probe, source, tag)
 	return status, err
 }
 
 // Iprobe is a [Comm.Probe] that reports false instead of waiting.
 func (c *Comm) Iprobe(source, tag int) (Status, bool, error) {
-	m, status, err := c.probe(calls.Iprobe, match.Probe, source, tag)
-	return status, m != nil, err
+	_, status, ok, err := c.find(calls.Iprobe, match.Probe, source, tag)
+	return status, ok, err
 }
 
 // Message is a message that a matched probe has set aside. No other receive can
@@ -43,32 +44,42 @@ func (c *Comm) Improbe(source, tag int) (*Message, Status, error) {
 }
 
 func (c *Comm) probe(call calls.ID, kind match.Kind, source, tag int) (*Message, Status, error) {
+	found, status, ok, err := c.find(call, kind, source, tag)
+	if !ok {
+		return nil, status, err
+	}
+	return &Message{comm: c, found: found}, status, nil
+}
+
+// idleFinds spares a probe its allocation.
+var idleFinds = sync.Pool{New: func() any { return new(match.Found) }}
+
+func (c *Comm) find(call calls.ID, kind match.Kind, source, tag int) (found match.Found, status Status, ok bool, err error) {
 	var p match.Post
 	if err := c.prepare(&p, call, kind, Buffer{}, source, tag); err != nil {
-		return nil, emptyStatus, c.wrap(call, err)
+		return found, emptyStatus, false, c.wrap(call, err)
 	}
-	m := &Message{comm: c}
 	if p.Peer == ProcNull {
-		return m, procNullStatus, nil
+		return found, procNullStatus, true, nil
 	}
-	p.Found, p.Immediate = &m.found, call == calls.Iprobe || call == calls.Improbe
+	p.Found, p.Immediate = idleFinds.Get().(*match.Found), call == calls.Iprobe || call == calls.Improbe
 	if p.Immediate {
 		c.core.Engine.PollOrYield()
 	}
 	result, err := c.rank.Matcher.Perform(&p)
-	switch {
+	found, *p.Found = *p.Found, match.Found{}
+	switch idleFinds.Put(p.Found); {
 	case errors.Is(err, request.ErrNoMessage):
-		return nil, emptyStatus, nil
+		return found, emptyStatus, false, nil
 	case err != nil:
-		return nil, emptyStatus, c.wrap(call, err)
+		return found, emptyStatus, false, c.wrap(call, err)
 	}
 	var whole bool
-	if result.Count, whole = m.found.Signature.Count(result.Bytes); !whole {
+	if result.Count, whole = found.Signature.Count(result.Bytes); !whole {
 		result.Count = Undefined
 	}
-	var status Status
 	status.set(result)
-	return m, status, nil
+	return found, status, true, nil
 }
 
 // Recv receives the message into b, on the terms of [Comm.Recv].

@@ -52,13 +52,14 @@ func (c *Comm) SendrecvReplace(b Buffer, dest, sendTag, source, recvTag int) (St
 
 func (c *Comm) sendrecv(call calls.ID, send Buffer, dest, sendTag int, recv Buffer, source, recvTag int) (status Status, err error) {
 	var s, r match.Post
+	var copied *packedCopy
 	if err = c.prepare(&s, call, match.Send, send, dest, sendTag); err == nil {
 		err = c.describe(&r, call, match.Recv, recv, source, recvTag)
 	}
 	switch {
 	case err != nil || dest == ProcNull || source == ProcNull:
 	case call == calls.SendrecvReplace:
-		s.Data = packedCopy(s.Data)
+		copied = copyOut(&s.Data)
 	case c.session.paramCheck && bufcheck.ExtentOf(send).Meets(bufcheck.ExtentOf(recv)):
 		err = errs.New(errs.ErrBuffer, "the send and receive buffers overlap; use SendrecvReplace")
 	}
@@ -76,6 +77,9 @@ func (c *Comm) sendrecv(call calls.ID, send Buffer, dest, sendTag int, recv Buff
 		_, err = matcher.Perform(&s)
 	case source != ProcNull:
 		result, err = matcher.Perform(&r)
+	}
+	if copied != nil && err == nil {
+		copied.release()
 	}
 	status.set(result)
 	return status, c.wrap(call, err)

@@ -1,7 +1,6 @@
 package mpi
 
 import (
-	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/match"
@@ -88,10 +87,11 @@ func (c *Comm) send(call calls.ID, kind match.Kind, b Buffer, dest, tag int) err
 	return c.wrap(call, err)
 }
 
+// overheadBytes charges each buffered message for its bookkeeping, so that empty ones count.
+const overheadBytes = 512
+
 // sendBuffered starts sending a copy of p's data, for which nobody waits.
 func (c *Comm) sendBuffered(p *match.Post) error {
-	// Each message is charged for its bookkeeping too, so that empty ones count.
-	const overheadBytes = 512
 	s := c.session
 	if err := s.rank.Interrupted(); err != nil {
 		return err
@@ -101,22 +101,29 @@ func (c *Comm) sendBuffered(p *match.Post) error {
 		s.bufferedBytes.Add(-bytes - overheadBytes)
 		return errs.New(errs.ErrBuffer, "%d bytes on top of the %d that earlier buffered sends hold would exceed mpi_bsend_limit=%d", bytes, held, limit)
 	}
-	copied := *p
-	copied.Kind, copied.Data = match.Send, packedCopy(p.Data)
-
-	record := &request.Record{Outcome: new(request.Outcome)}
-	copied.Then = &progress.Task{Run: func() {
-		s.bufferedBytes.Add(-bytes - overheadBytes)
-		if record.Err != nil && s.rank.Interrupted() == nil {
-			s.rank.Logger.Warn("a buffered send was not delivered", "tag", copied.Tag, "error", record.Err)
-		}
-	}}
-	c.rank.Matcher.Start(record, &copied)
+	b := &bufferedSend{session: s, post: *p}
+	b.post.Kind, b.post.Then, b.task.Run, b.record.Outcome = match.Send, &b.task, b.done, &b.outcome
+	b.copy = copyOut(&b.post.Data)
+	c.rank.Matcher.Start(&b.record, &b.post)
 	return nil
 }
 
-func packedCopy(data datatype.Span) datatype.Span {
-	copied := datatype.Bytes(make([]byte, data.Bytes)).Span()
-	datatype.Copy(copied, data)
-	return copied
+// bufferedSend is a buffered send on its way.
+type bufferedSend struct {
+	session *Session
+	post    match.Post
+	copy    *packedCopy
+	record  request.Record
+	outcome request.Outcome
+	task    progress.Task
+}
+
+func (b *bufferedSend) done() {
+	s := b.session
+	s.bufferedBytes.Add(-int64(b.post.Data.Bytes) - overheadBytes)
+	if b.record.Err == nil {
+		b.copy.release()
+	} else if s.rank.Interrupted() == nil {
+		s.rank.Logger.Warn("a buffered send was not delivered", "tag", b.post.Tag, "error", b.record.Err)
+	}
 }

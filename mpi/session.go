@@ -20,13 +20,13 @@ type Session struct {
 	world, self *Comm
 
 	paramCheck, syncSends bool
-	warnings              sync.Map          // the texts that warnOnce has logged
+	warnings              *sync.Map         // the texts that warnOnce has logged
 	bufferedBytes         atomic.Int64      // held by buffered sends
 	buffers               *bufcheck.Checker // nil unless mpi_check_buffers is set
 }
 
 func newSession(rank *session.Session) *Session {
-	s := &Session{rank: rank, paramCheck: rank.Core.ParamCheck.Get(), syncSends: rank.Core.SyncSends.Get()}
+	s := &Session{rank: rank, warnings: new(sync.Map), paramCheck: rank.Core.ParamCheck.Get(), syncSends: rank.Core.SyncSends.Get()}
 	if rank.Core.CheckBuffers.Get() {
 		s.buffers = bufcheck.New(rank.Requests)
 	}
