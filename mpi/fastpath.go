@@ -54,7 +54,7 @@ func (c *Comm) collectiveRequest(op coll.Operation) (r *Request) {
 }
 
 func (c *Comm) standardSend(b Buffer, dest, tag int) error {
-	if !c.isFast() || viewMismatch(b) != nil || !c.engine.TryEnter() {
+	if !c.isFast() || !c.engine.TryEnter() {
 		return c.send(calls.Send, match.Send, b, dest, tag)
 	}
 	c.rank.Calls.Add(calls.Send)
@@ -74,7 +74,7 @@ func (c *Comm) standardSend(b Buffer, dest, tag int) error {
 
 // start makes the request of a nonblocking receive, or of a send that is not buffered.
 func (c *Comm) start(call calls.ID, kind match.Kind, b Buffer, peer, tag int) *Request {
-	if !c.isFast() || viewMismatch(b) != nil || !c.engine.TryEnter() {
+	if !c.isFast() || !c.engine.TryEnter() {
 		return c.startPlain(call, kind, b, peer, tag)
 	}
 	c.rank.Calls.Add(call)

@@ -28,7 +28,7 @@ func (c *Call) SetAlgorithm(name string) { c.open().Algorithm = name }
 // Label returns a number below 1024 that stands for the call's operator and the type
 // of the data that it sends. Messages carry it of their own accord; a module that
 // passes data in another way passes this with it, for [Call.CheckLabel].
-func (c *Call) Label() uint16 { return uint16(c.open().Labels().Sent) }
+func (c *Call) Label() uint16 { return uint16(c.open().SentLabel()) }
 
 // CheckLabel checks the Label that came with a peer's data, as a receive would. It
 // may be skipped if that is this rank's own.

@@ -38,12 +38,19 @@ func (c *Call) Sign(operation uint8, root, bytes int, label typesig.Label) {
 	if len(c.Comm.Remote) == 0 {
 		shared ^= uint64(root) << 44
 	}
-	if c.Params != c.Comm.Params {
-		shared += c.Params.Digest("coll") - c.Comm.Params.Digest("coll")
-	}
-	c.sent = typesig.CallSignature(shared*0x9e3779b97f4a7c15, label)
-	c.expected, c.labelling = c.sent, ByCall
+	s := typesig.CallSignature(shared*0x9e3779b97f4a7c15, label)
+	c.sent, c.expected, c.labelling = s, s, ByCall
 }
+
+// SignParams adds a persistent request's own parameters to the signatures. Its children
+// have them through their parent's.
+func (c *Call) SignParams() {
+	own := typesig.CallSignature((c.Params.Digest("coll")-c.Comm.Params.Digest("coll"))*0x9e3779b97f4a7c15, 0)
+	c.sent, c.expected = c.sent^own, c.expected^own
+}
+
+// SentLabel returns the label of what the call sends.
+func (c *Call) SentLabel() typesig.Label { return c.sent.Label() }
 
 // SignChild is Sign for a child, whose ranks must agree on its parent too. reduces is 0
 // if it only moves data, which is then its parent's, perhaps as plain bytes.

@@ -63,8 +63,20 @@ func (c *Call) PostSend(t *Transfer, peer, tag int, data *datatype.Span, synchro
 // SendAtOnce does a whole send inside the engine, if that takes no waiting. If it
 // reports false, PostSend must follow, since a btl may hold a part of the frame.
 func (c *Call) SendAtOnce(peer, tag int, data *datatype.Span) bool {
+	comm := c.Comm
+	if c.root.cause != nil || c.ended || peer == ProcNull {
+		return false
+	}
+	// Fast path: contiguous data needs no Post.
+	if memory, _ := data.Buffer.Contiguous(); uint(peer) < uint(len(comm.Local)) && uint(tag) <= math.MaxInt32 && c.labelling == ByCall &&
+		uint(data.Offset) <= uint(len(memory)) && uint(data.Bytes) <= uint(len(memory)-data.Offset) {
+		key := match.Envelope{Context: comm.Context, Call: c.Sequence, Source: comm.Local[comm.Rank] ^ sourceMask(c.mask), Tag: int32(tag) ^ tagMask(c.mask)}
+		if comm.Matcher.SendBytes(comm.Local[peer], &key, c.sent, memory[data.Offset:][:data.Bytes]) {
+			return true
+		}
+	}
 	var p match.Post
-	return c.root.cause == nil && !c.ended && peer != ProcNull && c.describe(&p, match.Send, peer, tag, data) == nil && c.Comm.Matcher.SendAtOnce(&p)
+	return c.describe(&p, match.Send, peer, tag, data) == nil && comm.Matcher.SendAtOnce(&p)
 }
 
 // PostRecv starts a receive inside the engine.

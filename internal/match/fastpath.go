@@ -31,14 +31,35 @@ func (f *FastPath) Send(b datatype.Buffer, dest, tag int) bool {
 	if uint(dest) >= uint(len(f.peers)) || uint(tag) > math.MaxInt32 || !contiguous || b.Err() != nil || b.IsInPlace() {
 		return false
 	}
-	m, kind := f.matcher, typesig.ContentOf(b.Type()).Kind
+	m, content := f.matcher, typesig.ContentOf(b.Type())
 	p := m.remotes[f.peers[dest]]
-	if p == nil || p.HasBacklog() || !p.hasRoomFor(len(payload)) || p.Transport.Batches || kind == typesig.Mixed {
+	if !p.takesAtOnce(len(payload)) || !content.IsPlain() {
 		return false
 	}
 	key := Envelope{Context: f.context, Source: f.rank, Tag: int32(tag)}
-	key.encode(&m.header, eagerFrame, 0, typesig.Signature(kind))
-	return m.sendEager(p, payload)
+	if key.encode(&m.header, eagerFrame, 0, typesig.Signature(content.Kind)); !p.TrySend(&m.header, payload) {
+		return false
+	}
+	m.chargeEager(p, 0, len(payload))
+	return true
+}
+
+// SendBytes is SendAtOnce for a standard send of contiguous data.
+func (m *Matcher) SendBytes(rank int32, key *Envelope, s typesig.Signature, payload []byte) bool {
+	p := m.remotes[rank]
+	if !p.takesAtOnce(len(payload)) {
+		return false
+	}
+	if key.encode(&m.header, eagerFrame, 0, s); !p.TrySend(&m.header, payload) {
+		return false
+	}
+	m.chargeEager(p, key.Call, len(payload))
+	return true
+}
+
+// takesAtOnce leaves a btl that batches to the plain way. p may be nil.
+func (p *remote) takesAtOnce(bytes int) bool {
+	return p != nil && p.hasRoomFor(bytes) && !p.Transport.Batches
 }
 
 // Receive is postFast for a whole buffer, and a record that has no outcome yet.
@@ -47,14 +68,14 @@ func (f *FastPath) Receive(r *request.Record, b datatype.Buffer, source, tag int
 	if uint(source) >= uint(len(f.peers)) || uint(tag) > math.MaxInt32 || b.Count() == 0 {
 		return false
 	}
-	m, bytes, kind := f.matcher, b.Len(), typesig.ContentOf(b.Type()).Kind
+	m, bytes, content := f.matcher, b.Len(), typesig.ContentOf(b.Type())
 	p := m.remotes[f.peers[source]]
-	if p == nil || bytes > p.eagerLimit || m.unexpected.exact.size > 0 || !p.fast.hasRoom() || kind == typesig.Mixed {
+	if p == nil || bytes > p.eagerLimit || m.unexpected.exact.size > 0 || !p.fast.hasRoom() || !content.IsPlain() {
 		return false
 	}
 	e := p.fast.push()
 	key := Envelope{Context: f.context, Source: int32(source), Tag: int32(tag)}
-	key.encode(&e.header, eagerFrame, 0, typesig.Signature(kind))
+	key.encode(&e.header, eagerFrame, 0, typesig.Signature(content.Kind))
 	if likely := (request.Result{Source: key.Source, Tag: key.Tag, Bytes: bytes, Count: min(b.Count(), bytes)}); e.shared == nil || e.shared.Result != likely {
 		e.shared = m.requests.NewOutcome()
 		e.shared.Result = likely

@@ -29,17 +29,16 @@ func (m *Matcher) SendAtOnce(post *Post) bool {
 		return false
 	}
 	post.encode(&m.header, eagerFrame, post.flags(), post.Signature)
-	return m.sendEager(p, m.packed(post, 0, post.Data.Bytes))
-}
-
-// sendEager offers the btl m.header and payload, for which p has room.
-func (m *Matcher) sendEager(p *remote, payload []byte) bool {
-	if !p.TrySend(&m.header, payload) {
+	if !p.TrySend(&m.header, m.packed(post, 0, post.Data.Bytes)) {
 		return false
 	}
-	p.credit -= cost(len(payload))
-	m.countSent(p, m.header[1], len(payload))
+	m.chargeEager(p, post.Call, post.Data.Bytes)
 	return true
+}
+
+func (m *Matcher) chargeEager(p *remote, call uint64, bytes int) {
+	p.credit -= cost(bytes)
+	m.countSent(p, call, bytes)
 }
 
 // startSend begins a send that SendAtOnce has declined.

@@ -8,6 +8,7 @@
 package progress
 
 import (
+	"cmp"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -37,6 +38,13 @@ type Source struct {
 	Disarm func()
 }
 
+// source has beside a Source what each poll reads of it.
+type source struct {
+	needed *bool // never nil
+	poll   func() (worked bool)
+	*Source
+}
+
 // Engine is one rank's progress engine.
 type Engine struct {
 	locked atomic.Bool
@@ -44,7 +52,7 @@ type Engine struct {
 
 	// Guarded by locked.
 	deferred                   taskList
-	sources                    []*Source
+	sources                    []source
 	completions, polls, leaves uint64
 	callerPolled               bool // a caller has polled since the background goroutine last did
 	armed                      bool // the sources will wake the background goroutine
@@ -91,10 +99,11 @@ func (e *Engine) Wake() { e.waker.wake() }
 // called from anywhere, and take effect in order.
 func (e *Engine) Add(s *Source) (remove func()) {
 	// The slice is replaced, never changed, since a poll may be ranging over it.
-	e.Go(func() { e.sources = append(slices.Clip(e.sources), s) })
+	added := source{cmp.Or(s.Needed, new(true)), s.Poll, s}
+	e.Go(func() { e.sources = append(slices.Clip(e.sources), added) })
 	return func() {
 		e.Go(func() {
-			e.sources = slices.DeleteFunc(slices.Clone(e.sources), func(x *Source) bool { return x == s })
+			e.sources = slices.DeleteFunc(slices.Clone(e.sources), func(x source) bool { return x.Source == s })
 		})
 	}
 }
@@ -178,7 +187,7 @@ func (e *Engine) poll() (worked bool) {
 		worked = true
 	}
 	for _, s := range e.sources {
-		if (s.Needed == nil || *s.Needed) && s.Poll() {
+		if *s.needed && s.poll() {
 			e.runDeferred()
 			worked = true
 		}

@@ -44,6 +44,9 @@ func (c Content) Join(other Content) Content {
 	return c
 }
 
+// IsPlain reports whether the kind is the signature, and a call has nothing to warn of.
+func (c *Content) IsPlain() bool { return c.Kind != Mixed && c.Mismatch == nil }
+
 func (c *Content) kindSet() uint32 {
 	if c.Kind == Mixed {
 		return c.kinds

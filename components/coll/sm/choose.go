@@ -59,6 +59,9 @@ func (t *team) chooseAlltoall(a *coll.Args) *method {
 }
 
 func (t *team) chooseReduction(a *coll.Args) *method {
+	if a.Bytes*(radix-2) <= allreduceSliceGainBytes {
+		return reductionTree // as below, but sooner
+	}
 	piece := slotBytesFor(t.size) / 2 // or more, whatever the element
 	sliceGain := (min(t.size, radix) - 2) * a.Bytes
 	switch forAll := a.Operation == coll.Allreduce; {

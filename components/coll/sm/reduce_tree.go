@@ -42,6 +42,20 @@ func (t *team) barrier(a *coll.Args) error {
 }
 
 func (t *team) reduceByTree(a *coll.Args) error {
+	own, _ := a.Send.Contiguous()
+	if result, _ := a.Recv.Contiguous(); t.size <= radix && a.Operation == coll.Allreduce && min(len(own), len(result)) > 0 && a.Bytes <= t.slotBytes {
+		// What climb would do, without the steps for other levels, roots and layouts.
+		post, err := t.claim(a.Bytes)
+		if err != nil {
+			return err
+		}
+		copy(post, own)
+		t.post()
+		if err = t.fold(a, result[:a.Bytes], own[:a.Bytes], members{0, t.size, 1}, a.Bytes, 0); err == nil {
+			t.heardFromAll()
+		}
+		return err
+	}
 	if a.Bytes <= t.slotBytes {
 		return t.climb(a, 0, a.Bytes, a.Operation == coll.Allreduce)
 	}

@@ -92,12 +92,13 @@ func (v *Invocation) accept() *comm.Call {
 	call := v.call.Open()
 	call.Begin(call.Comm.NextSequence(uint8(v.id)), v.Params)
 	label := typesig.LabelOf(&v.Kernel)
-	if label == 0 {
+	moves := label == 0 && v.Operation != coll.Barrier
+	if moves {
 		// Where both sides hold more than bytes, their types have been found to agree.
 		label = typesig.Moved(max(typesig.ContentOf(v.Send.Type()).Kind, typesig.ContentOf(v.Recv.Type()).Kind))
 	}
 	call.Sign(uint8(v.Operation), v.Root, v.Bytes, label)
-	if v.Bytes == 0 && !label.Reduces() && v.Operation != coll.Barrier || v.Operation == coll.Allgatherv {
+	if moves && (v.Bytes == 0 || v.Operation == coll.Allgatherv) {
 		call.SetLabels(unevenLabels(&v.Args, len(call.Comm.Remote) > 0))
 	}
 	return call
@@ -156,6 +157,7 @@ func (v *Invocation) Start(r *request.Record) {
 // Prepare sets up a persistent call, to be run by Restart and ended by Free.
 func (v *Invocation) Prepare() error {
 	call := v.accept()
+	call.SignParams()
 	call.Persistent = true
 	err := call.Comm.TakeLateMisuse()
 	if err == nil {
