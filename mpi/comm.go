@@ -193,6 +193,7 @@ func (c *Comm) Free() error {
 	case c == c.session.world || c == c.session.self:
 		err = errs.New(errs.ErrComm, "communicator %s lasts as long as the session", c.Name())
 	case !c.freed.Swap(true):
+		c.fast.open.Store(false)
 		c.core.Release()
 	}
 	return c.wrap(calls.Free, err)

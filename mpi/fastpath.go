@@ -40,7 +40,7 @@ func (f *fastPath) init(c *Comm) {
 
 // isFast is the one gate before every fast path. Any other call goes
 // through Comm.enter, which says why the communicator is unusable, and the checks.
-func (c *Comm) isFast() bool { return c != nil && c.fast.open.Load() && !c.isRetired() }
+func (c *Comm) isFast() bool { return c != nil && c.fast.open.Load() && !c.rank.Finalized() }
 
 func (c *Comm) collectiveRequest(op coll.Operation) (r *Request) {
 	if c.engine.TryEnter() {

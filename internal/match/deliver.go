@@ -58,7 +58,9 @@ func (r *receiver) Deliver(rank int, h *btl.Header, payload []byte) {
 	} else {
 		m.engine.Complete(&e.record.Event)
 	}
-	m.returnCredit(p, e.bytes)
+	if p.creditToReturn += cost(e.bytes); p.creditToReturn >= m.window/4 { // returnCredit, spared its call
+		m.sendCredit(p)
+	}
 }
 
 func (m *Matcher) onEager(p *remote, h *btl.Header, payload []byte) (valid bool) {

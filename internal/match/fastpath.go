@@ -28,7 +28,7 @@ func (m *Matcher) FastPath(context uint64, rank int, peers []int32) FastPath {
 // Send is SendAtOnce for a whole, contiguous buffer.
 func (f *FastPath) Send(b datatype.Buffer, dest, tag int) bool {
 	payload, contiguous := b.Contiguous()
-	if uint(dest) >= uint(len(f.peers)) || uint(tag) > math.MaxInt32 || !contiguous || b.Err() != nil || b.IsInPlace() {
+	if uint(dest) >= uint(len(f.peers)) || uint(tag) > math.MaxInt32 || !contiguous || b.Count() == 0 && (b.Err() != nil || b.IsInPlace()) {
 		return false
 	}
 	m, content := f.matcher, typesig.ContentOf(b.Type())
