@@ -14,7 +14,7 @@ import (
 // match.FastPath, and holds the parts that its requests share. Comm.send and
 // Comm.startPlain are the general versions.
 type fastPath struct {
-	// open is false if the communicator's calls need extra checks or changes.
+	// open is false if the communicator is freed, or its calls need extra checks or changes.
 	open        atomic.Bool
 	matcher     match.FastPath
 	requests    request.Slab[Request]    // guarded by the engine

@@ -59,7 +59,7 @@ func (m *Matcher) SendBytes(rank int32, key *Envelope, s typesig.Signature, payl
 
 // takesAtOnce leaves a btl that batches to the plain way. p may be nil.
 func (p *remote) takesAtOnce(bytes int) bool {
-	return p != nil && p.hasRoomFor(bytes) && !p.Transport.Batches
+	return p != nil && !p.Transport.Batches && p.hasRoomFor(bytes)
 }
 
 // Receive is postFast for a whole buffer, and a record that has no outcome yet.

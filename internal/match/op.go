@@ -74,12 +74,14 @@ func (m *Matcher) finish(o *op, err error) {
 
 // report completes r, or has then run in its place.
 func (m *Matcher) report(r *request.Record, then *progress.Task, err error) {
-	if then == nil {
+	switch r.Err = err; {
+	case then != nil:
+		m.engine.Defer(then)
+	case err == nil:
+		m.engine.Complete(&r.Event)
+	default:
 		m.requests.Complete(r, err)
-		return
 	}
-	r.Err = err
-	m.engine.Defer(then)
 }
 
 // opsWhere returns the posted operations, and those in a rendezvous, that match.
