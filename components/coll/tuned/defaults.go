@@ -43,8 +43,8 @@ type row struct {
 // defaults gives a call the first row that covers it and whose preconditions
 // hold. An operation's last row serves every call.
 //
-// mpibench tune on a two-core AMD EPYC checked the rows of the commonest operations
-// for 2 and 8 ranks. The rest follow from the algorithms' stated costs.
+// mpibench tune on a two-core AMD EPYC checked the rows for 2 and 7
+// ranks. The rest follow from the algorithms' stated costs.
 var defaults = [len(menus)][]row{
 	coll.Allgather: {
 		{pair, all, algorithm.AllgatherTwoProc, 0},
@@ -56,6 +56,7 @@ var defaults = [len(menus)][]row{
 	coll.Allgatherv: {
 		{pair, all, algorithm.AllgatherTwoProc, 0},
 		{few, below(16 * kib), algorithm.AllgatherGatherBcast, 0},
+		{few, below(128 * kib), algorithm.AllgatherSparbit, 0},
 		{all, below(128 * kib), algorithm.AllgatherBruck, 0},
 		{all, all, algorithm.AllgatherRing, 0},
 	},
@@ -115,7 +116,7 @@ var defaults = [len(menus)][]row{
 		{all, all, algorithm.ReduceScatterButterfly, 0},
 	},
 	coll.ReduceScatterBlock: {
-		{few, below(kib), algorithm.ReduceScatterNonoverlapping, 0},
+		{few, below(8 * kib), algorithm.ReduceScatterNonoverlapping, 0},
 		{all, all, algorithm.ReduceScatterRecursiveHalving, 0},
 		{pair, all, algorithm.ReduceScatterRecursiveDoubling, 0},
 		{all, all, algorithm.ReduceScatterButterfly, 0},
