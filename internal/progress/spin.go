@@ -13,12 +13,12 @@ func (e *Engine) Spin(word *atomic.Uint64, want uint64) bool {
 		defer watch.stop()
 	}
 	// Most waits end before the first poll, which would only delay noticing that.
-	const loadsPerPoll = 512
+	const loadsPerPoll = 1024
 	fullSpin := e.budget.nextSpins()
 	if asleep := int(e.sleepers.count.Load()); asleep > 0 {
 		fullSpin /= 1 + asleep
 	}
-	for range fullSpin / 32 {
+	for range (fullSpin + 32) / 64 {
 		for range loadsPerPoll {
 			if word.Load() >= want {
 				return true
@@ -26,6 +26,11 @@ func (e *Engine) Spin(word *atomic.Uint64, want uint64) bool {
 		}
 		e.Poll()
 	}
+	return e.yieldUntil(word, want, fullSpin)
+}
+
+// yieldUntil is the rest of Spin, apart so that a short wait pays nothing for it.
+func (e *Engine) yieldUntil(word *atomic.Uint64, want uint64, fullSpin int) bool {
 	var t waiter
 	defer e.release(&t)
 	for round := 1; word.Load() < want; round++ {

@@ -9,6 +9,9 @@ import "github.com/mica-mpi/mica/framework/coll"
 var bcastPipeline = &method{name: "shared_pipeline", run: (*team).bcast}
 
 func (t *team) bcast(a *coll.Args) error {
+	if a.Bytes <= t.slotBytes {
+		return t.bcastPiece(a, 0, a.Bytes)
+	}
 	return t.inPieces(a.Bytes, t.slotBytes, func(offset, bytes int) error { return t.bcastPiece(a, offset, bytes) })
 }
 

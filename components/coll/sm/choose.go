@@ -30,7 +30,7 @@ var choosers = map[coll.Operation]func(*team, *coll.Args) *method{
 }
 
 func (t *team) chooseBcast(a *coll.Args) *method {
-	if a.Bytes >= messageBytes*(t.size-1)*(t.size-1) || !fits(a.Bytes, slotBytesFor(t.size)) {
+	if a.Bytes >= messageBytes && (a.Bytes >= messageBytes*(t.size-1)*(t.size-1) || !fits(a.Bytes, slotBytesFor(t.size))) {
 		return compareWithRoot
 	}
 	return bcastPipeline

@@ -120,11 +120,13 @@ func (t *team) post() {
 // read waits for rank's post for the current part, which has that size.
 func (t *team) read(rank, bytes int) ([]byte, error) {
 	c := &t.of[rank].cells[index(t.stamp)%cellCount]
-	if err := t.await(rank, &c.stamp, t.stamp); err != nil {
-		return nil, err
-	}
 	if c.stamp.Load() != t.stamp {
-		return nil, t.whyLeft(rank)
+		if err := t.await(rank, &c.stamp, t.stamp); err != nil {
+			return nil, err
+		}
+		if c.stamp.Load() != t.stamp {
+			return nil, t.whyLeft(rank)
+		}
 	}
 	if theirs := shape(c.shape); theirs != t.shape {
 		if err := t.checkShape(rank, theirs); err != nil {

@@ -30,15 +30,17 @@ func (t *team) barrier(a *coll.Args) error {
 		return t.climb(a, 0, 0, true)
 	}
 	// What climb would do, without the steps that have no data to work on.
-	_, err := t.claim(0)
-	if err == nil {
-		t.post()
-		err = t.fold(a, nil, nil, members{0, t.size, 1}, 0, 0)
+	if _, err := t.claim(0); err != nil {
+		return err
 	}
-	if err == nil {
-		t.heardFromAll()
+	t.post()
+	for ahead := 1; ahead < t.size; ahead++ {
+		if _, err := t.read(t.peer(ahead), 0); err != nil {
+			return err
+		}
 	}
-	return err
+	t.heardFromAll()
+	return nil
 }
 
 func (t *team) reduceByTree(a *coll.Args) error {
