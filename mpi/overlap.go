@@ -7,14 +7,14 @@ import (
 	"sync"
 
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/diagnose/bufcheck"
+	"github.com/mica-mpi/mica/internal/extent"
 )
 
 const overlapAdvice = "use separate memory, or InPlace where the operation has it"
 
 // checkDisjoint refuses a send and a receive buffer that are known to share memory.
 func (c *Comm) checkDisjoint(send, recv Buffer) error {
-	if c.session.paramCheck && bufcheck.Collide(send, recv) {
+	if c.session.paramCheck && extent.Collide(send, recv) {
 		return errs.New(errs.ErrBuffer, "the send and receive buffers overlap; "+overlapAdvice)
 	}
 	return nil
@@ -26,7 +26,7 @@ func (c *Comm) checkDisjointFromBlocks(b Buffer, blocks []Buffer, blockSide side
 		return nil
 	}
 	for i, block := range blocks {
-		if bufcheck.Collide(b, block) {
+		if extent.Collide(b, block) {
 			return errs.New(errs.ErrBuffer, "%s block %d overlaps the buffer of the other side; "+overlapAdvice, blockSide, i)
 		}
 	}
@@ -45,11 +45,11 @@ func (c *Comm) checkBlocksDisjoint(send, recv []Buffer) error {
 }
 
 // coveringRange returns the least range of addresses that covers the contiguous blocks.
-func coveringRange(blocks []Buffer) bufcheck.Extent {
-	all := bufcheck.Extent{Low: math.MaxUint}
+func coveringRange(blocks []Buffer) extent.Extent {
+	all := extent.Extent{Low: math.MaxUint}
 	for _, b := range blocks {
-		if e := bufcheck.ExtentOf(b); !e.IsEmpty() {
-			all = bufcheck.Extent{Low: min(all.Low, e.Low), High: max(all.High, e.High)}
+		if e := extent.Of(b); !e.IsEmpty() {
+			all = extent.Extent{Low: min(all.Low, e.Low), High: max(all.High, e.High)}
 		}
 	}
 	return all
@@ -57,7 +57,7 @@ func coveringRange(blocks []Buffer) bufcheck.Extent {
 
 // blockRange is the index-th block of the send (0) or receive (1) side.
 type blockRange struct {
-	bufcheck.Extent
+	extent.Extent
 	side, index int
 }
 
@@ -79,7 +79,7 @@ func findOverlap(send, recv []Buffer) (sendIndex, recvIndex int, found bool) {
 	blocks := (*scratch)[:0]
 	for side, buffers := range [2][]Buffer{send, recv} {
 		for index, b := range buffers {
-			if e := bufcheck.ExtentOf(b); !e.IsEmpty() {
+			if e := extent.Of(b); !e.IsEmpty() {
 				blocks = append(blocks, blockRange{e, side, index})
 			}
 		}

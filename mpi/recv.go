@@ -2,8 +2,8 @@ package mpi
 
 import (
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/diagnose/bufcheck"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
+	"github.com/mica-mpi/mica/internal/extent"
 	"github.com/mica-mpi/mica/internal/match"
 )
 
@@ -60,7 +60,7 @@ func (c *Comm) sendrecv(call calls.ID, send Buffer, dest, sendTag int, recv Buff
 	case err != nil || dest == ProcNull || source == ProcNull:
 	case call == calls.SendrecvReplace:
 		copied = copyOut(&s.Data)
-	case c.session.paramCheck && bufcheck.ExtentOf(send).Meets(bufcheck.ExtentOf(recv)):
+	case c.session.paramCheck && extent.Of(send).Meets(extent.Of(recv)):
 		err = errs.New(errs.ErrBuffer, "the send and receive buffers overlap; use SendrecvReplace")
 	}
 	if err == nil {

@@ -2,7 +2,7 @@ package mpi
 
 import (
 	"github.com/mica-mpi/mica/framework/coll"
-	"github.com/mica-mpi/mica/internal/diagnose/bufcheck"
+	"github.com/mica-mpi/mica/internal/extent"
 )
 
 // Reduce combines every rank's send, element by element, into the root's recv. An
@@ -81,7 +81,7 @@ func (c *Comm) fillAllreduce(a *coll.Args, send, recv Buffer, op *Op) (err error
 	// Fast path: two separate slices of one type and length need no more checks,
 	// since only a valid buffer has addresses.
 	if t := send.Type(); t == recv.Type() && send.Count() == recv.Count() && viewMismatch(send) == nil {
-		if from, to := bufcheck.ExtentOf(send), bufcheck.ExtentOf(recv); !from.IsEmpty() && !from.Meets(to) {
+		if from, to := extent.Of(send), extent.Of(recv); !from.IsEmpty() && !from.Meets(to) {
 			a.Send, a.Recv, a.Bytes, a.Op = send, recv, send.Len(), op
 			a.Kernel, err = op.Bind(t)
 			return err

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"unsafe"
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/comm"
+	"github.com/mica-mpi/mica/internal/extent"
 )
 
 // side is the form that the send or receive side of a call takes on one rank.
@@ -99,7 +99,7 @@ func (k *Child) takeSides(a *Args, c *comm.Comm) error {
 	if err != nil {
 		return fmt.Errorf("on the receive side, %w", err)
 	}
-	if overlap(a.Send, a.Recv) {
+	if extent.Collide(a.Send, a.Recv) {
 		return errors.New("the send and receive buffers overlap; set InPlace instead")
 	}
 	if send == unused {
@@ -146,17 +146,6 @@ func checkBuffer(b datatype.Buffer) error {
 		return errors.New("a buffer is InPlace; set the field of that name instead")
 	}
 	return b.Err()
-}
-
-// overlap reports whether two buffers are known to share memory.
-func overlap(a, b datatype.Buffer) bool {
-	x, _ := a.Contiguous()
-	y, _ := b.Contiguous()
-	if len(x) == 0 || len(y) == 0 {
-		return a.Same(b)
-	}
-	xAt, yAt := uintptr(unsafe.Pointer(&x[0])), uintptr(unsafe.Pointer(&y[0])) // only compared
-	return xAt < yAt+uintptr(len(y)) && yAt < xAt+uintptr(len(x))
 }
 
 // agreeOnBlocks checks that the two sides agree on this rank's own block, and sets Bytes.

@@ -69,16 +69,16 @@ var layers = [][]string{
 // internalLayers lists the folders of internal/ from the bottom up. A folder imports
 // only those of lower layers. A subfolder belongs to its parent, unless it is listed.
 var internalLayers = [][]string{
-	{"opaque", "typesig", "object"}, // values: hidden contents, type signatures, encoded objects
-	{"mca", "progress"},             // the choice of components, for any framework; the engine
-	{"job", "request"},              // ranks, nodes and published values; what all requests share
-	{"peer"},                        // connections, backlog, frames by type, deaths
-	{"match"},                       // matching and protocols
-	{"comm"},                        // a communicator and its calls, beneath framework/coll
-	{"diagnose"},                    // checks, hang reports, counts and metrics
-	{"comm/dispatch"},               // a communicator's table of collectives, above framework/coll
-	{"session", "launch"},           // one rank's life; mpirun's side of a job
-	{"testjob"},                     // real processes for tests
+	{"opaque", "typesig", "object", "extent"}, // values: hidden contents, type signatures, encoded objects, address ranges
+	{"mca", "progress"},                       // the choice of components, for any framework; the engine
+	{"job", "request"},                        // ranks, nodes and published values; what all requests share
+	{"peer"},                                  // connections, backlog, frames by type, deaths
+	{"match"},                                 // matching and protocols
+	{"comm"},                                  // a communicator and its calls, beneath framework/coll
+	{"diagnose"},                              // checks, hang reports, counts and metrics
+	{"comm/dispatch"},                         // a communicator's table of collectives, above framework/coll
+	{"session", "launch"},                     // one rank's life; mpirun's side of a job
+	{"testjob"},                               // real processes for tests
 }
 
 // internalFolder returns the folder of internalLayers that holds dir, and its layer, or -1.

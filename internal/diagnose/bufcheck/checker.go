@@ -9,6 +9,7 @@ import (
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/extent"
 	"github.com/mica-mpi/mica/internal/request"
 )
 
@@ -37,7 +38,7 @@ func (c *Checker) CheckReceive(recv ...datatype.Buffer) error {
 func (c *Checker) findOwner(recv []datatype.Buffer) error {
 	for _, b := range recv {
 		for o := range c.owned.near(b) {
-			if Collide(b, o.buffer) {
+			if extent.Collide(b, o.buffer) {
 				return errs.New(errs.ErrBuffer, "the receive buffer is still owned by a request from %v; wait for that first", o.call)
 			}
 		}

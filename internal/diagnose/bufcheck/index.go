@@ -6,6 +6,7 @@ import (
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
+	"github.com/mica-mpi/mica/internal/extent"
 )
 
 // index holds the owned buffers by address, so that a search costs the same however
@@ -35,16 +36,16 @@ func newIndex() index { return index{cells{}, cells{}, map[uintptr]int{}} }
 
 // indexedExtent is where b is listed. One that is not contiguous collides only with the
 // same layout at the same address.
-func indexedExtent(b datatype.Buffer) Extent {
+func indexedExtent(b datatype.Buffer) extent.Extent {
 	if _, contiguous := b.Contiguous(); !contiguous {
 		origin := reflect.ValueOf(b).FieldByName("origin").Pointer() // addresses stay out of the API
-		return Extent{origin, origin + 1}
+		return extent.Extent{Low: origin, High: origin + 1}
 	}
-	return ExtentOf(b)
+	return extent.Of(b)
 }
 
-// cells yields the numbers of the lines or pages that e touches.
-func (e Extent) cells(cellBytes uintptr) iter.Seq[uintptr] {
+// cellsOf yields the numbers of the lines or pages that e touches.
+func cellsOf(e extent.Extent, cellBytes uintptr) iter.Seq[uintptr] {
 	return func(yield func(uintptr) bool) {
 		for n := e.Low / cellBytes; !e.IsEmpty() && n <= (e.High-1)/cellBytes && yield(n); {
 			n++
@@ -56,11 +57,11 @@ func (e Extent) cells(cellBytes uintptr) iter.Seq[uintptr] {
 func (x *index) adjust(o owned, by int) {
 	e := indexedExtent(o.buffer)
 	if e.High-e.Low > smallBytes {
-		x.pages.adjust(e.cells(pageBytes), o, by)
+		x.pages.adjust(cellsOf(e, pageBytes), o, by)
 		return
 	}
-	x.lines.adjust(e.cells(lineBytes), o, by)
-	for page := range e.cells(pageBytes) {
+	x.lines.adjust(cellsOf(e, lineBytes), o, by)
+	for page := range cellsOf(e, pageBytes) {
 		adjustCount(x.smallInPage, page, by)
 	}
 }
@@ -86,15 +87,15 @@ func adjustCount[K comparable](counts map[K]int, key K, by int) {
 func (x *index) near(b datatype.Buffer) iter.Seq[owned] {
 	return func(yield func(owned) bool) {
 		e := indexedExtent(b)
-		for page := range e.cells(pageBytes) {
+		for page := range cellsOf(e, pageBytes) {
 			if !x.pages.yieldAll(page, yield) {
 				return
 			}
 			if x.smallInPage[page] == 0 {
 				continue
 			}
-			inPage := Extent{max(e.Low, page*pageBytes), min(e.High, (page+1)*pageBytes)}
-			for line := range inPage.cells(lineBytes) {
+			inPage := extent.Extent{Low: max(e.Low, page*pageBytes), High: min(e.High, (page+1)*pageBytes)}
+			for line := range cellsOf(inPage, lineBytes) {
 				if !x.lines.yieldAll(line, yield) {
 					return
 				}

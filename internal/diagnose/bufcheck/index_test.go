@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/internal/extent"
 )
 
 func TestTheIndexFindsWhatASearchOfAllDoes(t *testing.T) {
@@ -20,7 +21,7 @@ func TestTheIndexFindsWhatASearchOfAllDoes(t *testing.T) {
 	var all []owned
 	for range 20_000 {
 		b := anyBuffer()
-		collides := func(o owned) bool { return Collide(b, o.buffer) }
+		collides := func(o owned) bool { return extent.Collide(b, o.buffer) }
 		if got, want := slices.ContainsFunc(slices.Collect(x.near(b)), collides), slices.ContainsFunc(all, collides); got != want {
 			t.Fatalf("a collision of %d bytes is found: %v, want %v", b.Len(), got, want)
 		}

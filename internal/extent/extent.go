@@ -1,4 +1,5 @@
-package bufcheck
+// Package extent tells whether buffers share memory.
+package extent
 
 import (
 	"unsafe"
@@ -10,8 +11,8 @@ import (
 // and stay valid because a buffer given to a call lives on the heap.
 type Extent struct{ Low, High uintptr }
 
-// ExtentOf returns the extent of b, which is empty unless b is contiguous.
-func ExtentOf(b datatype.Buffer) Extent {
+// Of returns the extent of b, which is empty unless b is contiguous.
+func Of(b datatype.Buffer) Extent {
 	memory, _ := b.Contiguous()
 	low := uintptr(unsafe.Pointer(unsafe.SliceData(memory)))
 	return Extent{low, low + uintptr(len(memory))}
@@ -24,4 +25,4 @@ func (e Extent) IsEmpty() bool { return e.Low == e.High }
 func (e Extent) Meets(other Extent) bool { return max(e.Low, other.Low) < min(e.High, other.High) }
 
 // Collide reports whether two buffers are known to share memory.
-func Collide(a, b datatype.Buffer) bool { return ExtentOf(a).Meets(ExtentOf(b)) || a.Same(b) }
+func Collide(a, b datatype.Buffer) bool { return Of(a).Meets(Of(b)) || a.Same(b) }
