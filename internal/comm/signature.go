@@ -3,6 +3,7 @@ package comm
 import (
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/internal/typesig"
+	"github.com/mica-mpi/mica/params"
 )
 
 // signatures sum up what all ranks must have passed alike. Every message carries one,
@@ -32,21 +33,29 @@ type Labels struct {
 	Labelling      Labelling
 }
 
+// hashMultiplier is 2⁶⁴ over the golden ratio, which carries every bit into the high ones.
+const hashMultiplier = 0x9e3779b97f4a7c15
+
 // Sign sets the call's signatures, with one label for all its messages.
 func (c *Call) Sign(operation uint8, root, bytes int, label typesig.Label) {
 	shared := uint64(bytes)<<8 | uint64(operation)
 	if len(c.Comm.Remote) == 0 {
 		shared ^= uint64(root) << 44
 	}
-	s := typesig.CallSignature(shared*0x9e3779b97f4a7c15, label)
+	s := typesig.CallSignature(shared*hashMultiplier, label)
 	c.sent, c.expected, c.labelling = s, s, ByCall
 }
 
 // SignParams adds a persistent request's own parameters to the signatures. Its children
 // have them through their parent's.
 func (c *Call) SignParams() {
-	own := typesig.CallSignature((c.Params.Digest("coll")-c.Comm.Params.Digest("coll"))*0x9e3779b97f4a7c15, 0)
+	own := typesig.CallSignature(c.Comm.InfoDigest(c.Params)*hashMultiplier, 0)
 	c.sent, c.expected = c.sent^own, c.expected^own
+}
+
+// InfoDigest stands for what a request's Info has changed in c's parameters to give values.
+func (c *Comm) InfoDigest(values *params.Values) uint64 {
+	return values.Digest("coll") - c.Params.Digest("coll")
 }
 
 // SentLabel returns the label of what the call sends.

@@ -226,7 +226,7 @@ func (s *Subset) disable() {
 
 // mix hashes two words, alike in every process.
 func mix(hash, word uint64) uint64 {
-	hash = (hash ^ (word + 1)) * 0x9e3779b97f4a7c15
+	hash = (hash ^ (word + 1)) * hashMultiplier
 	hash = (hash ^ hash>>32) * 0xbf58476d1ce4e5b9
 	return hash ^ hash>>29
 }

@@ -80,7 +80,7 @@ func argumentsOf(c *comm.Comm, a *coll.Args, form coll.Form) arguments {
 		mine.Op = a.Op.String()
 	}
 	if a.Params != c.Params {
-		mine.Info = a.Params.Digest("coll") - c.Params.Digest("coll")
+		mine.Info = c.InfoDigest(a.Params)
 	}
 	mine.Counts = slices.Clone(a.BlockBytes)
 
