@@ -22,7 +22,8 @@ func (e *Env) Rank() int { return e.open().Job.Rank }
 // Size returns the number of ranks in the job.
 func (e *Env) Size() int { return e.open().Job.Size }
 
-// SameNode reports whether peer shares this rank's machine and network namespace.
+// SameNode reports whether peer shares this rank's machine and network namespace,
+// or the node that mpi.WithNodes gave it.
 func (e *Env) SameNode(peer int) bool { return e.open().Job.SameNode(peer) }
 
 // Node returns the number of peer's node, the same on every rank, or -1 if the
@@ -33,7 +34,14 @@ func (e *Env) Node(peer int) int { return e.open().Job.Node(peer) }
 // job has one node.
 func (e *Env) LocalSize() int { return e.open().Job.LocalSize }
 
-// Crowded reports whether this node's ranks outnumber their cores.
+// OneHost reports whether loopback reaches every rank: the job has one node, or its
+// nodes are those of mpi.WithNodes.
+func (e *Env) OneHost() bool {
+	_, ranks := e.open().Job.OnHost()
+	return ranks == e.Size()
+}
+
+// Crowded reports whether this host's ranks outnumber their cores.
 func (e *Env) Crowded() bool { return e.open().Job.Crowded }
 
 // Secret returns random bytes that the job's ranks, and nobody else, know.
@@ -68,4 +76,5 @@ func (e *Env) Lookup(peer int) (value []byte, found bool, err error) {
 // Shared returns the one T that all instances of the component share when the
 // job's ranks are goroutines of this process, or nil when they are processes.
 // It starts as the zero T, and the component guards it. Always ask for the same T.
+// It spans the nodes of mpi.WithNodes, so ask SameNode before moving data through it.
 func Shared[T any](e *Env) *T { return job.Shared[T](e.open().Job, e.open().Key) }

@@ -62,6 +62,16 @@ func WithComponents(components ...framework.Registration) Option {
 	})
 }
 
+// WithNodes spreads the ranks of [Run] over several nodes: rank r is on node
+// nodes[r], and there must be one for each rank. Any numbers will do, in any order;
+// components see them renumbered from 0, the lowest first. Nodes share no memory:
+// their messages cross btl tcp, on loopback, where the metric mica_btl_bytes_total
+// counts them. [Main] and [Init] refuse this option, since a launcher places their ranks.
+func WithNodes(nodes ...int) Option {
+	nodes = append([]int{}, nodes...) // never nil, so that an empty list is a wrong length
+	return newOption(func(o *session.Options) { o.Nodes = nodes })
+}
+
 func collectOptions(opts []Option) session.Options {
 	options := session.Options{Sources: params.Sources{Args: os.Args[min(1, len(os.Args)):], Environ: os.Environ()}}
 	for _, opt := range opts {

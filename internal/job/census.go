@@ -3,6 +3,7 @@ package job
 import (
 	"crypto/rand"
 	"runtime"
+	"slices"
 	"sort"
 	"strconv"
 )
@@ -64,15 +65,34 @@ func (j *Job) takeCensus() (census, error) {
 			cores = append(cores, nodeCores{})
 		}
 		cores[node].add(p)
-		if rank == 0 || c.Runs[len(c.Runs)-1].Node != node {
-			c.Runs = append(c.Runs, run{Node: node})
-		}
-		c.Runs[len(c.Runs)-1].End = rank + 1
+		c.place(rank, node)
 	}
 	for _, set := range cores {
 		c.Cores = append(c.Cores, set.count())
 	}
+	if j.Goroutines() && j.process.Nodes != nil {
+		c.divide(j.process.Nodes)
+	}
 	return c, nil
+}
+
+// place puts the next rank on node.
+func (c *census) place(rank, node int) {
+	if rank == 0 || c.Runs[len(c.Runs)-1].Node != node {
+		c.Runs = append(c.Runs, run{Node: node})
+	}
+	c.Runs[len(c.Runs)-1].End = rank + 1
+}
+
+// divide cuts the census's one node into a node for each label, numbered in the
+// labels' order. They all have the same cores.
+func (c *census) divide(labels []int) {
+	distinct := slices.Compact(slices.Sorted(slices.Values(labels)))
+	c.Runs, c.Cores = nil, slices.Repeat(c.Cores, len(distinct))
+	for rank, label := range labels {
+		node, _ := slices.BinarySearch(distinct, label)
+		c.place(rank, node)
+	}
 }
 
 func (j *Job) settle(c census) {
@@ -90,7 +110,17 @@ func (j *Job) settle(c census) {
 	if j.Goroutines() {
 		cores = min(cores, runtime.GOMAXPROCS(0))
 	}
-	j.Crowded = j.LocalSize > cores
+	_, ranks := j.OnHost()
+	j.Crowded = ranks > cores
+}
+
+// OnHost returns this rank's number among those that share its cores and ports, and
+// how many they are. They are its node's, but goroutines share a host whatever their nodes.
+func (j *Job) OnHost() (rank, size int) {
+	if j.Goroutines() {
+		return j.Rank, j.Size
+	}
+	return j.LocalRank, j.LocalSize
 }
 
 // Node returns the number of the node that rank runs on, or -1 for no rank of the job.

@@ -7,6 +7,8 @@ import "sync"
 type Process struct {
 	// SharesNothing makes Shared answer as it does to processes.
 	SharesNothing bool
+	// Nodes, unless nil, has a label for each rank. Ranks with the same one share a node.
+	Nodes []int
 
 	shared sync.Map
 }

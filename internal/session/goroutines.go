@@ -34,8 +34,11 @@ func RunGoroutines(size int, options Options, body func(*Session) error) error {
 	if size < 1 || size > maxGoroutineRanks {
 		return errs.New(errs.ErrArg, "mpi: Run: %d ranks is outside [1, %d]", size, maxGoroutineRanks)
 	}
+	if options.Nodes != nil && len(options.Nodes) != size {
+		return errs.New(errs.ErrArg, "mpi: Run: WithNodes places %d ranks, but the job has %d; give a node for each rank", len(options.Nodes), size)
+	}
 	j := &goroutineJob{launcher: job.NewGoroutines(size)}
-	j.launcher.SharesNothing = options.rehearsal
+	j.launcher.SharesNothing, j.launcher.Nodes = options.rehearsal, options.Nodes
 	var ranks sync.WaitGroup
 	for rank := range size {
 		ranks.Go(func() { (&goroutineRank{j.launcher.For(rank), j}).run(options, body) })

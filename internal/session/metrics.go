@@ -55,13 +55,14 @@ func (s *Session) startMetrics() (err error) {
 
 func (s *Session) serveMetrics() error {
 	first := s.Reporting.MetricsAddress.Get()
-	mine, err := first.Of(s.Job.LocalRank)
+	rank, ranks := s.Job.OnHost()
+	mine, err := first.Of(rank)
 	if err != nil {
 		return err
 	}
 	if err := s.meters.exporter.Serve(mine.String(), s.Logger); err != nil {
 		return fmt.Errorf("rank %d cannot serve on its port: %w; the ranks of this node need %d free ports from %d up",
-			s.Job.Rank, err, s.Job.LocalSize, first.Port)
+			s.Job.Rank, err, ranks, first.Port)
 	}
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"github.com/mica-mpi/mica/errs"
 )
 
 // StartProcess starts this process's rank of a launched job, or a job of one
@@ -15,6 +17,9 @@ func StartProcess(options Options) (*Session, error) {
 	s, configErr := newSession(options)
 	s.abort = s.abortProcess
 	configErr = cmp.Or(configErr, s.setVariables())
+	if options.Nodes != nil {
+		configErr = cmp.Or(configErr, errs.New(errs.ErrArg, "WithNodes is only for Run: the launcher places a job of processes"))
+	}
 
 	// A rank with a bad setting still joins, so that all report it at one time.
 	if err := cmp.Or(configErr, s.joinLauncher()); err != nil {

@@ -34,6 +34,8 @@ type Options struct {
 	Components []mca.Entry
 	// Frameworks are added to Mica's own.
 	Frameworks []Descriptor
+	// Nodes, unless nil, labels the node of each rank in a job of goroutines.
+	Nodes []int
 
 	rehearsal bool
 }

@@ -1,6 +1,6 @@
-// Package inproc is the btl between ranks that are goroutines of one process. Its
-// frames and single copies are all in Go memory, so that the race detector sees
-// each message as an edge.
+// Package inproc is the btl between ranks that are goroutines of one process, and
+// on one node. Its frames and single copies are all in Go memory, so that the race
+// detector sees each message as an edge.
 //
 // In a small job each pair of ranks has rings, which need no lock. Their number
 // grows with the square of the ranks, so in a large job each rank has an inbox instead.
@@ -82,7 +82,7 @@ func (c *component) Init(env *framework.Env, receiver btl.Receiver) (*btl.Module
 		Memory:      &shared.heap,
 		Reaches: func(peer int) bool {
 			_, open := shared.ranks.Load(peer)
-			return open && peer != c.rank
+			return open && peer != c.rank && env.SameNode(peer)
 		},
 		Connect: func(peer int) (btl.Endpoint, error) {
 			other, _ := shared.ranks.Load(peer)

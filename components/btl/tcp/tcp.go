@@ -43,8 +43,8 @@ type process struct {
 type listenFunc = func() ([]netip.AddrPort, error)
 
 func (c *component) Init(env *framework.Env, r btl.Receiver) (*btl.Module, error) {
-	oneNode := env.LocalSize() == env.Size()
-	local, err := c.localAddresses(oneNode)
+	oneHost := env.OneHost()
+	local, err := c.localAddresses(oneHost)
 	if err != nil {
 		return nil, err
 	}
@@ -64,9 +64,9 @@ func (c *component) Init(env *framework.Env, r btl.Receiver) (*btl.Module, error
 	}, c.peerTimeout.Get())
 	c.connector = newConnector(connectorConfig{
 		identity:  identity{rank: env.Rank(), size: env.Size(), secret: env.Secret()},
-		options:   c.options(oneNode && !env.Crowded()),
+		options:   c.options(oneHost && !env.Crowded()),
 		local:     local,
-		sameNode:  env.SameNode,
+		sameNode:  func(peer int) bool { return oneHost || env.SameNode(peer) },
 		logger:    env.Logger(),
 		thirdRank: c.thirdRank,
 		settled:   c.transport.settle,
