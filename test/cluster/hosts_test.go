@@ -4,39 +4,51 @@ package cluster_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/mica-mpi/mica/internal/testjob/netns"
 )
 
-// hosts are two network namespaces, joined by the link eth0. Host n, which is 1
-// or 2, has the address 10.9.0.n there.
+// hosts are network namespaces, joined by their devices eth0. Host n, counting
+// from 1, has the address 10.9.0.n there.
 type hosts struct {
 	t     *testing.T
-	names [2]string
+	names netns.Hosts
 }
 
 var clusters atomic.Int32
 
-func newHosts(t *testing.T) *hosts {
+func newUnjoinedHosts(t *testing.T, count int) *hosts {
 	t.Parallel()
-	cluster := clusters.Add(1)
-	h := &hosts{t: t}
-	for i := range h.names {
-		h.names[i] = fmt.Sprintf("c%dh%d", cluster, i+1)
-		command{"ip", "netns", "add", h.names[i]}.mustSucceed(t)
-	}
-	h.onBoth("ip link set lo up; echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad")
+	h := &hosts{t, netns.Named(fmt.Sprintf("c%dh", clusters.Add(1)), count)}
+	command{"sh", "-ec", h.names.Create()}.mustSucceed(t)
+	return h
+}
+
+// newHosts returns two hosts with a direct link.
+func newHosts(t *testing.T) *hosts {
+	h := newUnjoinedHosts(t, 2)
 	h.link("eth0", "10.9.0.$n/24")
 	return h
 }
 
-// shell returns the command that runs script on host n, with $n set.
-func (h *hosts) shell(n int, script string) command {
-	return command{"ip", "netns", "exec", h.names[n-1], "env", fmt.Sprint("n=", n), "sh", "-ec", script}
+// newSwitchedHosts returns any number of hosts around a bridge.
+func newSwitchedHosts(t *testing.T, count int) *hosts {
+	h := newUnjoinedHosts(t, count)
+	command{"sh", "-ec", h.names.Connect()}.mustSucceed(t)
+	return h
 }
+
+// throttle limits the link between host n and the bridge, both ways.
+func (h *hosts) throttle(n int, bitsPerSecond float64) {
+	h.t.Helper()
+	command{"sh", "-ec", h.names.Throttle(n, bitsPerSecond)}.mustSucceed(h.t)
+}
+
+// shell returns the command that runs script on host n, with $n set.
+func (h *hosts) shell(n int, script string) command { return h.names.Shell(n, script) }
 
 func (h *hosts) onBoth(script string) {
 	h.t.Helper()
@@ -44,7 +56,7 @@ func (h *hosts) onBoth(script string) {
 	h.shell(2, script).mustSucceed(h.t)
 }
 
-// link joins the hosts by a new device, on which each has the addresses given.
+// link joins hosts 1 and 2 by a new device, on which each has the addresses given.
 func (h *hosts) link(device string, addresses ...string) {
 	h.t.Helper()
 	command{"ip", "link", "add", "name", device, "netns", h.names[0], "type", "veth", "peer", "name", device, "netns", h.names[1]}.mustSucceed(h.t)
@@ -78,26 +90,14 @@ func (h *hosts) unplug(device string) command {
 	}'`, installed(h.t, "nft"), device))
 }
 
-// Hydra calls this as it would ssh: with options, a host and a command.
-const remoteShell = `#!/bin/sh
-until [ -e "/run/netns/$1" ]; do shift; done
-host=$1
-shift
-exec ip netns exec "$host" unshare --uts sh -c "hostname $host && $*"
-`
-
 // launch returns the command that starts ranksEach ranks on each host, with
 // settings of the form name=value.
 func (h *hosts) launch(ranksEach int, settings ...string) command {
-	ssh := filepath.Join(h.t.TempDir(), "ssh")
-	if err := os.WriteFile(ssh, []byte(remoteShell), 0o755); err != nil {
+	ssh, err := netns.WriteRemoteShell(h.t.TempDir())
+	if err != nil {
 		h.t.Fatal(err)
 	}
-	launch := command{
-		"ip", "netns", "exec", h.names[0], launcher(h.t, "mpich", "mpiexec.hydra"),
-		"-launcher", "ssh", "-launcher-exec", ssh, "-localhost", "10.9.0.1",
-		"-hosts", fmt.Sprintf("%s:%d,%s:%[2]d", h.names[0], ranksEach, h.names[1]), "-n", fmt.Sprint(2 * ranksEach), "env",
-	}
+	launch := command(h.names.Hydra(launcher(h.t, "mpich", "mpiexec.hydra"), ssh, len(h.names)*ranksEach, ranksEach)).with("env")
 	for _, setting := range settings {
 		launch = append(launch, "OMPI_MCA_"+setting)
 	}

@@ -18,6 +18,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/mica-mpi/mica/internal/testjob/netns"
 )
 
 // programsVariable holds the directory of the built programs, inside the sandbox.
@@ -32,17 +34,6 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 }
-
-// The shell stays on as process 1, to reap orphans. Slurm does not start on a
-// host whose only address is 127.0.0.1.
-const sandboxScript = `set -e
-mkdir -p /run/netns
-mount -t tmpfs netns /run/netns
-hostname localhost
-ip link set lo up
-ip addr add 10.7.0.1/32 dev lo
-"$@"
-exit`
 
 func runInSandbox() error {
 	if os.Geteuid() != 0 {
@@ -61,8 +52,8 @@ func runInSandbox() error {
 	if out, err := exec.Command("go", "build", "-o", dir, "../../examples/heat", "./testdata/probe").CombinedOutput(); err != nil {
 		return fmt.Errorf("building: %w\n%s", err, out)
 	}
-	sandbox := []string{"--net", "--uts", "--pid", "--mount-proc", "--kill-child", "sh", "-c", sandboxScript, "sh"}
-	cmd := exec.Command("unshare", append(sandbox, os.Args...)...)
+	sandbox := netns.Sandbox("", os.Args...)
+	cmd := exec.Command(sandbox[0], sandbox[1:]...)
 	cmd.Env = append(os.Environ(), programsVariable+"="+dir, "OMPI_MCA_mca_base_param_files=none")
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}

@@ -26,6 +26,13 @@ func TestTwoHosts(t *testing.T) {
 	checkHeat(t, h.launch(2))
 }
 
+func TestThreeHostsOfWhichOneIsSlow(t *testing.T) {
+	h := newSwitchedHosts(t, 3)
+	h.throttle(3, 100e6)
+	h.launch(2).with(built("probe"), "survey").mustSucceed(t, "rank 2 uses [tcp tcp self shm tcp tcp]")
+	checkHeat(t, h.launch(2))
+}
+
 func TestAListForUCXIsSetAsideAcrossHosts(t *testing.T) {
 	newHosts(t).survey(`10.9.0.1:\d+`, "pml=ucx", "btl=self,vader")
 }
