@@ -77,6 +77,7 @@ func (c *component) Init(env *framework.Env, r btl.Receiver) (*btl.Module, error
 			return nil, err
 		}
 		env.AddPoller(framework.Poller{Poll: c.transport.poll, Needed: &inUse, Arm: c.transport.arm})
+		exportMetrics(env, c.transport)
 	}
 	return &btl.Module{
 		Exclusivity: c.limits.Exclusivity.Get(),
