@@ -55,6 +55,11 @@ type Process struct {
 	Timeout time.Duration
 	// Singleton is mpi_singleton. If it is set, only offers that are Alone count.
 	Singleton bool
+	// Survive is mpi_ft_enable. If it is set, a death after start-up should not end the
+	// other ranks, though Abort still does. Tell them through [Rank.Died], if you can.
+	// Finalize then follows no Barrier, since a dead rank would never enter it: it comes
+	// once every living rank has entered its own Finalize.
+	Survive bool
 	// Logger passes warnings and errors; from boot_base_verbose=10 also Info, and
 	// from 60 also Debug.
 	Logger *slog.Logger
@@ -95,7 +100,7 @@ type Job interface {
 	Abort(code int)
 	// Finalize says that this rank has ended in good order, and releases every
 	// goroutine and descriptor. It follows a last Barrier, which other ranks may not
-	// have left yet.
+	// have left yet; but see [Process.Survive].
 	Finalize() error
 }
 
@@ -125,6 +130,8 @@ type Rank struct {
 	Report func() []byte
 	// Died says that the launcher knows peer to be dead, and how it died. Calls that
 	// need that peer then fail with errs.ErrProcFailed, even if the two never talked.
-	// It ignores a number that is no other rank's.
+	// It ignores a number that is no other rank's. A launcher that has only stopped
+	// hearing from peer, which proves nothing, gives a cause that matches
+	// os.ErrDeadlineExceeded.
 	Died func(peer int, cause error)
 }
