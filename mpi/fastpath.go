@@ -17,9 +17,9 @@ type fastPath struct {
 	// open is false if the communicator is freed, or its calls need extra checks or changes.
 	open        atomic.Bool
 	matcher     match.FastPath
-	requests    request.Slab[Request]    // guarded by the engine
-	messages    [match.Recv + 1]callInfo // by kind
-	collectives []callInfo               // by operation
+	requests    request.Slab[Request]              // guarded by the engine
+	messages    [match.Recv + 1]callInfo           // by kind
+	collectives [dispatch.OperationCount]*callInfo // made at first use; guarded by the engine
 	success     request.Outcome
 }
 
@@ -32,24 +32,23 @@ func (f *fastPath) init(c *Comm) {
 	} {
 		f.messages[kind] = callInfo{comm: c, call: call, operation: c.rank.Matcher}
 	}
-	f.collectives = make([]callInfo, dispatch.OperationCount)
-	for op := range coll.Operations() {
-		f.collectives[op] = callInfo{comm: c, call: calls.Collective(op, coll.Nonblocking), operation: collectiveOperation{}}
-	}
 }
 
 // isFast is the one gate before every fast path. Any other call goes
 // through Comm.enter, which says why the communicator is unusable, and the checks.
 func (c *Comm) isFast() bool { return c != nil && c.fast.open.Load() && !c.rank.Finalized() }
 
-func (c *Comm) collectiveRequest(op coll.Operation) (r *Request) {
-	if c.engine.TryEnter() {
-		r = c.fast.requests.New()
-		c.engine.Leave()
-	} else {
-		r = new(Request)
+func (c *Comm) collectiveRequest(op coll.Operation) *Request {
+	if !c.engine.TryEnter() {
+		return newRequest(c, calls.Collective(op, coll.Nonblocking), collectiveOperation{})
 	}
-	r.callInfo, r.record.Outcome = &c.fast.collectives[op], &c.fast.success
+	f := &c.fast
+	if f.collectives[op] == nil {
+		f.collectives[op] = &callInfo{comm: c, call: calls.Collective(op, coll.Nonblocking), operation: collectiveOperation{}}
+	}
+	r := f.requests.New()
+	r.callInfo, r.record.Outcome = f.collectives[op], &f.success
+	c.engine.Leave()
 	return r
 }
 

@@ -71,8 +71,8 @@ func (c *Comm) Params() *params.Values { return c.open().Params }
 func (c *Comm) Logger() *slog.Logger { return c.open().Logger }
 
 // NewCall returns a call of the module's own, whose messages mix with no
-// others. It is for Enable, where every rank makes the same number of them, and
-// stays usable until Disable. It needs no Finish.
+// others. A module's nth on one rank meets its nth on the others, so make them in Enable,
+// or in one order within the slots. It stays usable until Disable, and needs no Finish.
 func (c *Comm) NewCall() *Call { return (*Call)(c.open().NewModuleCall()) }
 
 // Spin drives progress until word, which a peer writes through shared memory, is

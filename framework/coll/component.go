@@ -67,8 +67,15 @@ type Module struct {
 	// on any rank, all modules are disabled and the table is assembled afresh,
 	// from new queries, without this one.
 	Enable func(below Table) (Slots, error)
-	// Disable, if not nil, undoes a successful Enable, once the communicator is
-	// freed and its last request has ended, or at Finalize. It runs inside the
-	// engine, and cannot communicate.
+	// Fill takes the place of Enable in a module whose set-up neither communicates nor
+	// fails. It returns the module's slot for one operation, given the slot beneath,
+	// whose unfilled forms are nil. It is called outside the engine, one call at a
+	// time, whenever the slot is wanted: never, more than once, or after Disable.
+	// So it takes no resources, and its answers agree. A communicator whose modules
+	// all have Fill builds only the slots that it uses, and saves an exchange.
+	Fill func(op Operation, below Slot) Slot
+	// Disable, if not nil, undoes a successful Enable, or frees what the slots of
+	// Fill have taken, once the communicator is freed and its last request has ended,
+	// or at Finalize. It runs inside the engine, and cannot communicate.
 	Disable func()
 }

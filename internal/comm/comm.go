@@ -129,30 +129,30 @@ func (c *Comm) WorldRank(peer int) int32 {
 const (
 	privateCall = 1 << 63
 	sideCall    = 1 << 62
-	subsetCall  = 1 << 61 // within privateCall
+	hashedCall  = 1 << 61 // within privateCall
 )
 
 // IsPublic reports whether a sequence number belongs to the application.
 func IsPublic(sequence uint64) bool { return sequence < sideCall }
 
-// NewCall returns a call for Mica's or a module's own use. All members must make
-// their calls in the same order.
+// NewCall returns a call for Mica's own use. All members must make their calls in the
+// same order.
 func (c *Comm) NewCall() *opaque.Box[Call] {
-	call := new(opaque.Box[Call])
-	call.Open().Init(c, nil)
 	number := c.privateCalls.Add(1)
 	if c.identity != 0 {
-		number = subsetCall | mix(c.identity, number)%subsetCall
+		number = hashedNumber(c.identity, number)
 	}
+	return c.newPrivateCall(number)
+}
+
+// hashedNumber numbers the nth call of a series other than the communicator's own.
+func hashedNumber(series, n uint64) uint64 { return hashedCall | mix(series, n)%hashedCall }
+
+func (c *Comm) newPrivateCall(number uint64) *opaque.Box[Call] {
+	call := new(opaque.Box[Call])
+	call.Open().Init(c, nil)
 	if call.Open().Sequence = privateCall | number; c.assembly != nil {
 		c.Engine.Go(func() { c.assembly.add(call.Open()) })
 	}
-	return call
-}
-
-// NewModuleCall is NewCall for a module, which may use it within its slots.
-func (c *Comm) NewModuleCall() *opaque.Box[Call] {
-	call := c.NewCall()
-	call.Open().ofModule = true
 	return call
 }

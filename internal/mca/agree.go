@@ -66,6 +66,9 @@ func (s *Selection[C, M]) digest(verdicts []Verdict[M]) uint64 {
 		switch {
 		case v.Declined == "":
 			sum += hash(v.Name, uint64(v.Priority))
+			if v.AlwaysEnables {
+				sum += hash(v.Name, MaxPriority+2)
+			}
 			for name, contents := range v.Digests {
 				sum += hash(name, contents)
 			}
@@ -102,6 +105,7 @@ func (s *Selection[C, M]) describe(verdicts []Verdict[M]) map[string]string {
 		values[offerPrefix+v.Name] = declinedPrefix + v.Declined
 		if v.Declined == "" {
 			values[offerPrefix+v.Name] = strconv.Itoa(v.Priority)
+			values["whether "+v.Name+" can fail to be enabled"] = strconv.FormatBool(!v.AlwaysEnables)
 		}
 		for name, contents := range v.Digests {
 			values["what "+name+" refers to"] = fmt.Sprintf("contents %x", contents)

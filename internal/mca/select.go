@@ -22,7 +22,9 @@ type Offer[M any] struct {
 	Priority int
 	// Digests are hashes, by parameter name, of contents on which ranks must agree.
 	Digests map[string]uint64
-	Module  M
+	// AlwaysEnables promises that Enable neither fails nor communicates.
+	AlwaysEnables bool
+	Module        M
 }
 
 // NoModule is the reason of a component that answers a query with nothing.
@@ -33,6 +35,8 @@ type Verdict[M any] struct {
 	Name string
 	Offer[M]
 }
+
+func (v Verdict[M]) mayFailToEnable() bool { return v.Declined == "" && !v.AlwaysEnables }
 
 // Selection is one choice among a framework's components, which have type C.
 type Selection[C, M any] struct {
@@ -60,9 +64,9 @@ type Selection[C, M any] struct {
 }
 
 // Run returns a verdict for every component, lowest priority first and ties by
-// name. In an Agreed framework it is collective over the group, and takes two
-// exchanges of at most 8 bytes unless the ranks differ or a component fails.
-// After an error nothing is enabled.
+// name. In an Agreed framework it is collective over the group. Unless the ranks
+// differ or a component fails, it takes one exchange of 8 bytes, and an empty one if
+// an Enable might have failed. After an error nothing is enabled.
 func (s *Selection[C, M]) Run() ([]Verdict[M], error) {
 	var failed map[string]string
 	for {
@@ -78,7 +82,7 @@ func (s *Selection[C, M]) Run() ([]Verdict[M], error) {
 		}
 
 		failures, err := s.enable(verdicts)
-		if err == nil && s.Framework.Agreed {
+		if err == nil && s.Framework.Agreed && slices.ContainsFunc(verdicts, Verdict[M].mayFailToEnable) {
 			failures, err = s.Group.union(failures)
 		}
 		if err == nil && len(failures) == 0 {

@@ -31,12 +31,19 @@ func (l *taskList) pop() *Task {
 // Submit runs t inside the engine: now if the lock is free, or else on the
 // goroutine that holds it. It never waits, and may be called from anywhere.
 func (e *Engine) Submit(t *Task) {
-	if e.TryEnter() {
-		t.Run()
-		e.Leave()
-		return
+	if !e.tryRun(t.Run) {
+		e.enqueue(t)
 	}
-	e.enqueue(t)
+}
+
+// tryRun runs f inside the engine, if the lock is free.
+func (e *Engine) tryRun(f func()) bool {
+	if !e.TryEnter() {
+		return false
+	}
+	f()
+	e.Leave()
+	return true
 }
 
 // enqueue leaves t to the holder of the lock.
@@ -54,10 +61,17 @@ func (e *Engine) enqueue(t *Task) {
 }
 
 // Go is Submit for a function that has no Task of its own.
-func (e *Engine) Go(f func()) { e.Submit(&Task{Run: f}) }
+func (e *Engine) Go(f func()) {
+	if !e.tryRun(f) {
+		e.enqueue(&Task{Run: f})
+	}
+}
 
 // Do runs f inside the engine and waits for it. Call it from outside.
 func (e *Engine) Do(f func()) {
+	if e.tryRun(f) {
+		return
+	}
 	done := make(chan struct{})
 	e.Go(func() {
 		defer close(done)

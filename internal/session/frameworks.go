@@ -54,13 +54,10 @@ func explainCollectives(s *Session, bytes int) (mca.Explanation, error) {
 	e := mca.Explain(s.World.Verdicts)
 	for _, form := range dispatch.Forms {
 		for op := range coll.Operations() {
-			slot := mca.Slot{Name: op.Slot(form), Component: s.World.Provider(op, form), Algorithm: s.World.Algorithm(op, form, bytes)}
-			for _, v := range s.World.Verdicts {
-				if coll.Table(v.Module.Slots).Fills(op, form) {
-					slot.FilledBy = append(slot.FilledBy, v.Name)
-				}
-			}
-			e.Slots = append(e.Slots, slot)
+			e.Slots = append(e.Slots, mca.Slot{
+				Name: op.Slot(form), Component: s.World.Provider(op, form),
+				Algorithm: s.World.Algorithm(op, form, bytes), FilledBy: s.World.FilledBy(op, form),
+			})
 		}
 	}
 	return e, nil

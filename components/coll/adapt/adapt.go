@@ -54,10 +54,6 @@ func (c *component) Query(comm *coll.Comm) (*coll.Module, error) {
 	case comm.IsInter():
 		return &coll.Module{Declined: "it serves intracommunicators only"}, nil
 	}
-	enable := func(below coll.Table) (coll.Slots, error) {
-		log := c.env.VerboseLogger(c.verbose.In(comm.Params()))
-		m := &module{settings: &c.settings, comm: comm, log: log}
-		return coll.Slots{coll.Bcast: m.slot(&c.bcast), coll.Reduce: m.reduceSlot(below)}, nil
-	}
-	return &coll.Module{Priority: priority, Enable: enable}, nil
+	m := &module{settings: &c.settings, comm: comm, log: c.env.VerboseLogger(c.verbose.In(comm.Params()))}
+	return &coll.Module{Priority: priority, Fill: m.fill}, nil
 }

@@ -19,8 +19,21 @@ type module struct {
 	// resources is nil until the first call, and is touched only inside the engine.
 	resources *resources
 
+	handedDown sync.Once // logs the first reduce that is handed down
+
 	mu   sync.Mutex
 	idle []*run
+}
+
+func (m *module) fill(op coll.Operation, below coll.Slot) coll.Slot {
+	switch op {
+	case coll.Bcast:
+		return m.slot(&m.settings.bcast)
+	case coll.Reduce:
+		return m.reduceSlot(coll.Table{op: below})
+	default:
+		return coll.Slot{}
+	}
 }
 
 func (m *module) slot(flow *flowSettings) coll.Slot {
@@ -65,12 +78,11 @@ func (m *module) reduceSlot(below coll.Table) coll.Slot {
 }
 
 func (m *module) ifCommutative(own, beneath func(*coll.Args) error) func(*coll.Args) error {
-	var once sync.Once
 	return func(a *coll.Args) error {
 		if a.Op.Commutative() {
 			return own(a)
 		}
-		once.Do(func() {
+		m.handedDown.Do(func() {
 			m.log.Info("handing down reduces whose operator does not commute", "comm", m.comm.Name())
 		})
 		return beneath(a)

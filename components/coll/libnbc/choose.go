@@ -10,21 +10,21 @@ import (
 
 // choose returns the forced algorithm if it can serve the call, and otherwise
 // the default.
-func (c *component) choose(comm *coll.Comm, a *coll.Args, shape algorithm.Shape) algorithm.Choice {
-	if a.Params != comm.Params() {
-		c.warnOfIdleSettings(comm, a.Params)
+func (m *module) choose(a *coll.Args, shape algorithm.Shape) algorithm.Choice {
+	if a.Params != m.comm.Params() {
+		m.warnOfIdleSettings(m.comm, a.Params)
 	}
-	wanted, forced := c.forced(a.Operation, a.Params)
+	wanted, forced := m.forced(a.Operation, a.Params)
 	unmet := ""
 	if forced {
 		unmet = wanted.Algorithm.Unmet(shape, wanted.Tuning)
 	}
 	choice, origin := wanted, "forced"
 	if !forced || unmet != "" {
-		choice, origin = c.byDefault(a, shape), "default"
+		choice, origin = m.byDefault(a, shape), "default"
 	}
-	if c.log.Enabled(context.Background(), slog.LevelInfo) {
-		log := c.log.With("operation", a.Operation.String(), "comm", comm.Name(), "ranks", shape.Size, "bytes", a.Bytes)
+	if m.log.Enabled(context.Background(), slog.LevelInfo) {
+		log := m.log.With("operation", a.Operation.String(), "comm", m.comm.Name(), "ranks", shape.Size, "bytes", a.Bytes)
 		if unmet != "" {
 			log.Info("falling back", "algorithm", choice.Name, "origin", "forced", "wanted", wanted.Name, "reason", unmet)
 		} else {

@@ -31,25 +31,30 @@ func (c *component) Open(env *framework.Env) error {
 }
 
 func (c *component) Query(comm *coll.Comm) (*coll.Module, error) {
-	values := comm.Params()
-	module := &coll.Module{Priority: c.priority.In(values)}
-	var release func()
-	module.Enable = func(coll.Table) (coll.Slots, error) {
-		c.warnOfIdleSettings(comm, values)
-		var slot coll.Slot
-		slot, release = c.server.Serve(comm, func(a *coll.Args, shape algorithm.Shape) algorithm.Choice {
-			return c.choose(comm, a, shape)
-		})
-		slots := make(coll.Slots, len(defaults))
-		for op := range coll.Operations() {
-			if op.WorksOnInter() || !comm.IsInter() {
-				_, slot.Forced = c.forced(op, values)
-				slot.Forced = slot.Forced || op == coll.Bcast && !c.skipBytes.In(values)
-				slots[op] = slot
-			}
-		}
-		return slots, nil
+	priority := c.priority.In(comm.Params())
+	if priority >= 0 {
+		c.warnOfIdleSettings(comm, comm.Params())
 	}
-	module.Disable = func() { release() }
-	return module, nil
+	m := &module{component: c, comm: comm}
+	return &coll.Module{Priority: priority, Fill: m.fill}, nil
+}
+
+// module serves one communicator.
+type module struct {
+	*component
+	comm   *coll.Comm
+	served coll.Slot // empty until a slot is wanted
+}
+
+func (m *module) fill(op coll.Operation, _ coll.Slot) coll.Slot {
+	if m.comm.IsInter() && !op.WorksOnInter() {
+		return coll.Slot{}
+	}
+	if m.served.Blocking == nil {
+		m.served = m.server.Slot(m.comm, m.choose)
+	}
+	slot, values := m.served, m.comm.Params()
+	_, forced := m.forced(op, values)
+	slot.Forced = forced || op == coll.Bcast && !m.skipBytes.In(values)
+	return slot
 }

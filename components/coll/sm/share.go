@@ -25,6 +25,9 @@ type address struct {
 // shareFor shares the segment before the first call. A child does so by its own
 // messages, since some rank may fail before reaching it; the next then tries again.
 func (t *team) shareFor(a *coll.Args) error {
+	if t.bell == nil {
+		t.setUp, t.bell = t.comm.NewCall(), t.comm.NewCall()
+	}
 	if !a.IsChild() {
 		t.tried = true
 		return t.share(t.setUp)

@@ -43,7 +43,7 @@ func (s *component) Query(c *coll.Comm) (*coll.Module, error) {
 		return &coll.Module{Declined: why}, nil
 	}
 	t := &team{comm: c, rank: c.Rank(), size: c.Size(), warned: &s.warned, lasting: c.Name() == "world"}
-	return &coll.Module{Priority: s.priority.In(c.Params()), Enable: t.enable, Disable: t.unmap}, nil
+	return &coll.Module{Priority: s.priority.In(c.Params()), Fill: t.fill, Disable: t.unmap}, nil
 }
 
 func (s *component) unfit(c *coll.Comm) string {

@@ -13,7 +13,7 @@ type team struct {
 	warned     *atomic.Bool // the component's
 
 	// setUp and bell carry the only messages: those that share the segment, and
-	// those that wake a rank that has gone to sleep.
+	// those that wake a rank that has gone to sleep. They are made for the first attempt.
 	setUp, bell *coll.Call
 	tried       bool
 	lasting     bool // it is the world, which maps at its first call
@@ -38,26 +38,22 @@ var (
 	compareWithRoot = &method{run: (*team).announce, handsDown: true}
 )
 
-func (t *team) enable(below coll.Table) (coll.Slots, error) {
-	t.setUp, t.bell = t.comm.NewCall(), t.comm.NewCall()
-	slots := coll.Slots{}
-	for op, choose := range choosers {
-		if below[op].Forced {
-			continue
-		}
-		next, nextAlgorithm := below.Blocking(op), below[op].Algorithm
-		slots[op] = coll.Slot{
-			Blocking: func(a *coll.Args) error { return t.serve(a, choose(t, a), next) },
-			Algorithm: func(a *coll.Args) string {
-				m := choose(t, a)
-				if m.handsDown && nextAlgorithm != nil {
-					return nextAlgorithm(a)
-				}
-				return m.name
-			},
-		}
+func (t *team) fill(op coll.Operation, below coll.Slot) coll.Slot {
+	choose := choosers[op]
+	if choose == nil || below.Forced {
+		return coll.Slot{}
 	}
-	return slots, nil
+	next, nextAlgorithm := coll.Table{op: below}.Blocking(op), below.Algorithm
+	return coll.Slot{
+		Blocking: func(a *coll.Args) error { return t.serve(a, choose(t, a), next) },
+		Algorithm: func(a *coll.Args) string {
+			m := choose(t, a)
+			if m.handsDown && nextAlgorithm != nil {
+				return nextAlgorithm(a)
+			}
+			return m.name
+		},
+	}
 }
 
 func (t *team) serve(a *coll.Args, m *method, next coll.BlockingFunc) error {

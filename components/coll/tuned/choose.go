@@ -58,7 +58,7 @@ func (m *module) wanted(a *coll.Args, shape algorithm.Shape, given algorithm.Tun
 		choice.Tuning = given
 		return choice, "forced"
 	}
-	rule := m.blocks[op].Rule(messageBytes(op, a.Bytes, shape))
+	rule := m.block(op).Rule(messageBytes(op, a.Bytes, shape))
 	if rule.Algorithm == 0 {
 		return choice, "default"
 	}

@@ -21,11 +21,8 @@ func (m *module) warnOfIdleSettings() {
 	// A parameter that several operations inherit is idle only if it is so in all.
 	var changed, used []*params.Param[int]
 	for op := range coll.Operation(len(menus)) {
-		for _, k := range m.operations[op].knobs {
+		for _, k := range m.changed[op] {
 			param := k.param(values)
-			if param.In(values) == k.def {
-				continue
-			}
 			changed = append(changed, param)
 			if m.mayUse(op, k.field) {
 				used = append(used, param)
@@ -48,7 +45,7 @@ func (m *module) mayUse(op coll.Operation, field algorithm.Field) bool {
 	if number := m.operations[op].forced(m.comm.Params()); number != 0 {
 		return uses(number)
 	}
-	return slices.ContainsFunc(m.blocks[op].Algorithms(), uses) || slices.ContainsFunc(defaults[op], func(r row) bool {
+	return slices.ContainsFunc(m.block(op).Algorithms(), uses) || slices.ContainsFunc(defaults[op], func(r row) bool {
 		return r.ranks.holds(m.comm.Size()) && r.algorithm.Uses(field)
 	})
 }

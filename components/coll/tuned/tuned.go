@@ -7,11 +7,13 @@ package tuned
 import (
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mica-mpi/mica/components/coll/tuned/internal/rules"
 	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/framework/coll"
 	"github.com/mica-mpi/mica/framework/coll/algorithm"
+	"github.com/mica-mpi/mica/params"
 )
 
 func init() {
@@ -24,6 +26,8 @@ type component struct {
 	log    *slog.Logger
 	server *algorithm.Server
 	warned sync.Map // a set of subjects
+
+	lastSetup atomic.Pointer[setup]
 }
 
 func (c *component) Open(env *framework.Env) error {
@@ -35,71 +39,85 @@ func (c *component) Query(comm *coll.Comm) (*coll.Module, error) {
 	if comm.IsInter() {
 		return &coll.Module{Declined: "it serves only intracommunicators"}, nil
 	}
-	m := &module{component: c, comm: comm, file: c.rules.In(comm.Params())}
-	return &coll.Module{Priority: c.priority.In(comm.Params()), Digests: m.digests(), Enable: m.enable, Disable: m.disable}, nil
+	m := &module{component: c, comm: comm, setup: c.setupOf(comm.Params())}
+	priority := c.priority.In(comm.Params())
+	if m.file != nil {
+		m.placement = m.findPlacement()
+	}
+	// Every rank is rank 0 of its own self communicator.
+	if priority >= 0 && comm.Rank() == 0 && (comm.Size() > 1 || c.env.Size() == 1) {
+		m.warnOfIdleSettings()
+	}
+	return &coll.Module{Priority: priority, Digests: m.digests, Fill: m.fill}, nil
+}
+
+// setup is what follows from a snapshot of the parameters alone. It is immutable.
+type setup struct {
+	values *params.Values
+	file   *rules.File
+	// digests covers what shapes a choice but is no parameter's value: the rules,
+	// and whether an operation has its own fan-out or inherits one.
+	digests map[string]uint64
+	// changed has the knobs that are not at their defaults, by operation.
+	changed [len(menus)][]knob
+}
+
+// setupOf remembers its last answer, since most communicators share one snapshot.
+func (c *component) setupOf(values *params.Values) *setup {
+	if last := c.lastSetup.Load(); last != nil && last.values == values {
+		return last
+	}
+	s := &setup{values: values, file: c.rules.In(values), digests: map[string]uint64{}}
+	if s.file != nil {
+		s.digests[c.rules.Name()] = s.file.Digest
+	}
+	for op := range c.operations {
+		for _, k := range c.operations[op].knobs {
+			if k.inherited != nil && k.inherited.In(values) != k.own.In(values) {
+				s.digests[k.own.Name()] = uint64(k.in(values))
+			}
+			if k.in(values) != k.def {
+				s.changed[op] = append(s.changed[op], k)
+			}
+		}
+	}
+	c.lastSetup.Store(s)
+	return s
 }
 
 // module serves one communicator.
 type module struct {
 	*component
-	comm    *coll.Comm
-	file    *rules.File
-	blocks  [len(menus)]*rules.Block // the file's rules for this communicator
-	release func()
+	*setup
+	comm      *coll.Comm
+	placement rules.Placement // set only if there is a file
+	served    coll.Slot       // empty until a slot is wanted
 }
 
-// digests covers what shapes a choice but is no parameter's value: the rules,
-// and whether an operation has its own fan-out or inherits one.
-func (m *module) digests() map[string]uint64 {
-	values := m.comm.Params()
-	digests := map[string]uint64{}
-	if m.file != nil {
-		digests[m.rules.Name()] = m.file.Digest
+func (m *module) fill(op coll.Operation, _ coll.Slot) coll.Slot {
+	if int(op) >= len(menus) {
+		return coll.Slot{}
 	}
-	for op := range m.operations {
-		for _, k := range m.operations[op].knobs {
-			if k.inherited != nil && k.inherited.In(values) != k.own.In(values) {
-				digests[k.own.Name()] = uint64(k.in(values))
-			}
-		}
+	if m.served.Blocking == nil {
+		m.served = m.server.Slot(m.comm, m.choose)
 	}
-	return digests
+	return coll.Slot{Blocking: m.served.Blocking, Algorithm: m.served.Algorithm, Forced: m.steered(op)}
 }
 
-func (m *module) enable(coll.Table) (coll.Slots, error) {
-	if m.file != nil {
-		placement := m.placement()
-		for op := range m.blocks {
-			m.blocks[op] = m.file.Block(coll.Operation(op), m.comm.Size(), placement)
-		}
+// block returns the file's rules for op on this communicator, or nil.
+func (m *module) block(op coll.Operation) *rules.Block {
+	if m.file == nil {
+		return nil
 	}
-	// Every rank is rank 0 of its own self communicator.
-	if m.comm.Rank() == 0 && (m.comm.Size() > 1 || m.env.Size() == 1) {
-		m.warnOfIdleSettings()
-	}
-	var served coll.Slot
-	served, m.release = m.server.Serve(m.comm, m.choose)
-	slots := make(coll.Slots, len(menus))
-	for op := range coll.Operation(len(menus)) {
-		slots[op] = coll.Slot{Blocking: served.Blocking, Algorithm: served.Algorithm, Forced: m.steered(op)}
-	}
-	return slots, nil
+	return m.file.Block(op, m.comm.Size(), m.placement)
 }
-
-func (m *module) disable() { m.release() }
 
 // steered reports whether the user has a say in how op runs.
 func (m *module) steered(op coll.Operation) bool {
-	values, o := m.comm.Params(), &m.operations[op]
-	for _, k := range o.knobs {
-		if k.in(values) != k.def {
-			return true
-		}
-	}
-	return o.forced(values) != 0 || len(m.blocks[op].Algorithms()) > 0
+	return len(m.changed[op]) > 0 || m.operations[op].forced(m.values) != 0 || len(m.block(op).Algorithms()) > 0
 }
 
-func (m *module) placement() (p rules.Placement) {
+func (m *module) findPlacement() (p rules.Placement) {
 	nodes := make(map[int]bool)
 	for peer := range m.comm.Size() {
 		nodes[m.env.Node(m.comm.WorldRank(peer))] = true

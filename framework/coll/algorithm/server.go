@@ -1,6 +1,8 @@
 package algorithm
 
 import (
+	"sync"
+
 	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/framework/coll"
 	"github.com/mica-mpi/mica/framework/coll/schedule"
@@ -32,8 +34,9 @@ type Chooser func(a *coll.Args, shape Shape) Choice
 // so that the component has only to choose. The engine polls it only while some communicator
 // is served.
 type Server struct {
-	env    *framework.Env
-	runner schedule.Runner
+	env     *framework.Env
+	runner  schedule.Runner
+	forGood sync.Once
 
 	// Guarded by the engine.
 	served      int
@@ -48,6 +51,18 @@ func NewServer(env *framework.Env) *Server { return &Server{env: env} }
 // Call it from Module.Enable, and call release from Module.Disable.
 func (s *Server) Serve(c *coll.Comm, choose Chooser) (slot coll.Slot, release func()) {
 	s.count(1)
+	return s.slot(c, choose), func() { s.count(-1) }
+}
+
+// Slot is Serve for Module.Fill: it has nothing to release, and the engine polls the
+// server from then on. Keep the slot for all of c's operations, so that they share
+// one cache of schedules.
+func (s *Server) Slot(c *coll.Comm, choose Chooser) coll.Slot {
+	s.forGood.Do(func() { s.count(1) })
+	return s.slot(c, choose)
+}
+
+func (s *Server) slot(c *coll.Comm, choose Chooser) coll.Slot {
 	cache := &cache{comm: c, choose: choose}
 	start := func(a *coll.Args) error {
 		built, err := cache.lookup(a)
@@ -70,7 +85,7 @@ func (s *Server) Serve(c *coll.Comm, choose Chooser) (slot coll.Slot, release fu
 			}}, nil
 		},
 		Algorithm: cache.name,
-	}, func() { s.count(-1) }
+	}
 }
 
 func (s *Server) start(a *coll.Args, built *cached) {

@@ -3,15 +3,14 @@ package dispatch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/mica-mpi/mica/framework/coll"
 	"github.com/mica-mpi/mica/internal/comm"
 	"github.com/mica-mpi/mica/internal/mca"
-	"github.com/mica-mpi/mica/internal/opaque"
 )
 
 // Choice is how a new communicator's table is assembled.
@@ -33,115 +32,71 @@ type Choice struct {
 // Verdict is what became of a component on a communicator.
 type Verdict = mca.Verdict[Module]
 
-// Module is a component's module on one communicator.
-type Module struct {
-	// Slots is what it filled, whether or not others then overwrote them.
-	Slots coll.Slots
-
-	offered *coll.Module
-}
-
-// assemble lays the modules that all ranks accept over one another.
-func (choice Choice) assemble(c *comm.Comm) (*layers, []Verdict, error) {
+// assemble enables the modules that all ranks accept, and returns the highest, or nil.
+func (choice *Choice) assemble(c *comm.Comm) (top *Verdict, verdicts []Verdict, err error) {
 	c.Selection, c.Logger = choice.Framework.Setting, cmp.Or(choice.Logger, c.Logger)
-	stack := &layers{below: coll.Table{}}
+	assembleSubset := choice.assembleSubset
 	selection := mca.Selection[coll.Component, Module]{
 		Framework: choice.Framework, Params: c.Params, Settings: choice.Settings,
 		Group:  mca.Group{Rank: c.Rank, WorldRank: int(c.Local[c.Rank]), Combine: c.Combine},
 		Logger: c.Logger, Subject: slog.String("comm", c.Name()),
 		Query: func(name string, component coll.Component) (mca.Offer[Module], error) {
-			return choice.query(c, name, component)
+			if slices.Contains(choice.makers, name) {
+				return mca.Offer[Module]{Declined: "it made this sub-communicator"}, nil
+			}
+			return query(component, (*coll.Comm)(comm.NewView(c, name, assembleSubset)))
 		},
-		Enable: func(v *Verdict) error {
-			slots, err := v.Module.offered.Enable(stack.table())
-			if err != nil {
-				return err
+		Enable: func(v *Verdict) (err error) {
+			m := &v.Module
+			if m.offered.Enable != nil {
+				if m.slots, err = m.offered.Enable(stackTable(top)); err != nil {
+					return err
+				}
 			}
-			if disable := v.Module.offered.Disable; disable != nil {
-				c.OnDisable(disable)
+			if m.offered.Disable != nil {
+				c.OnDisable(m.offered.Disable)
 			}
-			v.Module.Slots, stack.top = slots, slots
+			m.below, top = top, v
 			return nil
 		},
 		Disable: func() {
 			c.Disable()
-			*stack = layers{below: coll.Table{}}
+			top = nil
 		},
 	}
-	verdicts, err := selection.Run()
-	if err == nil {
-		logVerdicts(c, verdicts)
+	if verdicts, err = selection.Run(); err == nil {
+		logVerdicts(c, top, verdicts)
 	}
-	return stack, verdicts, err
+	return top, verdicts, err
 }
 
 // assembleSubset makes the table of a sub-communicator that a component has made.
-func (choice Choice) assembleSubset(sub *comm.Comm, maker string) (coll.Table, error) {
-	choice.makers = append(slices.Clip(choice.makers), maker)
-	stack, _, err := choice.assemble(sub)
-	return stack.table(), err
+func (choice *Choice) assembleSubset(sub *comm.Comm, maker string) (coll.Table, error) {
+	inner := *choice
+	inner.makers = append(slices.Clip(choice.makers), maker)
+	top, _, err := inner.assemble(sub)
+	return stackTable(top), err
 }
 
-func (choice Choice) query(c *comm.Comm, name string, component coll.Component) (offer mca.Offer[Module], err error) {
-	if slices.Contains(choice.makers, name) {
-		return mca.Offer[Module]{Declined: "it made this sub-communicator"}, nil
-	}
-	view := new(opaque.Box[comm.View[coll.Table]])
-	view.Open().Comm, view.Open().Component, view.Open().Assemble = c, name, choice.assembleSubset
-	switch m, err := component.Query((*coll.Comm)(view)); {
+func query(component coll.Component, view *coll.Comm) (offer mca.Offer[Module], err error) {
+	switch m, err := component.Query(view); {
 	case err != nil:
 		return offer, err
-	case m == nil || m.Enable == nil && m.Declined == "":
+	case m == nil || m.Enable == nil && m.Fill == nil && m.Declined == "":
 		return mca.Offer[Module]{Declined: mca.NoModule}, nil
+	case m.Enable != nil && m.Fill != nil:
+		return offer, errors.New("its module has both Enable and Fill; it needs one of them")
 	default:
-		return mca.Offer[Module]{Declined: m.Declined, Priority: m.Priority, Digests: m.Digests, Module: Module{offered: m}}, nil
+		return mca.Offer[Module]{Declined: m.Declined, Priority: m.Priority, Digests: m.Digests, AlwaysEnables: m.Enable == nil, Module: Module{offered: m}}, nil
 	}
 }
 
-// layers is the modules enabled so far. The last is laid over the others only if a
-// table is asked for, which the application's communicators do not do.
-type layers struct {
-	below coll.Table
-	top   coll.Slots
-}
-
-func (l *layers) table() coll.Table {
-	switch {
-	case len(l.top) == 0:
-	case len(l.below) == 0:
-		l.below = coll.Table(l.top)
-	default:
-		l.below = overlay(l.below, l.top)
-	}
-	l.top = nil
-	return l.below
-}
-
-func overlay(below coll.Table, slots coll.Slots) coll.Table {
-	table := maps.Clone(below)
-	for op, offered := range slots {
-		slot := table[op]
-		if offered.Blocking != nil {
-			slot.Blocking, slot.Algorithm = offered.Blocking, offered.Algorithm
-			slot.Forced = slot.Forced || offered.Forced
-		}
-		if offered.Nonblocking != nil {
-			slot.Nonblocking = offered.Nonblocking
-		}
-		if offered.Persistent != nil {
-			slot.Persistent = offered.Persistent
-		}
-		table[op] = slot
-	}
-	return table
-}
-
-func logVerdicts(c *comm.Comm, verdicts []Verdict) {
+func logVerdicts(c *comm.Comm, top *Verdict, verdicts []Verdict) {
 	if c.Rank != 0 || !c.Logger.Enabled(context.Background(), slog.LevelInfo) {
 		return
 	}
 	won := map[string][]string{}
-	t := Table{Verdicts: verdicts, entries: entriesOf(c, verdicts)}
+	t := Table{Comm: c, top: top}
 	for op := range coll.Operations() {
 		for _, form := range Forms {
 			provider := t.Provider(op, form)

@@ -22,6 +22,7 @@ type Invocation struct {
 
 	call   opaque.Box[comm.Call]
 	table  *Table
+	entry  *entry
 	form   coll.Form
 	id     calls.ID
 	record *request.Record
@@ -30,24 +31,31 @@ type Invocation struct {
 	began  time.Duration
 }
 
-func (v *Invocation) init(t *Table) {
-	v.table, v.timed = t, t.config.Observe != nil
+func (t *Table) newInvocation() *Invocation {
+	v := &Invocation{table: t, timed: t.config.Observe != nil}
 	v.call.Open().Init(t.Comm, v.finished)
 	v.Call, v.Params = (*coll.Call)(&v.call), t.Comm.Params
+	return v
 }
 
 // Invoke begins a call. It fails if the form is blocking and so is another call
 // in progress.
-func (t *Table) Invoke(op coll.Operation, form coll.Form) (*Invocation, error) {
-	v, id := &t.blocking, calls.Collective(op, form)
-	if form != coll.Blocking {
+func (t *Table) Invoke(op coll.Operation, form coll.Form) (v *Invocation, err error) {
+	id := calls.Collective(op, form)
+	switch {
+	case form != coll.Blocking:
 		if v, _ = t.idle.Get().(*Invocation); v == nil {
-			v = new(Invocation)
-			v.init(t)
+			v = t.newInvocation()
 		}
-	} else if !t.Comm.EnterBlocking(uint8(id)) {
+	case !t.Comm.EnterBlocking(uint8(id)):
 		return Refused(op, form), t.Comm.WhyNotEntered()
+	default:
+		if t.blocking == nil {
+			t.blocking = t.newInvocation()
+		}
+		v = t.blocking
 	}
+	v.entry = t.entry(op)
 	v.Operation, v.form, v.id = op, form, id
 	return v, nil
 }
@@ -127,7 +135,7 @@ func (v *Invocation) Run() error {
 		v.startClock()
 	}
 	if err == nil {
-		err = v.table.entries[v.Operation].blocking(&v.Args)
+		err = v.entry.blocking(&v.Args)
 	}
 	err = call.Returned(err)
 	if v.timed {
@@ -147,7 +155,7 @@ func (v *Invocation) Start(r *request.Record) {
 		v.startClock()
 	}
 	if call.ExpectFinish(); err == nil {
-		err = v.table.entries[v.Operation].nonblocking(&v.Args)
+		err = v.entry.nonblocking(&v.Args)
 	}
 	if err != nil {
 		call.Finish(err)
@@ -161,7 +169,7 @@ func (v *Invocation) Prepare() error {
 	call.Persistent = true
 	err := call.Comm.TakeLateMisuse()
 	if err == nil {
-		v.plan, err = v.table.entries[v.Operation].persistent(&v.Args)
+		v.plan, err = v.entry.persistent(&v.Args)
 	}
 	if err != nil {
 		return call.Returned(err)

@@ -34,9 +34,15 @@ type Table struct {
 	// Verdicts says what became of every component, lowest priority first.
 	Verdicts []Verdict
 
-	config   *Config
-	entries  []entry // by operation
-	blocking Invocation
+	config  *Config
+	top     *Verdict   // the highest module
+	wrapped coll.Table // nil unless Choice.Wrap is set
+
+	// entries are by operation, and each is made at its first use.
+	entries [OperationCount]atomic.Pointer[entry]
+	filling sync.Mutex // keeps the calls of the modules' Fill from overlapping
+
+	blocking *Invocation // made by the first blocking call
 	idle     sync.Pool
 }
 
@@ -45,70 +51,87 @@ type entry struct {
 	blocking    coll.BlockingFunc
 	nonblocking coll.NonblockingFunc
 	persistent  coll.PersistentFunc
-	// providers has, for each form, one more than an index in Verdicts, or 0.
-	providers [len(Forms)]uint16
+	providers   [len(Forms)]*Verdict
 }
+
+// OperationCount is the number of collective operations.
+const OperationCount = int(coll.NeighborAlltoallw) + 1
 
 // New assembles a communicator's table. It is collective over all the members.
 func New(config *Config, c *comm.Comm, choice Choice) (*Table, error) {
-	stack, verdicts, err := choice.assemble(c)
+	top, verdicts, err := choice.assemble(c)
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{Comm: c, Verdicts: verdicts, config: config, entries: entriesOf(c, verdicts)}
-	t.blocking.init(t)
+	t := &Table{Comm: c, Verdicts: verdicts, config: config, top: top}
 	if choice.Wrap != nil {
-		wrapped := choice.Wrap(c, stack.table())
-		for op := range coll.Operations() {
-			e := &t.entries[op]
-			e.blocking, e.nonblocking, e.persistent = wrapped.Blocking(op), wrapped.Nonblocking(op), wrapped.Persistent(op)
-		}
+		t.wrapped = choice.Wrap(c, stackTable(top))
 	}
 	return t, nil
 }
 
-// entriesOf gives each slot to the last module that fills it.
-func entriesOf(c *comm.Comm, verdicts []Verdict) []entry {
-	var none coll.Table
-	entries := slices.Repeat([]entry{{blocking: none.Blocking(0), nonblocking: none.Nonblocking(0), persistent: none.Persistent(0)}}, OperationCount)
-	for i := range verdicts {
-		for op, slot := range verdicts[i].Module.Slots {
-			if int(op) >= len(entries) || len(c.Remote) > 0 && !op.WorksOnInter() {
-				continue
-			}
-			e, provider := &entries[op], uint16(i+1)
-			if slot.Blocking != nil {
-				e.blocking, e.providers[coll.Blocking] = slot.Blocking, provider
-			}
-			if slot.Nonblocking != nil {
-				e.nonblocking, e.providers[coll.Nonblocking] = slot.Nonblocking, provider
-			}
-			if slot.Persistent != nil {
-				e.persistent, e.providers[coll.Persistent] = slot.Persistent, provider
-			}
-		}
+func (t *Table) entry(op coll.Operation) *entry {
+	if e := t.entries[op].Load(); e != nil {
+		return e
 	}
-	return entries
+	return t.makeEntry(op)
 }
 
-// OperationCount is the number of collective operations.
-var OperationCount = len(slices.Collect(coll.Operations()))
+// makeEntry gives each of op's slots to the last module that fills it.
+func (t *Table) makeEntry(op coll.Operation) *entry {
+	e := new(entry)
+	table := coll.Table{op: t.visit(op, func(v *Verdict, offered coll.Slot) {
+		for _, form := range Forms {
+			if fills(offered, form) {
+				e.providers[form] = v
+			}
+		}
+	})}
+	if t.wrapped != nil {
+		table = t.wrapped
+	}
+	e.blocking, e.nonblocking, e.persistent = table.Blocking(op), table.Nonblocking(op), table.Persistent(op)
+	t.entries[op].Store(e)
+	return e
+}
 
-// Provider returns the component that fills a slot, or "".
+// visit is stackSlot for the whole table.
+func (t *Table) visit(op coll.Operation, visit func(*Verdict, coll.Slot)) coll.Slot {
+	if len(t.Comm.Remote) > 0 && !op.WorksOnInter() {
+		return coll.Slot{}
+	}
+	t.filling.Lock()
+	defer t.filling.Unlock()
+	return stackSlot(t.top, op, visit)
+}
+
+// Provider returns the component that serves a slot, or "".
 func (t *Table) Provider(op coll.Operation, form coll.Form) string {
-	if provider := t.entries[op].providers[form]; provider > 0 {
-		return t.Verdicts[provider-1].Name
+	if provider := t.entry(op).providers[form]; provider != nil {
+		return provider.Name
 	}
 	return ""
+}
+
+// FilledBy returns the components that fill a slot, lowest priority first.
+func (t *Table) FilledBy(op coll.Operation, form coll.Form) (names []string) {
+	t.visit(op, func(v *Verdict, offered coll.Slot) {
+		if fills(offered, form) {
+			names = append(names, v.Name)
+		}
+	})
+	return names
 }
 
 // Algorithm returns what the slot's provider would run for a call of that many
 // bytes, with Sum on float64 if it reduces, or "" if the provider does not say.
 func (t *Table) Algorithm(op coll.Operation, form coll.Form, bytes int) string {
 	var name func(*coll.Args) string
-	if provider := t.entries[op].providers[form]; provider > 0 {
-		name = t.Verdicts[provider-1].Module.Slots[op].Algorithm
-	}
+	t.visit(op, func(_ *Verdict, offered coll.Slot) {
+		if fills(offered, form) {
+			name = offered.Algorithm
+		}
+	})
 	if name == nil {
 		return ""
 	}
