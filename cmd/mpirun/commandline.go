@@ -20,6 +20,9 @@ type commandLine struct {
 	reports        reports
 	timeout        time.Duration
 	metricsTargets string
+	launcher       string // how Hydra reaches other machines
+	preload        bool
+	askedBy        map[*feature]string // the flag, as typed
 
 	quiet, help, version bool
 	warnings             []string
@@ -45,7 +48,7 @@ func (c *commandLine) warnf(format string, args ...any) {
 }
 
 func parseCommandLine(args []string, defaultTimeout string) (*commandLine, error) {
-	c := &commandLine{programs: []program{{}}}
+	c := &commandLine{programs: []program{{}}, askedBy: map[*feature]string{}}
 	if defaultTimeout != "" {
 		if err := setTimeout(c, []string{defaultTimeout}); err != nil {
 			return nil, fmt.Errorf("MPIEXEC_TIMEOUT: %w", err)
@@ -142,6 +145,7 @@ func (c *commandLine) parseFlags(args []string) (rest []string, err error) {
 		if err := f.apply(c, args[:len(f.values)]); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
+		c.noteFeatures(slices.Concat([]string{name}, args[:len(f.values)]))
 		args = args[len(f.values):]
 	}
 	return args, nil

@@ -20,7 +20,7 @@ func TestRefusalsTakeOneLine(t *testing.T) {
 	dir := t.TempDir()
 	writeFile(t, filepath.Join(dir, "data"), "", 0o644)
 	writeFile(t, filepath.Join(dir, "garbage"), "garbage", 0o755)
-	writeFile(t, filepath.Join(dir, "hosts"), "localhost\nfar slots=2\n", 0o644)
+	writeFile(t, filepath.Join(dir, "hosts"), "localhost\n", 0o644)
 	writeFile(t, filepath.Join(dir, "nested"), "# itself\n--app nested true\n", 0o644)
 	writeFile(t, filepath.Join(dir, "script"), "#!/no/such/shell\n", 0o755)
 	for _, tc := range []struct {
@@ -36,13 +36,11 @@ func TestRefusalsTakeOneLine(t *testing.T) {
 		{"-n 4096 true : -n 1 true", 2, "more than 4096 ranks"},
 		{"-n 1 true : true", 2, "needs -n"},
 		{"--mca btl -n 2 true", 2, "btl has no value"},
-		{"--host localhost,far:2 true", 2, `--host: "far" is another host, and Mica's mpirun starts ranks on this machine only; for several machines use srun`},
-		{"--hostfile hosts true", 2, `hosts:2: "far" is another host`},
 		{"--hostfile garbage/x true", 2, "garbage/x: not a directory"},
 		{"-H localhost:many true", 2, "not a number of slots"},
 		{"-N 1 -n 2 true", 2, "room for 1 of 2 ranks"},
-		{"--nolocal true", 2, "on this machine only"},
-		{"--map-by slot:NOLOCAL true", 2, "on this machine only"},
+		{"--nolocal true", 2, "with --host or --hostfile"},
+		{"--map-by slot:NOLOCAL true", 2, "with --host or --hostfile"},
 		{"--map-by=rack true", 2, "not one of slot, node"},
 		{"-H localhost:2 --nooversubscribe -n 3 true", 2, "oversubscribing is forbidden"},
 		{"--stdin 1 -n 1 true", 2, "has no rank 1"},

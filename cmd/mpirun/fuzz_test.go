@@ -122,7 +122,7 @@ func FuzzLauncherSetting(f *testing.F) {
 		enter(t, firstValue, secondValue)
 		name := func(i uint8) string { return strings.Fields(launcherSettings[int(i)%len(launcherSettings)].names)[0] }
 		c := commandLine{programs: []program{{ranks: 3, args: os.Args}}}
-		c.adopt([]params.Description{{Name: name(first), Value: firstValue}, {Name: name(second), Value: secondValue}}, twoPackages)
+		c.adopt([]params.Description{{Name: name(first), Value: firstValue}, {Name: name(second), Value: secondValue}}, twoPackages.check)
 		if placed, err := place(c.layout, c.programs, twoPackages); err != nil || len(placed.cpus) != 3 {
 			t.Fatalf("got %+v, %v", placed, err)
 		}

@@ -14,9 +14,9 @@ func usage() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, `Usage: mpirun [flags] program [arguments] [: [flags] program [arguments]]...
 
-Starts up to %d ranks of an MPI job on this machine. For several machines, use
-%s.
-`, launch.MaxRanks, clusterLaunchers)
+Starts up to %d ranks of an MPI job on this machine. A job for several machines is
+handed over: to srun in a Slurm allocation, and to MPICH's Hydra given other hosts.
+`, launch.MaxRanks)
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, group := range flagGroups {
 		fmt.Fprintf(table, "\n%s:\n", group.title)
@@ -32,19 +32,19 @@ with that rank's status, its abort code, or 128 plus its signal.
 Examples:
   mpirun -n 4 go run ./examples/heat
   mpirun -n 8 --mca btl tcp --timeout 60 ./app
+  mpirun -H a:32,b:32 ./app
   mpirun -n 1 ./manager : -n 3 ./worker
 `)
 	return text.String()
 }
 
-const (
-	clusterLaunchers = "srun --mpi=pmi2 or MPICH's mpiexec.hydra"
-	noRecovery       = failureEndsJob + "; restart it from a checkpoint"
-)
+const noRecovery = failureEndsJob + "; restart it from a checkpoint"
 
 // unsupported lists the flags of other launchers that this one lacks.
 var unsupported = []struct{ names, instead string }{
-	{"nolocal add-host add-hostfile preload-files dvm hnp ompi-server", "it starts ranks on this machine only; for several machines use " + clusterLaunchers},
+	{"nolocal add-host add-hostfile", nameTheMachines},
+	{"preload-files", "copy the files to every machine first"},
+	{"dvm hnp ompi-server", "it has no daemons"},
 	{"set-cwd-to-session-dir", "use --wdir"},
 	{"xml xml-file xterm", "use --output"},
 	{"enable-recovery continuous", noRecovery},

@@ -12,22 +12,20 @@ import (
 	"strings"
 )
 
-const oneMachine = "Mica's mpirun starts ranks on this machine only; for several machines use " + clusterLaunchers
+const nameTheMachines = "name the job's machines with --host or --hostfile"
 
 // host is an item of --host, or a line of a host file.
 type host struct {
 	name            string
-	slots, maxSlots int  // 0 if not given
-	allCores        bool // HOST:*
+	user, port      string // for ssh
+	slots, maxSlots int    // 0 if not given
+	allCores        bool   // HOST:*
 	source          string
 }
 
 func addHosts(c *commandLine, values []string) error {
 	for item := range strings.SplitSeq(values[0], ",") {
 		h, err := parseHost(strings.TrimSpace(item))
-		if err == nil {
-			err = h.checkLocal()
-		}
 		if err != nil {
 			return err
 		}
@@ -41,7 +39,8 @@ func addHosts(c *commandLine, values []string) error {
 
 // parseHost reads [USER@]HOST[:SLOTS].
 func parseHost(text string) (h host, err error) {
-	h.name = text[strings.LastIndex(text, "@")+1:]
+	at := strings.LastIndex(text, "@")
+	h.user, h.name = text[:max(at, 0)], text[at+1:]
 	if name, slots, err := net.SplitHostPort(h.name); err == nil {
 		h.name, h.allCores = name, slots == "*" || slots == "auto"
 		if !h.allCores {
@@ -87,12 +86,27 @@ func parseHostLine(line string) (host, error) {
 			h.slots, err = parseSlots(words[i+1])
 		case "max_slots", "slots_max":
 			h.maxSlots, err = parseSlots(words[i+1])
-		case "port", "user", "username", "user_name": // for ssh
+		case "port":
+			h.port = words[i+1]
+		case "user", "username", "user_name":
+			h.user = words[i+1]
 		default:
 			err = fmt.Errorf("want slots=N or max_slots=N, not %.40q", words[i])
 		}
 	}
 	return h, err
+}
+
+// namedHosts returns the job's hosts. --host picks from a host file, whose other
+// hosts then do not matter.
+func namedHosts(l layout, programs []program) (hosts []host) {
+	for _, p := range programs {
+		hosts = append(hosts, p.hosts...)
+	}
+	if hosts == nil {
+		return l.hosts
+	}
+	return hosts
 }
 
 // countSlots adds up the slots of hosts that must all be this machine. It returns 0 for
@@ -114,7 +128,7 @@ func countSlots(hosts []host, cores int) (slots, most int, err error) {
 
 func (h host) checkLocal() error {
 	if !isThisMachine(h.name) {
-		return fmt.Errorf("%s%.80q is another host, and %s", h.source, h.name, oneMachine)
+		return fmt.Errorf("%s%.80q is another host, which only --host and --hostfile may name", h.source, h.name)
 	}
 	return nil
 }

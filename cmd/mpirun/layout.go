@@ -30,6 +30,7 @@ type layout struct {
 // mapping is the part of a layout that --map-by gives as a whole.
 type mapping struct {
 	mapBy        string // a key of levels, or "slot"
+	acrossHosts  string // "slot", "node" or "seq", if one of those was given
 	ranksPer     int    // ppr: on each piece of hardware of mapBy
 	coresPerRank int
 	rankFile     string
@@ -113,7 +114,7 @@ func setMapping(c *commandLine, values []string) (err error) {
 	case isHardware(what):
 		l.mapBy = what
 	case what == "slot" || what == "node" || what == "board" || what == "seq": // alike on one machine
-		l.mapBy = "slot"
+		l.mapBy, l.acrossHosts = "slot", strings.Replace(what, "board", "node", 1)
 	case strings.HasPrefix(what, "pe-list="):
 		qualifiers = words
 	case what != "" && what != "rankfile":
@@ -157,7 +158,7 @@ func qualifyMapping(c *commandLine, qualifier, what string) (err error) {
 		l.rankFile = value
 	case "", "span", "inherit", "noinherit": // about other machines and other jobs
 	case "nolocal":
-		err = errors.New("NOLOCAL needs another host, and " + oneMachine)
+		err = errors.New("NOLOCAL is not supported by Mica's mpirun: " + nameTheMachines)
 	default:
 		err = fmt.Errorf("%q is not one of the qualifiers PE=N, PE-LIST=LIST, ORDERED, HWTCPUS, CORECPUS, OVERSUBSCRIBE, NOOVERSUBSCRIBE and SPAN", qualifier)
 	}

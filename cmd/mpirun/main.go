@@ -1,4 +1,5 @@
-// Command mpirun starts the ranks of an MPI job on this machine.
+// Command mpirun starts the ranks of an MPI job on this machine, or hands a job for
+// several machines over to Slurm's srun or MPICH's Hydra.
 //
 //	mpirun -n 4 ./app
 //
@@ -34,7 +35,7 @@ func run(args []string) (status int, err error) {
 		fmt.Println("Mica v" + mca.Version)
 		return 0, nil
 	}
-	job, err := planJob(cmd, os.Environ())
+	runJob, err := plan(cmd, os.Environ())
 	if err != nil {
 		return refusalStatus(err), err
 	}
@@ -46,7 +47,7 @@ func run(args []string) (status int, err error) {
 	if cmd.reports.only {
 		return 0, nil
 	}
-	if status, err = launch.Run(job); err != nil {
+	if status, err = runJob(); err != nil {
 		return 1, err
 	}
 	return status, nil

@@ -39,7 +39,7 @@ func TestMain(m *testing.M) {
 			os.Exit(99)
 		}
 	default:
-		os.Exit(m.Run())
+		os.Exit(runWithStandIns(m))
 	}
 }
 

@@ -20,6 +20,12 @@ type machine struct {
 
 var thisMachine = machine{sync.OnceValue(launch.Cores), launch.Domains, quota.Cap}
 
+var errTooManyRanks = fmt.Errorf("the programs add up to more than %d ranks, which is the limit", launch.MaxRanks)
+
+func (p program) needsCount() error {
+	return fmt.Errorf("%q needs -n, as each of several programs does", p.args[0])
+}
+
 // placement is where the ranks of a job go.
 type placement struct {
 	slots  int
@@ -59,21 +65,19 @@ func place(l layout, programs []program, m machine) (placed placement, err error
 	return placed, err
 }
 
+// check reports whether the job can be placed on m.
+func (m machine) check(c *commandLine) error {
+	_, err := place(c.layout, c.programs, m)
+	return err
+}
+
 // count works out the slots and each program's ranks.
 func (p placer) count(programs []program, inRankFile int) (placed placement, err error) {
 	cores, err := p.countCores()
 	if err != nil {
 		return placed, err
 	}
-	// --host picks from a host file, whose other hosts then do not matter.
-	hosts, picked := p.hosts, false
-	for _, program := range programs {
-		if program.hosts != nil && !picked {
-			hosts, picked = nil, true
-		}
-		hosts = append(hosts, program.hosts...)
-	}
-	slots, most, err := countSlots(hosts, cores)
+	slots, most, err := countSlots(namedHosts(p.layout, programs), cores)
 	if err != nil {
 		return placed, err
 	}
@@ -96,15 +100,15 @@ func (p placer) count(programs []program, inRankFile int) (placed placement, err
 			count, _, _ = countSlots(program.hosts, cores) // checked above
 		}
 		if count == 0 {
-			return placed, fmt.Errorf("%q needs -n, as each of several programs does", program.args[0])
+			return placed, program.needsCount()
 		}
 		placed.counts, size = append(placed.counts, count), size+count
 	}
 	switch {
 	case size > launch.MaxRanks:
-		err = fmt.Errorf("the programs add up to more than %d ranks, which is the limit", launch.MaxRanks)
+		err = errTooManyRanks
 	case byPattern > 0 && size > byPattern:
-		err = fmt.Errorf("the ranks per node or piece of hardware make room for %d of %d ranks, and %s", byPattern, size, oneMachine)
+		err = fmt.Errorf("the ranks per node or piece of hardware make room for %d of %d ranks on this machine; %s", byPattern, size, nameTheMachines)
 	case most > 0 && size > most:
 		err = fmt.Errorf("%d ranks are more than the host file's max_slots of %d", size, most)
 	case p.oversubscribe == "no" && size > fitting:

@@ -40,24 +40,38 @@ func refusalStatus(err error) int {
 	}
 }
 
-// planJob works out each rank's executable, environment and CPUs, prints the reports
-// and writes the metrics targets. Whatever can be refused is refused here, once,
-// before any rank starts.
-func planJob(cmd *commandLine, environ []string) (job launch.Job, err error) {
-	if _, err := place(cmd.layout, cmd.programs, thisMachine); err != nil {
-		return job, err
-	}
+// plan decides how the job starts, and returns the function that runs it. Whatever
+// can be refused is refused here, once, before any rank starts.
+func plan(cmd *commandLine, environ []string) (run func() (status int, err error), err error) {
 	tune, err := tuneSetting(cmd.tuneFiles)
 	if err != nil {
-		return job, err
+		return nil, err
 	}
 	models, sets := make([]launch.Rank, len(cmd.programs)), make([]*params.Set, len(cmd.programs))
 	for i, p := range cmd.programs {
 		if models[i], sets[i], err = prepare(p, environ, slices.Concat(tune, cmd.programs[0].env, p.env, p.ownEnv)); err != nil {
-			return job, err
+			return nil, err
 		}
 	}
-	cmd.adopt(cmd.withPRTE(sets[0].Unregistered(), environ), thisMachine)
+	settings := cmd.withPRTE(sets[0].Unregistered(), environ)
+	if tasks := stepTasks(environ); tasks > 1 {
+		cmd.warnf("srun started mpirun %d times, and each runs a job of its own; for one job, leave out srun, or replace mpirun with --mpi=pmi2", tasks)
+	}
+	if e := chooseEngine(cmd, settings, environ); e != nil {
+		h, err := planHandover(e, cmd, settings, models, environ)
+		return h.run, err
+	}
+	job, err := planJob(cmd, settings, models, sets)
+	return func() (int, error) { return launch.Run(job) }, err
+}
+
+// planJob places the ranks on this machine, prints the reports and writes the metrics
+// targets. Models and sets hold a rank of each program, and its parameters.
+func planJob(cmd *commandLine, settings []params.Description, models []launch.Rank, sets []*params.Set) (job launch.Job, err error) {
+	if err := thisMachine.check(cmd); err != nil {
+		return job, err
+	}
+	cmd.adopt(settings, thisMachine.check)
 	placed, err := place(cmd.layout, cmd.programs, thisMachine)
 	if err != nil {
 		return job, err

@@ -53,7 +53,7 @@ var launcherSettings = []struct {
 	{"state_base_error_non_zero_exit orte_abort_on_non_zero_status", ifOff(cannot(failureEndsJob))},
 	{"orte_allowed_exit_without_sync orte_enable_recovery orte_enable_ft orte_max_restarts", ifOn(cannot(failureEndsJob))},
 	{"state_base_recoverable state_base_continuous state_base_autorestart state_base_max_restarts", ifOn(cannot(failureEndsJob))},
-	{"orte_allocation_required", ifOn(cannot("mpirun does not look for a scheduler's allocation"))},
+	{"orte_allocation_required", ifOn(cannot("mpirun also runs outside a scheduler's allocation"))},
 	{"orte_set_default_slots_override", ifOn(cannot("give the slots with --host"))},
 	{"orte_fork_agent orte_exec_agent odls_base_exec_agent", cannot("put the wrapper before the program")},
 	{"orte_xterm orte_xml_file", cannot("use --output")},
@@ -110,7 +110,7 @@ func setDefaultSlots(c *commandLine, values []string) (err error) {
 // adopt lets the launcher's parameters, given weakest first, say what the flags left
 // open. A site's file or a cluster's environment reaches every job, so one that cannot
 // be obeyed draws a warning where its flag would be refused.
-func (c *commandLine) adopt(settings []params.Description, m machine) {
+func (c *commandLine) adopt(settings []params.Description, check func(*commandLine) error) {
 	decided := map[int]bool{}
 	for _, s := range slices.Backward(settings) {
 		i := findLauncherSetting(s.Name)
@@ -124,14 +124,16 @@ func (c *commandLine) adopt(settings []params.Description, m machine) {
 		}
 		asked := commandLine{programs: []program{{}}}
 		err := launcherSettings[i].apply(&asked, []string{value})
+		with := *c
 		if err == nil {
-			_, err = place(c.layout.or(asked.layout), c.programs, m)
+			with.add(asked)
+			err = check(&with)
 		}
 		if err != nil {
 			c.warnf("ignoring %s=%.200q (from %s): %v", s.Name, s.Value, s.Source, err)
 			continue
 		}
-		c.add(asked)
+		*c = with
 	}
 }
 

@@ -43,7 +43,7 @@ func TestOpenMPIsLauncherIsRefused(t *testing.T) {
 }
 
 func TestSlurm(t *testing.T) {
-	srun := startSlurm(t).with("-n", "4")
+	srun := startSlurm(t, slurmNode{"localhost", "127.0.0.1", 8, nil}).with(installed(t, "srun"), "-n", "4")
 	pmi2 := srun.with("--mpi=pmi2")
 	t.Run("pmi2", func(t *testing.T) {
 		pmi2.with(built("probe"), "survey").mustSucceed(t, oneNode)
@@ -61,46 +61,59 @@ func TestSlurm(t *testing.T) {
 }
 
 const slurmConfig = `ClusterName=mica
-SlurmctldHost=localhost(127.0.0.1)
 AuthInfo=socket=%[1]s/munge
 StateSaveLocation=%[1]s
-SlurmdSpoolDir=%[1]s
+SlurmdSpoolDir=%[1]s/%%n
 SlurmctldPidFile=%[1]s/slurmctld.pid
-SlurmdPidFile=%[1]s/slurmd.pid
+SlurmdPidFile=%[1]s/%%n.pid
 ProctrackType=proctrack/linuxproc
 SlurmdParameters=config_overrides
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=8
+%[2]s
 PartitionName=all Nodes=ALL Default=YES
 `
 
-// startSlurm runs a cluster of one node until the test ends, and returns its srun.
-func startSlurm(t *testing.T) command {
+// slurmNode is a node of a Slurm cluster, and the command that runs another there.
+type slurmNode struct {
+	name, address string
+	cpus          int
+	enter         command
+}
+
+// startSlurm runs a cluster until the test ends, with its controller on the first node.
+// It returns the command that runs a client there.
+func startSlurm(t *testing.T, nodes ...slurmNode) command {
 	dir := t.TempDir()
 	file := func(name string) string { return filepath.Join(dir, name) }
-	if err := os.WriteFile(file("slurm.conf"), fmt.Appendf(nil, slurmConfig, dir), 0o644); err != nil {
+	hosts := fmt.Sprintf("SlurmctldHost=localhost(%s)", nodes[0].address)
+	for _, node := range nodes {
+		hosts += fmt.Sprintf("\nNodeName=%s NodeAddr=%s CPUs=%d", node.name, node.address, node.cpus)
+	}
+	if err := os.WriteFile(file("slurm.conf"), fmt.Appendf(nil, slurmConfig, dir, hosts), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	t.Setenv("SLURM_CONF", file("slurm.conf"))
+	on := func(node slurmNode) command { return node.enter.with("env", "SLURM_CONF="+file("slurm.conf")) }
 
 	command{installed(t, "mungekey"), "--create", "--keyfile", file("key")}.mustSucceed(t)
-	startDaemon(t, "munged", "--foreground", "--force", "--key-file", file("key"), "--socket", file("munge"),
-		"--pid-file", file("munged.pid"), "--seed-file", file("seed"))
+	command{installed(t, "munged"), "--foreground", "--force", "--key-file", file("key"), "--socket", file("munge"),
+		"--pid-file", file("munged.pid"), "--seed-file", file("seed")}.startDaemon(t)
 	await(t, "munged listens", func() bool {
 		_, err := os.Stat(file("munge"))
 		return err == nil
 	})
-	startDaemon(t, "slurmctld", "-D")
-	startDaemon(t, "slurmd", "-D")
-	await(t, "Slurm's node is idle", func() bool {
-		state, _ := command{installed(t, "sinfo"), "--noheader", "--format=%t"}.run(t)
+	on(nodes[0]).with(installed(t, "slurmctld"), "-D").startDaemon(t)
+	for _, node := range nodes {
+		on(node).with(installed(t, "slurmd"), "-D", "-N", node.name).startDaemon(t)
+	}
+	await(t, "Slurm's nodes are idle", func() bool {
+		state, _ := on(nodes[0]).with(installed(t, "sinfo"), "--noheader", "--format=%t").run(t)
 		return strings.TrimSpace(state) == "idle"
 	})
-	return command{installed(t, "srun")}
+	return on(nodes[0])
 }
 
-func startDaemon(t *testing.T, name string, args ...string) {
+func (c command) startDaemon(t *testing.T) {
 	var log strings.Builder
-	cmd := exec.Command(installed(t, name), args...)
+	cmd := exec.Command(c[0], c[1:]...)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &log, &log, time.Second
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -108,7 +121,7 @@ func startDaemon(t *testing.T, name string, args ...string) {
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		if err := cmd.Wait(); t.Failed() {
-			t.Logf("%s (%v):\n%s", name, err, &log)
+			t.Logf("%v (%v):\n%s", c, err, &log)
 		}
 	})
 }

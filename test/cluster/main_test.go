@@ -49,7 +49,7 @@ func runInSandbox() error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if out, err := exec.Command("go", "build", "-o", dir, "../../examples/heat", "./testdata/probe").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-o", dir, "../../cmd/mpirun", "../../examples/heat", "./testdata/probe").CombinedOutput(); err != nil {
 		return fmt.Errorf("building: %w\n%s", err, out)
 	}
 	sandbox := netns.Sandbox("", os.Args...)
@@ -61,9 +61,9 @@ func runInSandbox() error {
 }
 
 var debianPackages = map[string]string{
-	"unshare": "util-linux", "hostname": "hostname", "ip": "iproute2", "ss": "iproute2", "nft": "nftables",
+	"unshare": "util-linux", "nsenter": "util-linux", "hostname": "hostname", "ip": "iproute2", "ss": "iproute2", "nft": "nftables",
 	"mungekey": "munge", "munged": "munge",
-	"slurmctld": "slurm-wlm", "slurmd": "slurm-wlm", "sinfo": "slurm-wlm", "srun": "slurm-wlm",
+	"slurmctld": "slurm-wlm", "slurmd": "slurm-wlm", "sinfo": "slurm-wlm", "srun": "slurm-wlm", "sbatch": "slurm-wlm", "salloc": "slurm-wlm",
 }
 
 func findProgram(name string) (string, error) {
