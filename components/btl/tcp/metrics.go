@@ -82,7 +82,7 @@ func exportMetrics(env *framework.Env, t *transport) {
 	}
 	err := env.Registerer().Register(newLinkMetrics(env.Node, func() map[int]socketStats {
 		stats := make(chan map[int]socketStats, 1)
-		env.Go(func() { stats <- t.remoteStats() })
+		env.Go(func() { stats <- t.remoteStats(env.SameNode) })
 		return <-stats
 	}))
 	if err != nil {
@@ -91,10 +91,10 @@ func exportMetrics(env *framework.Env, t *transport) {
 }
 
 // remoteStats returns, by peer, the figures of the links to other nodes that have any.
-func (t *transport) remoteStats() map[int]socketStats {
+func (t *transport) remoteStats(sameNode func(peer int) bool) map[int]socketStats {
 	all := map[int]socketStats{}
 	for _, l := range t.live {
-		if !l.remote {
+		if sameNode(l.in.peer) {
 			continue
 		}
 		if stats, err := l.socket.stats(); err == nil {

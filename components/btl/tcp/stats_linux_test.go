@@ -7,12 +7,14 @@ import (
 	"github.com/mica-mpi/mica/framework/btl"
 )
 
+func (r *rank) stats() map[int]socketStats { return r.transport.remoteStats(r.connector.sameNode) }
+
 func TestKernelCountsWhatALinkSent(t *testing.T) {
 	a, b := connectedPair(t)
-	m := newLinkMetrics(func(peer int) int { return peer }, a.transport.remoteStats)
+	m := newLinkMetrics(func(peer int) int { return peer }, a.stats)
 	const bytes = 1 << 20
 	convey(t, a, b, []frame{{payload: make([]byte, bytes)}})
-	pollUntil(t, "all is acknowledged", func() bool { return a.transport.remoteStats()[1].queue == queueEmpty })
+	pollUntil(t, "all is acknowledged", func() bool { return a.stats()[1].queue == queueEmpty })
 	got := scrape(t, m)
 	if acknowledged := got["acknowledged_bytes_total 1"]; acknowledged < bytes || acknowledged > bytes+1000 {
 		t.Errorf("%v bytes are acknowledged, of %d and the handshake", acknowledged, bytes)
@@ -30,9 +32,9 @@ func TestPeerThatDoesNotReadIsNoStall(t *testing.T) {
 		for a.to(b).Send(new(btl.Header), make([]byte, maxPayload), false) {
 			continue
 		}
-		before = a.transport.remoteStats()[1]
+		before = a.stats()[1]
 		time.Sleep(50 * time.Millisecond)
-		return a.transport.remoteStats()[1].sending == before.sending
+		return a.stats()[1].sending == before.sending
 	})
 	if before.queue != queueAwaitsNetwork {
 		t.Errorf("the queue of a full socket is in state %d", before.queue)
@@ -40,8 +42,8 @@ func TestPeerThatDoesNotReadIsNoStall(t *testing.T) {
 }
 
 func TestLinksWithinANodeHaveNoMetrics(t *testing.T) {
-	a, _ := connectedPair(t, func(c *connectorConfig) { c.sameNode = func(int) bool { return true } })
-	if stats := a.transport.remoteStats(); len(stats) > 0 {
+	a, _ := connectedPair(t)
+	if stats := a.transport.remoteStats(func(int) bool { return true }); len(stats) > 0 {
 		t.Errorf("got %v", stats)
 	}
 }
