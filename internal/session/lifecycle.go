@@ -48,6 +48,7 @@ func (s *Session) appendHooks(lifecycle fx.Lifecycle) {
 	}
 	lifecycle.Append(fx.StartHook(func() error { return launcherError(s.Job.ExchangeCards()) }))
 	lifecycle.Append(fx.StartHook(func(ctx context.Context) error { return s.openIfNeeded(ctx, held) }))
+	lifecycle.Append(fx.StartHook(s.meters.targets.Open))
 	lifecycle.Append(fx.StartHook(s.askIfReady))
 	lifecycle.Append(fx.StartHook(s.createWorld))
 }

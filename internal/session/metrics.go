@@ -18,6 +18,7 @@ import (
 type meters struct {
 	waiting  *progress.Stopwatch
 	exporter *metrics.Exporter
+	targets  metrics.Targets
 }
 
 // newStopwatch returns the engine's stopwatch, or nil if metrics are off.
@@ -36,7 +37,10 @@ func (s *Session) startMetrics() (err error) {
 	if !on {
 		return nil
 	}
-	collector := metrics.Collector{Calls: s.Calls, Collectives: new(metrics.Collectives), Read: s.read}
+	collector := metrics.Collector{
+		Calls: s.Calls, Collectives: new(metrics.Collectives), Read: s.read,
+		Host: metrics.Hostname(), Node: s.Job.Node(s.Job.Rank),
+	}
 	s.dispatch.Observe = collector.Collectives.Observe
 	shared := job.Shared[metrics.Job](s.Job, "metrics")
 	if shared == nil {
@@ -60,7 +64,8 @@ func (s *Session) serveMetrics() error {
 	if err != nil {
 		return err
 	}
-	if err := s.meters.exporter.Serve(mine.String(), s.Logger); err != nil {
+	s.meters.targets.Job, s.meters.targets.Logger = s.Job, s.Logger
+	if err := s.meters.exporter.Serve(mine.String(), &s.meters.targets, s.Logger); err != nil {
 		return fmt.Errorf("rank %d cannot serve on its port: %w; the ranks of this node need %d free ports from %d up",
 			s.Job.Rank, err, ranks, first.Port)
 	}

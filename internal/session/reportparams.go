@@ -23,7 +23,7 @@ func registerReporting(set *params.Set) Reporting {
 	return Reporting{
 		MetricsAddress: params.Parsed(set.For("metrics", ""), params.Spec{
 			Name: "address", Level: 1,
-			Help: "Serve Prometheus metrics at /metrics on this host:port, the port raised by the rank's number on its node. " +
+			Help: "Serve Prometheus metrics at /metrics, and the list of all ranks at /targets, on this host:port, the port raised by the rank's number on its node. " +
 				"A bare port means loopback. Empty is off.",
 		}, "", address.Parse),
 		SPCs: params.Parsed(r, params.Spec{

@@ -1,6 +1,9 @@
 package metrics
 
 import (
+	"os"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -25,6 +28,14 @@ type Collector struct {
 	Collectives *Collectives
 	// Read may be called from any goroutine.
 	Read func() Reading
+	Host string
+	Node int
+}
+
+// Hostname returns this host's name as a label may hold it, or "" if it has none.
+func Hostname() string {
+	name, _ := os.Hostname()
+	return strings.ToValidUTF8(name, "?")
 }
 
 // Describe implements prometheus.Collector.
@@ -36,6 +47,7 @@ func (Collector) Describe(out chan<- *prometheus.Desc) {
 
 // Collect implements prometheus.Collector.
 func (c Collector) Collect(out chan<- prometheus.Metric) {
+	out <- rankInfo.sample(1, c.Host, strconv.Itoa(c.Node))
 	for id := range calls.ID(calls.Count()) {
 		out <- callsTotal.sample(float64(c.Calls[id].Load()), id.Label())
 	}

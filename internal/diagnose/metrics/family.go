@@ -26,7 +26,7 @@ type Family struct {
 
 // Families lists the metrics of every rank, in the order of the reference.
 var Families = []*Family{
-	callsTotal,
+	rankInfo, callsTotal,
 	collectiveCalls, collectiveBytes, collectiveDuration,
 	btlMessages, btlBytes,
 	queueDepth, outstandingRequests, unexpectedMessages, earlyReadySends,
@@ -34,6 +34,9 @@ var Families = []*Family{
 }
 
 var (
+	// An application or a Prometheus server is likely to add the plain labels host and node itself.
+	rankInfo = newFamily("rank_info", Gauge, "Always 1. Its labels say where the rank runs.", "rank_host", "rank_node")
+
 	callsTotal = newFamily("calls_total", Counter,
 		"Calls of each MPI function, refused ones included.", "call")
 

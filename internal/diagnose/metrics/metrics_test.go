@@ -19,7 +19,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func newCollector() Collector {
-	return Collector{new(calls.Counts), new(Collectives), func() Reading { return Reading{} }}
+	return Collector{Calls: new(calls.Counts), Collectives: new(Collectives), Read: func() Reading { return Reading{} }}
 }
 
 func TestADurationLandsUnderTheFirstBoundThatHoldsIt(t *testing.T) {
