@@ -1,6 +1,6 @@
 // Package inproc is the btl between ranks that are goroutines of one process, and
-// on one node. Its frames and single copies are all in Go memory, so that the race
-// detector sees each message as an edge.
+// by default on one node. Its frames and single copies are all in Go memory, so that
+// the race detector sees each message as an edge.
 //
 // In a small job each pair of ranks has rings, which need no lock. Their number
 // grows with the square of the ranks, so in a large job each rank has an inbox instead.
@@ -23,8 +23,9 @@ func init() {
 }
 
 type component struct {
-	limits    btl.Limits
-	ringRanks *params.Param[int]
+	limits      btl.Limits
+	ringRanks   *params.Param[int]
+	acrossNodes *params.Param[bool]
 
 	env  *framework.Env
 	rank int
@@ -53,6 +54,11 @@ func (c *component) RegisterParams(r *params.Registrar) {
 		Help: "The largest job in which each pair of ranks gets rings, of at least 72 KiB. " +
 			"In a larger one each rank has one inbox, which takes a lock for each message but holds only what is in flight.",
 	}, 32, 0, math.MaxInt32)
+	c.acrossNodes = r.Bool(params.Spec{
+		Name: "across_nodes", Level: 6,
+		Help: "Also carry the messages between the nodes of mpi.WithNodes. That is faster than tcp and needs no sockets, " +
+			"but the metrics then count them with those within a node.",
+	}, false)
 }
 
 func (c *component) Init(env *framework.Env, receiver btl.Receiver) (*btl.Module, error) {
@@ -82,7 +88,7 @@ func (c *component) Init(env *framework.Env, receiver btl.Receiver) (*btl.Module
 		Memory:      &shared.heap,
 		Reaches: func(peer int) bool {
 			_, open := shared.ranks.Load(peer)
-			return open && peer != c.rank && env.SameNode(peer)
+			return open && peer != c.rank && (c.acrossNodes.Get() || env.SameNode(peer))
 		},
 		Connect: func(peer int) (btl.Endpoint, error) {
 			other, _ := shared.ranks.Load(peer)

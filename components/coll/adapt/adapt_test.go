@@ -21,22 +21,25 @@ func TestConformance(t *testing.T) {
 		colltest.Suite{Ranks: []int{3}, SegmentBytes: []int{163740, 256 << 10}}.Check(t, "adapt", with("")...)
 	})
 
-	suite := colltest.Suite{Operations: []coll.Operation{coll.Bcast, coll.Reduce}, SegmentBytes: []int{50}}
+	suite := colltest.Suite{Operations: []coll.Operation{coll.Bcast, coll.Reduce}, Ranks: []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 17}, SegmentBytes: []int{50}}
 	fewerRanks := []int{2, 5, 9}
 	if testing.Short() {
 		suite.Ranks, fewerRanks = []int{2, 6}, []int{5}
 	}
+	// The settings have no bearing on placement.
+	check := func(t *testing.T, settings string) {
+		oneNode := mpi.WithNodes(make([]int, slices.Max(suite.Ranks))...)
+		suite.Check(t, "adapt", append(with("*_segment_size=50 "+settings), oneNode)...)
+	}
 	for _, tree := range trees {
-		t.Run(tree, func(t *testing.T) {
-			suite.Check(t, "adapt", with("*_segment_size=50 *_algorithm="+tree)...)
-		})
+		t.Run(tree, func(t *testing.T) { check(t, "*_algorithm="+tree) })
 	}
 	suite.Ranks = fewerRanks
 	for _, settings := range []string{
 		starved, starved + " *_algorithm=linear *_synchronous_send=false", "*_segment_size=0", "*_segment_size=7",
 		"*_max_send_requests=1 *_max_recv_requests=1", "*_max_send_requests=100 context_free_list_max=3",
 	} {
-		t.Run(settings, func(t *testing.T) { suite.Check(t, "adapt", with("*_segment_size=50 "+settings)...) })
+		t.Run(settings, func(t *testing.T) { check(t, settings) })
 	}
 }
 

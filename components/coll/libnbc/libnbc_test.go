@@ -81,8 +81,9 @@ func TestForcedAlgorithmsRunAndConform(t *testing.T) {
 				}
 				t.Run(op.String()+"/"+value, func(t *testing.T) {
 					var log strings.Builder
+					oneNode := mpi.WithNodes(make([]int, slices.Max(ranks))...) // an algorithm sees no nodes
 					colltest.Suite{Operations: []coll.Operation{op}, Ranks: ranks, SegmentBytes: []int{256}, KeepsInput: true}.
-						Check(t, "libnbc", alone(&log, mpi.Info{"i" + op.String() + "_algorithm": value})...)
+						Check(t, "libnbc", append(alone(&log, mpi.Info{"i" + op.String() + "_algorithm": value}), oneNode)...)
 					if !strings.Contains(log.String(), "algorithm="+name+" origin=forced") {
 						t.Errorf("%s never ran:\n%.3000s", name, log.String())
 					}

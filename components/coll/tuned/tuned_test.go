@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -42,6 +43,11 @@ func newJob(settings ...string) *job {
 		j.options = append(j.options, mpi.WithParam("coll_tuned_"+name, value))
 	}
 	return j
+}
+
+// onOneNode spares a suite the other placements, which an algorithm cannot tell apart.
+func (j *job) onOneNode(suite colltest.Suite) []mpi.Option {
+	return append(j.options, mpi.WithNodes(make([]int, slices.Max(suite.Ranks))...))
 }
 
 func (j *job) run(t *testing.T, ranks int, body func(*mpi.Comm) error) *job {
@@ -101,7 +107,7 @@ func TestForcedAlgorithmsRunAndConform(t *testing.T) {
 				ran := "msg=chose .*operation=" + op.String() + " .*algorithm=" + name + " origin=forced"
 				suite := colltest.Suite{Operations: []coll.Operation{op}, Ranks: forcedRanks, SegmentBytes: []int{256}, KeepsInput: true}
 				byName := newJob(param+"="+name, param+"_segmentsize=256", param+"_tree_fanout=2", param+"_chain_fanout=2", param+"_max_requests=2")
-				suite.Check(t, "tuned", byName.options...)
+				suite.Check(t, "tuned", byName.onOneNode(suite)...)
 				byName.expect(t, ran)
 				if testing.Short() {
 					return
@@ -109,7 +115,7 @@ func TestForcedAlgorithmsRunAndConform(t *testing.T) {
 
 				suite.Ranks = []int{2}
 				byNumber := newJob(param + "=" + strconv.Itoa(i+1))
-				suite.Check(t, "tuned", byNumber.options...)
+				suite.Check(t, "tuned", byNumber.onOneNode(suite)...)
 				byNumber.expect(t, ran)
 			})
 		}

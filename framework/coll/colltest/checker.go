@@ -1,7 +1,6 @@
 package colltest
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -15,6 +14,11 @@ import (
 type checker struct {
 	Suite
 	component string
+	placement
+	// leftBefore is what earlier jobs left, and all ranks read it. left is what this
+	// one leaves of the slots that it has met.
+	leftBefore, left tally
+	world            *mpi.Comm // nil under CheckComm
 
 	served []coll.Operation
 	faults []fault
@@ -54,29 +58,32 @@ func (k *checker) operations() []coll.Operation {
 // checkFamily checks c and the communicators that derive from it.
 func (k *checker) checkFamily(c *mpi.Comm) error {
 	defer k.doing.Store(nil)
-	check := k.checkSizes
 	if c.IsInter() {
-		check = k.checkInter
+		return k.checkInter(c)
 	}
-	if err := check(c); err != nil {
-		return err
-	}
-	if c.Rank() != 0 {
+	return k.checkSizes(c)
+}
+
+// locate notes the node of each id, if they differ.
+func (k *checker) locate(s *setting) error {
+	if k.world == nil {
 		return nil
 	}
-	if len(k.served) == 0 {
-		return errors.New("it serves none of the slots checked: is it included, and is its priority the highest?")
+	nodes, err := s.control.Group().TranslateRanks(ids(0, s.ranks()), k.world.Group())
+	for id, worldRank := range nodes {
+		nodes[id] = k.nodes[worldRank]
 	}
-	for _, op := range k.Operations {
-		if !slices.Contains(k.served, op) {
-			return fmt.Errorf("it serves %v in none of the forms checked", op)
-		}
+	if err == nil && slices.Min(nodes) != slices.Max(nodes) {
+		s.nodes = nodes
 	}
-	return nil
+	return err
 }
 
 // checkSlots checks the slots that the component serves in a setting.
 func (k *checker) checkSlots(s *setting) error {
+	if err := k.locate(s); err != nil {
+		return err
+	}
 	for _, op := range k.operations() {
 		if !s.has(op) {
 			continue
@@ -100,7 +107,7 @@ func (k *checker) checkSlot(base trial) error {
 	if base.op == coll.Barrier {
 		return k.checkBarrier(base)
 	}
-	for _, t := range slices.Concat(base.byCount(k.SegmentBytes), base.byRoot()) {
+	for _, t := range k.share(&base, slices.Concat(base.byCount(k.SegmentBytes), base.byRoot())) {
 		if err := k.perform(t); err != nil {
 			return err
 		}

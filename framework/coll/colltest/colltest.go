@@ -11,6 +11,10 @@
 // different datatypes; with an operator that does not commute; and several
 // times at once. Persistent requests restart on fresh data.
 //
+// The calls are dealt among five placements of the ranks: one node, and several by
+// block, round-robin, unevenly and in no order. Where the component declines, the
+// other placements take over its share.
+//
 // Results must match the oracle's. Send buffers, the gaps within buffers and the
 // guard cells around them must not change; see also [Suite.KeepsInput]. A
 // floating-point reduction must give the same bits every time, and from Allreduce
@@ -63,39 +67,36 @@ type Suite struct {
 // Check is [Suite.Run] for a test, which it fails on an error.
 func (s Suite) Check(t testing.TB, component string, opts ...mpi.Option) {
 	t.Helper()
-	checkers, err := s.run(component, opts)
-	if i := slices.IndexFunc(checkers, func(k *checker) bool { return k.warning != nil }); i >= 0 {
-		t.Logf("colltest: warning: component %q: %v", component, checkers[i].warning)
+	warnings, err := s.run(component, opts)
+	if warnings != nil {
+		t.Logf("colltest: warning: component %q: %v", component, warnings)
 	}
 	if err != nil {
 		t.Error(err)
 	}
 }
 
-// Run checks a component in one job of goroutine ranks. The options must make it
-// win its slots, and supply it if it is not registered. The error gives the first
-// fault in each slot, or what each rank awaited in a hang; with [mpi.WithLogger],
-// the details of a hang go to that logger. It is also an error if the component
-// serves no slot.
+// Run checks a component in jobs of goroutine ranks, one after another. The options
+// must make it win its slots, and supply it if it is not registered. With
+// [mpi.WithNodes], which needs a node for each rank of the largest size, that is the
+// only placement. The error gives the first fault in each slot, or what each rank
+// awaited in a hang; with [mpi.WithLogger], the details of a hang go to that logger.
+// It is also an error if the component serves no slot in any placement.
 func (s Suite) Run(component string, opts ...mpi.Option) error {
 	_, err := s.run(component, opts)
 	return err
 }
 
-func (s Suite) run(component string, opts []mpi.Option) ([]*checker, error) {
-	s, err := s.withDefaults()
-	if err != nil {
+func (s Suite) run(component string, opts []mpi.Option) (warnings, err error) {
+	if s, err = s.withDefaults(); err != nil {
 		return nil, err
 	}
-	checkers := make([]*checker, slices.Max(s.Ranks))
-	for rank := range checkers {
-		checkers[rank] = &checker{Suite: s, component: component}
+	jobs := &series{Suite: s, component: component, opts: opts, left: tally{}}
+	err = jobs.run()
+	if i := slices.IndexFunc(jobs.checkers, func(k *checker) bool { return k.warning != nil }); i >= 0 {
+		warnings = jobs.checkers[i].warning
 	}
-	hung, err := runWatched(checkers, s.Timeout, opts)
-	if hung {
-		checkers = nil // they may still be running
-	}
-	return checkers, verdict(component, checkers, err)
+	return errors.Join(warnings, jobs.warning), verdict(component, jobs.checkers, err)
 }
 
 // CheckComm checks a component on c and, if c is an intracommunicator, on those
@@ -110,8 +111,11 @@ func (s Suite) CheckComm(c *mpi.Comm, component string) error {
 	if err != nil {
 		return err
 	}
-	k := &checker{Suite: s, component: component}
-	return verdict(component, []*checker{k}, k.checkFamily(c))
+	alone := []*checker{{Suite: s, component: component, placement: placement{oneIn: 1}, left: tally{}}}
+	if err = alone[0].checkFamily(c); err == nil && c.Rank() == 0 {
+		err = s.unserved(alone)
+	}
+	return verdict(component, alone, err)
 }
 
 func (s Suite) withDefaults() (Suite, error) {

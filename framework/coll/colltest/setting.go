@@ -20,6 +20,7 @@ type setting struct {
 	me           int
 	group, peers []int // ids by rank; peers is the remote group, or else group
 	topology     *topology
+	nodes        []int // by id; nil unless they are known to differ
 }
 
 func ids(first, n int) []int {

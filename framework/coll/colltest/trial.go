@@ -30,6 +30,9 @@ func (t *trial) slot() string { return t.op.Slot(t.form) }
 
 func (t *trial) String() string {
 	text := fmt.Sprintf("%s on %s", t.slot(), t.name)
+	if t.nodes != nil {
+		text += fmt.Sprint(" on nodes ", t.nodes)
+	}
 	if t.op == coll.Barrier {
 		return fmt.Sprintf("%s, rank %d last", text, t.root)
 	}
@@ -55,8 +58,8 @@ func (t *trial) kinds() []*dataKind {
 	return movedKinds
 }
 
-// placements returns the values that inPlace may take.
-func (t *trial) placements() []bool {
+// inPlaceChoices returns the values that inPlace may take.
+func (t *trial) inPlaceChoices() []bool {
 	if t.comm.IsInter() || t.op.IsNeighbor() || t.op == coll.Bcast {
 		return []bool{false}
 	}
@@ -85,24 +88,24 @@ func (t *trial) counts(segmentBytes []int) []int {
 	return slices.Compact(counts)
 }
 
-// byCount tries every count with every kind of data. Placement, layout and root
+// byCount tries every count with every kind of data. In place, layout and root
 // take turns, starting at another point for each kind and size.
 func (t trial) byCount(segmentBytes []int) []trial {
 	var trials []trial
-	placements := t.placements()
+	choices := t.inPlaceChoices()
 	for k, kind := range t.kinds() {
 		t.data = kind
 		for i, count := range t.counts(segmentBytes) {
 			turn := i + k + t.ranks()
 			t.count, t.root = count, (i+3*k)%t.ranks()
-			t.mixed, t.inPlace = turn%2 == 1, placements[turn/2%len(placements)]
+			t.mixed, t.inPlace = turn%2 == 1, choices[turn/2%len(choices)]
 			trials = append(trials, t)
 		}
 	}
 	return trials
 }
 
-// byRoot tries every root in every placement, on the first two kinds of data.
+// byRoot tries every root, in place and not, on the first two kinds of data.
 func (t trial) byRoot() []trial {
 	roots := 1
 	if t.op.Rooted() {
@@ -111,7 +114,7 @@ func (t trial) byRoot() []trial {
 	var trials []trial
 	t.count = t.ranks() + 2
 	for t.root = range roots {
-		for i, inPlace := range t.placements() {
+		for i, inPlace := range t.inPlaceChoices() {
 			for k, kind := range t.kinds()[:2] {
 				t.data, t.inPlace, t.mixed = kind, inPlace, (t.root+i+k)%2 == 1
 				trials = append(trials, t)

@@ -29,7 +29,9 @@ func runWatched(checkers []*checker, timeout time.Duration, opts []mpi.Option) (
 	go func() {
 		ended <- mpi.Run(len(checkers), func(world *mpi.Comm) error {
 			worlds <- world
-			return checkers[world.Rank()].checkFamily(world)
+			k := checkers[world.Rank()]
+			k.world = world
+			return k.checkFamily(world)
 		}, opts...)
 	}()
 
