@@ -54,7 +54,7 @@ func (s *series) runJob(p placement) (tally, error) {
 		return nil, err // the checkers may still be running
 	}
 	// An earlier job ran with these options, so they may hold only on one node, as a list of btls does.
-	if len(s.checkers) > 0 && err != nil && errors.Is(mpi.Run(len(checkers), reachesAll, opts...), mpi.ErrArg) {
+	if len(s.checkers) > 0 && err != nil && !connected(len(checkers), opts) {
 		s.warning = fmt.Errorf("not checked on several nodes, where no job runs with these options: %w", err)
 		return nil, nil
 	}
@@ -64,13 +64,17 @@ func (s *series) runJob(p placement) (tally, error) {
 	return checkers[0].left, err
 }
 
-func reachesAll(world *mpi.Comm) error {
-	for peer := range world.Size() {
-		if world.Transport(peer) == "" {
-			return mpi.ErrArg
+// connected reports whether every rank of a job would reach every other. The
+// component under test has no say in that.
+func connected(ranks int, opts []mpi.Option) bool {
+	return mpi.Run(ranks, func(world *mpi.Comm) error {
+		for peer := range ranks {
+			if world.Transport(peer) == "" {
+				return errors.New("no transport")
+			}
 		}
-	}
-	return nil
+		return nil
+	}, append(opts, mpi.WithParam("coll", "libnbc"))...) == nil
 }
 
 // unserved reports the first operation that the suite names and no checker saw served.

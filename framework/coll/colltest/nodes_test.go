@@ -84,6 +84,15 @@ func TestAComponentWithoutItsNetworkPhaseFails(t *testing.T) {
 	if err := bcasts.Run("bynode", broken); err == nil || !strings.Contains(err.Error(), "on nodes [") {
 		t.Errorf("got %v, want an error that shows the placement", err)
 	}
+	refuses := byNode{bcast: func(_ *coll.Comm, nodes []int, below coll.Table) coll.BlockingFunc {
+		if slices.Max(nodes) > 0 {
+			return func(*coll.Args) error { return fmt.Errorf("no network: %w", mpi.ErrArg) }
+		}
+		return below[coll.Bcast].Blocking
+	}}
+	if err := bcasts.Run("bynode", refuses.option()); err == nil || !strings.Contains(err.Error(), "no network") {
+		t.Errorf("got %v, want the error of the call", err)
+	}
 	// One node alone cannot tell.
 	bcasts.Check(t, "bynode", broken, mpi.WithNodes(make([]int, 6)...))
 }
