@@ -9,6 +9,7 @@ import (
 	_ "github.com/mica-mpi/mica/components/btl/shm"        // within a node
 	_ "github.com/mica-mpi/mica/components/btl/tcp"        // between nodes
 	_ "github.com/mica-mpi/mica/components/coll/adapt"     // event-driven trees
+	_ "github.com/mica-mpi/mica/components/coll/han"       // collectives across nodes
 	_ "github.com/mica-mpi/mica/components/coll/libnbc"    // nonblocking and persistent collectives
 	_ "github.com/mica-mpi/mica/components/coll/sm"        // blocking collectives in shared memory
 	_ "github.com/mica-mpi/mica/components/coll/tuned"     // blocking collectives

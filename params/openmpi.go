@@ -20,7 +20,7 @@ var absentFrameworks = strings.Fields(`
 
 // absentComponents are Open MPI's components that Mica does not have.
 var absentComponents = map[string][]string{
-	"coll": strings.Fields("accelerator acoll basic cuda demo fca ftagree han hcoll inter ml monitoring portals4 self sync ucc xhc"),
+	"coll": strings.Fields("accelerator acoll basic cuda demo fca ftagree hcoll inter ml monitoring portals4 self sync ucc xhc"),
 	"btl":  strings.Fields("ofi openib portals4 scif smcuda template uct ugni usnic"),
 }
 
@@ -45,6 +45,8 @@ var openMPINames = []string{
 	`coll_tuned_(allgatherv?|allreduce|alltoallv?|barrier|bcast|exscan|gather|reduce(_scatter(_block)?)?|scan|scatter)` +
 		`_algorithm(_count|_segmentsize|_(tree|chain)_fanout|_max_requests|_knomial_radix)?`,
 	`coll_tuned_(alltoall|scatter)_((small|intermediate|large)_msg|min_procs|max_requests)`,
+	`coll_han_(priority|verbose|reproducible|use_\w+|\w+_(segsize|(up|low|dynamic_\w+)_module)|alltoallv?_\w+` +
+		`|dynamic_rules_filename|dump_dynamic_rules|max_dynamic_errors|packbuf_\w+)`,
 	`coll_sm_(priority|control_size|fragment_size|comm_in_use_flags|comm_num_segments|tree_degree|info_num_procs|shared_mem_used_data)`,
 
 	`btl_base_(include|exclude|warn_\w+|thread_multiple_override|want_fork_support)`,

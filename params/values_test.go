@@ -35,7 +35,7 @@ func TestChangeSparesEarlierSnapshots(t *testing.T) {
 	wantError(t, s.Change("coll_tuned_slots", "1"), "constant")
 	wantError(t, s.Change("coll_tuned_bcast_algorithm", "3"), "2|binomial")
 	wantError(t, s.Change("coll_tuned_radx", "3"), "did you mean coll_tuned_radix?")
-	wantError(t, s.Change("coll_han_priority", "3"), "Mica lacks")
+	wantError(t, s.Change("coll_ucc_priority", "3"), "Mica lacks")
 	wantValue(t, s.algorithm, before, 0, "default")
 	wantValue(t, s.algorithm, s.Values(), 1, "API")
 	wantValue(t, s.algorithm, nil, 1, "API")
@@ -53,7 +53,7 @@ func TestInfo(t *testing.T) {
 	wantValue(t, s.priority, child, 3, "Info")
 	wantValue(t, s.coll, child, "^sm", "Info")
 
-	foreign := info{"mpi_assert_no_any_tag": "true", "coll_han_priority": "9", "collective_buffering": "true", "color": "red"}
+	foreign := info{"mpi_assert_no_any_tag": "true", "coll_ucc_priority": "9", "collective_buffering": "true", "color": "red"}
 	if with(t, base, nil) != base || with(t, base, foreign) != base {
 		t.Error("an Info that sets nothing made a new snapshot")
 	}

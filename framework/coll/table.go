@@ -40,6 +40,8 @@ type Slot struct {
 	// Forced says that the user chose the blocking form's algorithm, so a module
 	// above should not take the slot merely because it is faster.
 	Forced bool
+	// ForcedNonblocking says the same of the nonblocking and persistent forms.
+	ForcedNonblocking bool
 }
 
 // Slots is what a module fills.

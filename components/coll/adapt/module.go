@@ -46,6 +46,7 @@ func (m *module) slot(flow *flowSettings) coll.Slot {
 		return nil
 	}
 	values := m.comm.Params()
+	forced := !flow.algorithm.IsDefault(values) && shape(flow.algorithm.In(values)) != tuned
 	return coll.Slot{
 		Blocking:    coll.Block(start),
 		Nonblocking: start,
@@ -53,7 +54,7 @@ func (m *module) slot(flow *flowSettings) coll.Slot {
 			chosen, _ := flow.choose(m.comm.Size(), a)
 			return chosen.String()
 		},
-		Forced: !flow.algorithm.IsDefault(values) && shape(flow.algorithm.In(values)) != tuned,
+		Forced: forced, ForcedNonblocking: forced,
 	}
 }
 

@@ -56,5 +56,6 @@ func (m *module) fill(op coll.Operation, _ coll.Slot) coll.Slot {
 	slot, values := m.served, m.comm.Params()
 	_, forced := m.forced(op, values)
 	slot.Forced = forced || op == coll.Bcast && !m.skipBytes.In(values)
+	slot.ForcedNonblocking = slot.Forced
 	return slot
 }

@@ -31,6 +31,7 @@ func stackSlot(top *Verdict, op coll.Operation, visit func(*Verdict, coll.Slot))
 	}
 	if offered.Nonblocking != nil {
 		slot.Nonblocking = offered.Nonblocking
+		slot.ForcedNonblocking = slot.ForcedNonblocking || offered.ForcedNonblocking
 	}
 	if offered.Persistent != nil {
 		slot.Persistent = offered.Persistent
