@@ -17,6 +17,13 @@ const (
 	otherPeerNodes = "other"
 )
 
+// A host may delay an acknowledgement by 40 ms or more in the hope of a reply, and the
+// kernel counts that as sending, so a late rank would look like a slow link. Sending
+// therefore counts as stalled only once stallScrapes in a row have found data that awaits
+// the network, not counting those that found none. One is too few: a scrape may chance
+// on a sound link's brief transfer.
+const stallScrapes = 3
+
 var (
 	roundTripDesc = peerNodeDesc("round_trip_seconds",
 		"Smoothed round trip to a node, with queueing and delayed acknowledgements.")
@@ -61,8 +68,14 @@ type linkMetrics struct {
 	read func() map[int]socketStats // by peer
 
 	mu       sync.Mutex
-	previous map[int]socketStats
+	previous map[int]scraped // by peer
 	totals   map[string]*nodeTotals // by peer_node
+}
+
+// scraped is what the scrapes so far have found on a connection.
+type scraped struct {
+	socketStats
+	awaitedNetwork int // scrapes in a row
 }
 
 // nodeTotals outlives the connections that it adds up, so that no counter falls.
@@ -131,25 +144,25 @@ type worstTimes struct{ roundTrip, minRoundTrip, stalled time.Duration }
 
 // update reads the connections, adds their counts to the totals, and returns their
 // times by peer_node.
-//
-// A host may delay an acknowledgement by 40 ms or more in the hope of a reply, and
-// the kernel counts that as sending. A late rank would thus look like a slow link.
-// So sending counts as stalled only if the data that was last seen in the connection's
-// queue waited for the network.
 func (m *linkMetrics) update() map[string]worstTimes {
-	current, worst := m.read(), map[string]worstTimes{}
-	for peer, now := range current {
+	current, worst := map[int]scraped{}, map[string]worstTimes{}
+	for peer, stats := range m.read() {
 		before, label := m.previous[peer], m.label(peer)
+		now := scraped{stats, before.awaitedNetwork}
+		switch now.queue {
+		case queueAwaitsNetwork:
+			now.awaitedNetwork++
+		case queueAwaitsAck:
+			now.awaitedNetwork = 0
+		case queueEmpty:
+		}
+		current[peer] = now
+
 		m.totals[label].retransmissions += uint64(now.retransmissions - before.retransmissions)
 		m.totals[label].acknowledgedBytes += now.acknowledgedBytes - before.acknowledgedBytes
-
-		if now.queue == queueEmpty {
-			now.queue = before.queue
-			current[peer] = now
-		}
 		w := worst[label]
 		w.roundTrip, w.minRoundTrip = max(w.roundTrip, now.roundTrip), max(w.minRoundTrip, now.minRoundTrip)
-		if now.queue == queueAwaitsNetwork {
+		if now.awaitedNetwork >= stallScrapes {
 			w.stalled = max(w.stalled, now.sending-before.sending)
 		}
 		worst[label] = w

@@ -37,12 +37,16 @@ func metricsOf(stats map[int]socketStats) *linkMetrics {
 
 func TestConnectionsAddUpByNode(t *testing.T) {
 	const s = time.Second
-	stats := map[int]socketStats{
+	stats := map[int]socketStats{10: {queue: queueAwaitsNetwork}, 11: {queue: queueAwaitsNetwork}}
+	m := metricsOf(stats)
+	for range stallScrapes {
+		scrape(t, m)
+	}
+	maps.Copy(stats, map[int]socketStats{
 		10: {roundTrip: 4 * s, minRoundTrip: 1 * s, retransmissions: math.MaxUint32, acknowledgedBytes: 100, sending: 5 * s, queue: queueAwaitsNetwork},
 		11: {roundTrip: 3 * s, minRoundTrip: 2 * s, retransmissions: 1, acknowledgedBytes: 20, sending: 3 * s, queue: queueAwaitsNetwork},
 		20: {roundTrip: 1 * s, minRoundTrip: 1 * s, acknowledgedBytes: 7},
-	}
-	m := metricsOf(stats)
+	})
 	want := map[string]float64{
 		"round_trip_seconds 1": 4, "min_round_trip_seconds 1": 2, "retransmissions_total 1": 1 << 32, "acknowledged_bytes_total 1": 120, "stall_seconds_total 1": 5,
 		"round_trip_seconds 2": 1, "min_round_trip_seconds 2": 1, "retransmissions_total 2": 0, "acknowledged_bytes_total 2": 7, "stall_seconds_total 2": 0,
@@ -72,7 +76,11 @@ func TestDelayedAcknowledgementIsNoStall(t *testing.T) {
 	for i, step := range []struct {
 		queue   sendQueue
 		stalled float64
-	}{{queueEmpty, 0}, {queueAwaitsAck, 0}, {queueAwaitsNetwork, 1}, {queueEmpty, 2}, {queueEmpty, 3}, {queueAwaitsAck, 3}, {queueEmpty, 3}} {
+	}{
+		{queueEmpty, 0}, {queueAwaitsNetwork, 0}, {queueAwaitsNetwork, 0}, {queueAwaitsAck, 0},
+		{queueAwaitsNetwork, 0}, {queueEmpty, 0}, {queueAwaitsNetwork, 0}, {queueAwaitsNetwork, 1},
+		{queueEmpty, 2}, {queueAwaitsNetwork, 3}, {queueAwaitsAck, 3}, {queueEmpty, 3},
+	} {
 		stats[0] = socketStats{sending: time.Duration(i+1) * time.Second, queue: step.queue}
 		if got := scrape(t, m)["stall_seconds_total 0"]; got != step.stalled {
 			t.Errorf("scrape %d gives a stall of %v s, want %v", i, got, step.stalled)
