@@ -53,6 +53,9 @@ type Process struct {
 	// Timeout is mpi_startup_timeout, which bounds each wait for the launcher. Zero
 	// means no bound.
 	Timeout time.Duration
+	// TimeoutIsDefault says that nobody set mpi_startup_timeout. Join may then wait
+	// longer, where ranks are known to start far apart.
+	TimeoutIsDefault bool
 	// Singleton is mpi_singleton. If it is set, only offers that are Alone count.
 	Singleton bool
 	// Survive is mpi_ft_enable. If it is set, a death after start-up should not end the
@@ -70,10 +73,14 @@ type Offer struct {
 	// Declined, if not empty, is why the component cannot serve this process.
 	Declined string
 	// Priority ranks the offers, from 0 to 100; a negative one declines. By default
-	// pmi offers 50 and singleton 0.
+	// pmi offers 50, rendezvous 40 and singleton 0.
 	Priority int
 	// Alone promises a job of one rank that needs no launcher.
 	Alone bool
+	// Hint, with Declined, says what to set if the process seems to be one of several.
+	// Should an offer that is Alone win, the hint becomes a warning, or part of that
+	// component's error. Under mpi_singleton it is dropped.
+	Hint string
 }
 
 // Job is one rank's connection to its job. Get and Abort may be called by any
@@ -92,7 +99,8 @@ type Job interface {
 	// error after timeout, unless that is zero. After an error only Abort is called.
 	Barrier(timeout time.Duration) error
 	// Get returns what any rank put before the last Barrier. It does not wait for a
-	// key that is missing. The caller does not change the value.
+	// key that is missing. The caller does not change the value. A Barrier counts as
+	// soon as any rank has left it, so a Get during one may have to wait for its end.
 	Get(key string) (value []byte, found bool, err error)
 	// Abort sees to it that every other rank ends, and that the job fails with code,
 	// whose low byte is not zero. The reason has been printed, and the process exits

@@ -49,7 +49,7 @@ func TestChoice(t *testing.T) {
 		"declines":               {failing(boot.Offer{Declined: "no", Priority: 9}), failing(boot.Offer{Priority: -1}), "", alone},
 		"nil components":         {nil, nil, "", alone},
 		"nothing left":           {failing(boot.Offer{Declined: "not here"}), low, "boot=a", "a: not here; b: it is excluded by boot=\"a\" (from API)"},
-		"an unknown name":        {high, low, "boot=c", "it has a, b, pmi, singleton"},
+		"an unknown name":        {high, low, "boot=c", "it has a, b, pmi, rendezvous, singleton"},
 		"no job":                 {fixed{offer: boot.Offer{Priority: 9}}, low, "", "neither a job nor an error"},
 		"a rank out of range":    {fixed{boot.Offer{Priority: 9}, placed{rank: 2, size: 2}, nil}, low, "", "rank 2, which is outside [0, 2)"},
 		"alone with others":      {fixed{boot.Offer{Priority: 9, Alone: true}, placed{size: 2}, nil}, low, "", "offered to run alone"},

@@ -25,12 +25,15 @@ func (s *Session) joinLauncher() error {
 	process := &boot.Process{
 		Timeout: s.Core.StartupTimeout.Get(), Singleton: s.Core.Singleton.Get(), Logger: s.frameworkLogger(f, 0),
 	}
-	chosen, err := chooseBoot(f, process)
+	process.TimeoutIsDefault = s.Core.StartupTimeout.IsDefault(nil)
+	chosen, hints, err := chooseBoot(f, process)
 	if err != nil {
 		return err
 	}
 	launcher, err := chosen.Module.component.Join(process)
 	switch {
+	case err != nil && chosen.Module.alone && hints != "":
+		err = fmt.Errorf("%w; or, %s", err, hints)
 	case err != nil:
 	case launcher == nil:
 		err = errors.New("it returned neither a job nor an error")
@@ -41,16 +44,25 @@ func (s *Session) joinLauncher() error {
 	case launcher.Size() > 1:
 		err = fmt.Errorf("it offered to run alone, but gave a job of %d ranks", launcher.Size())
 	default:
+		if hints != "" {
+			s.Warnings = append(s.Warnings, "this process runs alone, as a job of one rank; "+hints+
+				"; to run alone on purpose, set OMPI_MCA_mpi_singleton=true")
+		}
 		return s.join(launcher, new(job.Process))
 	}
 	return launcherError(fmt.Errorf("%s component %s: %w", f.Name, chosen.Name, err))
 }
 
-func chooseBoot(f *mca.Framework, process *boot.Process) (*mca.Verdict[bootOffer], error) {
+// chooseBoot also returns the hints of the components that declined.
+func chooseBoot(f *mca.Framework, process *boot.Process) (*mca.Verdict[bootOffer], string, error) {
+	var hints []string
 	selection := mca.Selection[boot.Component, bootOffer]{
 		Framework: f, Logger: process.Logger,
 		Query: func(_ string, c boot.Component) (mca.Offer[bootOffer], error) {
 			offer := c.Query(process)
+			if offer.Declined != "" && offer.Hint != "" && !process.Singleton {
+				hints = append(hints, offer.Hint)
+			}
 			if offer.Declined == "" && process.Singleton && !offer.Alone {
 				offer.Declined = "mpi_singleton is set"
 			}
@@ -59,7 +71,7 @@ func chooseBoot(f *mca.Framework, process *boot.Process) (*mca.Verdict[bootOffer
 	}
 	verdicts, err := selection.Run()
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	var reasons []string
 	for _, v := range verdicts {
@@ -70,10 +82,10 @@ func chooseBoot(f *mca.Framework, process *boot.Process) (*mca.Verdict[bootOffer
 	}
 	best := mca.Best(verdicts)
 	if best == nil {
-		return nil, errs.New(errs.ErrArg, "no %s component can start this process (%s)", f.Name, strings.Join(reasons, "; "))
+		return nil, "", errs.New(errs.ErrArg, "no %s component can start this process (%s)", f.Name, strings.Join(reasons, "; "))
 	}
 	process.Logger.Info("selected", "component", best.Name, "priority", best.Priority)
-	return best, nil
+	return best, strings.Join(hints, "; or, "), nil
 }
 
 // supervise hands this rank, whose engine is running, to a launcher that wants it.

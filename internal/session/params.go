@@ -53,7 +53,8 @@ func registerCore(set *params.Set) Core {
 		}, 32<<20, 0, math.MaxInt),
 		StartupTimeout: r.Duration(params.Spec{
 			Name: "startup_timeout", Level: 3,
-			Help: "How long a rank waits for the launcher and the other ranks at start-up. 0 waits for ever.",
+			Help: "How long a rank waits for the launcher and the other ranks at start-up. 0 waits for ever. " +
+				"Unless it is set, ranks with no launcher wait 15 minutes for each other to start.",
 		}, 2*time.Minute),
 		HangTimeout: r.Duration(params.Spec{
 			Name: "hang_timeout", Level: 3,

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mica-mpi/mica/framework/btl/sockets"
 )
 
 // options are the settings that shape connections.
@@ -41,13 +43,4 @@ func (o *options) control(_, address string, raw syscall.RawConn) error {
 	return errors.Join(err, failed)
 }
 
-// keepAlive has the kernel give up on an idle connection after peerTimeout.
-func (o *options) keepAlive() net.KeepAliveConfig {
-	if o.peerTimeout == 0 {
-		return net.KeepAliveConfig{Enable: true, Idle: -1, Interval: -1, Count: -1}
-	}
-	// The kernel counts in seconds, and takes at most 127 probes 9 hours apart.
-	step := min(max(o.peerTimeout/6, time.Second), 9*time.Hour).Truncate(time.Second)
-	probes := min(max(int(o.peerTimeout/step)-1, 1), 127)
-	return net.KeepAliveConfig{Enable: true, Idle: step, Interval: step, Count: probes}
-}
+func (o *options) keepAlive() net.KeepAliveConfig { return sockets.KeepAlive(o.peerTimeout) }

@@ -1,5 +1,5 @@
-// Package sockets is for btls that connect by sockets. It tells the failures that may
-// pass from those that are final, tries again, and explains running out of
+// Package sockets is for components that connect by sockets. It tells the failures that
+// may pass from those that are final, tries again, and explains running out of
 // descriptors.
 package sockets
 
@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"sync"
 	"time"
 
@@ -83,6 +84,18 @@ func Hold(ctx context.Context, conn io.Closer) (release func()) {
 		stop()
 		closeOnce()
 	}
+}
+
+// KeepAlive has the kernel give up on an idle connection once the other host has been
+// silent for about timeout, or at least 2 seconds. A timeout of 0 leaves that to the kernel.
+func KeepAlive(timeout time.Duration) net.KeepAliveConfig {
+	if timeout == 0 {
+		return net.KeepAliveConfig{Enable: true, Idle: -1, Interval: -1, Count: -1}
+	}
+	// The kernel counts in seconds, and takes at most 127 probes 9 hours apart.
+	step := min(max(timeout/6, time.Second), 9*time.Hour).Truncate(time.Second)
+	probes := min(max(int(timeout/step)-1, 1), 127)
+	return net.KeepAliveConfig{Enable: true, Idle: step, Interval: step, Count: probes}
 }
 
 // pause waits for d, and reports false if ctx ends first.
