@@ -31,7 +31,7 @@ func sample() *results {
 
 func TestRatiosAreTakenWithinARound(t *testing.T) {
 	shm := sample().Sets[0]
-	if sc, _ := shm.score(); math.Abs(sc.mean-2) > 1e-9 || sc.worst != (caseRatio{benchCase{"stream", 8}, 8}) {
+	if sc, _ := shm.score(); math.Abs(sc.mean-2) > 1e-9 || sc.worst != (caseRatio{benchCase{"stream", 8}, "", 8}) {
 		t.Errorf("shm scores %+v", sc)
 	}
 	first := shm.part(sets[1])

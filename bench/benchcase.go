@@ -30,6 +30,13 @@ func (c benchCase) label() string {
 	return c.Benchmark + " " + sizeLabel(c.Bytes)
 }
 
+func (c benchCase) labelAt(where placement) string {
+	if where == "" {
+		return c.label()
+	}
+	return c.label() + ", " + string(where)
+}
+
 func sizeLabel(bytes int) string {
 	switch {
 	case bytes >= mib && bytes%mib == 0:

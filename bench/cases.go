@@ -39,6 +39,11 @@ var wideCases = slices.Concat(
 	each(constructors, 0),
 )
 
+var nodesCases = slices.Concat(
+	each([]string{"allreduce", "iallreduce", "bcast", "reduce"}, 6_000_000),
+	[]benchCase{{"allgather", 500_000}, {"allreduce", 16}, {"barrier", 0}, {"alltoall", 64}},
+)
+
 var collectives = []string{
 	"allgather", "allgatherv", "allreduce", "alltoall", "alltoallv", "alltoallw", "barrier", "bcast", "exscan",
 	"gather", "gatherv", "reduce", "reduce_scatter", "reduce_scatter_block", "scan", "scatter", "scatterv",

@@ -36,8 +36,7 @@ func TestSomeSetHasEachOfMpibenchsCalls(t *testing.T) {
 	}
 }
 
-// Both mpibench and the twin fail a job whose calls deliver a wrong element.
-func TestTheTwinHasEveryBenchmark(t *testing.T) {
+func skipWithoutPeers(t *testing.T) {
 	tools, err := newToolbox()
 	must(t, err)
 	must(t, os.Remove(tools.bin))
@@ -46,6 +45,11 @@ func TestTheTwinHasEveryBenchmark(t *testing.T) {
 			t.Skipf("%s is not installed: %v", p, err)
 		}
 	}
+}
+
+// Both mpibench and the twin fail a job whose calls deliver a wrong element.
+func TestTheTwinHasEveryBenchmark(t *testing.T) {
+	skipWithoutPeers(t)
 	saved, cases := filepath.Join(t.TempDir(), "results.json"), strings.Join(timedNames(), ":1000,")+":1000"
 	o, err := parseOptions([]string{"--sets", "shm", "--cases", cases, "--rounds", "1", "--batch-time", "1us", "--save", saved})
 	must(t, err)

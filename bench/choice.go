@@ -43,6 +43,9 @@ func (c choice) sets() (chosen []set, err error) {
 			s = s.againstBuild()
 		}
 		s.Ranks, s.Rounds = cmp.Or(c.ranks, s.Ranks), min(c.rounds, cmp.Or(s.maxRounds, c.rounds))
+		if s.Network != nil {
+			s.Ranks += (s.Network.Hosts - s.Ranks%s.Network.Hosts) % s.Network.Hosts
+		}
 		s.batchTime = cmp.Or(c.batchTime, s.batchTime, standardBatch)
 		if len(c.cases) > 0 {
 			if s.cases, err = parseCases(c.cases, s.cases); err != nil {

@@ -43,7 +43,8 @@ type launcher struct {
 func (l *launcher) confines(s set) bool { return s.cores > 0 && s.cores < len(l.cpus) }
 
 func (l *launcher) oversubscribed(s set) bool {
-	return s.Ranks > l.Cores || s.cores > 0 && s.Ranks > s.cores
+	// Each host would bind its ranks to the same cores.
+	return s.Network != nil || s.Ranks > l.Cores || s.cores > 0 && s.Ranks > s.cores
 }
 
 // binds reports whether the program's ranks get a core each. Goroutines cannot, so
@@ -104,6 +105,9 @@ func (l *launcher) openMPIFlags(s set) []string {
 	// It yields unasked only if the whole machine has too few cores for the ranks: it sees neither taskset nor threads.
 	if l.oversubscribed(s) || slices.ContainsFunc(s.cases, benchCase.hasThreads) {
 		flags = append(flags, "--mca", "mpi_yield_when_idle", "1")
+	}
+	if s.Network != nil {
+		return append(flags, "--mca", "btl", "self,sm,tcp")
 	}
 	if s.tcp {
 		return append(flags, "--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo")

@@ -4,6 +4,7 @@ go 1.26.0
 
 require (
 	github.com/ajstarks/svgo v0.0.0-20211024235047-1546f124cd8b
+	github.com/mica-mpi/mica v0.0.0
 	github.com/prometheus/procfs v0.22.0
 	github.com/spf13/pflag v1.1.0
 	gonum.org/v1/plot v0.17.0
@@ -17,5 +18,7 @@ require (
 	github.com/golang/freetype v0.0.0-20170609003504-e2365dfdc4a0 // indirect
 	golang.org/x/image v0.30.0 // indirect
 	golang.org/x/sys v0.51.0 // indirect
-	golang.org/x/text v0.28.0 // indirect
+	golang.org/x/text v0.45.0 // indirect
 )
+
+replace github.com/mica-mpi/mica => ../

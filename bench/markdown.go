@@ -37,7 +37,7 @@ func (all *results) summary() string {
 	if len(rows) > 0 {
 		writeTable(&text, []string{"Set", "Ranks", "Beside", "Geometric mean", "Target", "Worst case", "Target"}, rows)
 	}
-	return text.String() + all.hugePagesNote()
+	return text.String() + all.wireNote() + all.hugePagesNote()
 }
 
 // headline is the summary for the README: only the sets that have peers, and no targets.
@@ -147,6 +147,9 @@ func (s setResult) writeSection(text *strings.Builder) {
 	if hasSpread {
 		verdicts = append(verdicts, "Spread")
 	}
+	if s.Network != nil {
+		verdicts = append(verdicts, "Wire", "Bytes")
+	}
 	var rows [][]string
 	for _, r := range s.Rows {
 		cells := []string{r.label(), unitNames[r.Unit]}
@@ -160,6 +163,9 @@ func (s setResult) writeSection(text *strings.Builder) {
 		cells = append(cells, s.judge(r))
 		if hasSpread {
 			cells = append(cells, s.formatSpread(r))
+		}
+		if s.Network != nil {
+			cells = append(cells, s.wireCells(r)...)
 		}
 		rows = append(rows, cells)
 	}

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mica-mpi/mica/internal/testjob/netns"
 )
 
 // caseTimeout, for each case of a job, ends a job that hangs.
@@ -24,6 +26,9 @@ func measureAll(ctx context.Context, o options) (*results, error) {
 	}
 	host, err := thisMachine()
 	if err != nil {
+		return nil, err
+	}
+	if o.sets, err = runnable(o.sets, canMakeHosts()); err != nil {
 		return nil, err
 	}
 	tools, err := newToolbox()
@@ -102,6 +107,14 @@ func (l *launcher) build(ctx context.Context, o options) (versions map[program]s
 		}
 		versions[baseline] += " in " + o.against
 	}
+	if slices.ContainsFunc(o.sets, func(s set) bool { return s.Network != nil }) {
+		if err := l.install(ctx, mpich); err != nil { // for Hydra
+			return nil, err
+		}
+		if l.ssh, err = netns.WriteRemoteShell(l.bin); err != nil {
+			return nil, err
+		}
+	}
 	for p := range peers {
 		if slices.ContainsFunc(o.sets, func(s set) bool { return slices.Contains(l.programs(s), p) }) {
 			if versions[p], err = l.buildTwin(ctx, p); err != nil {
@@ -121,18 +134,27 @@ func (l *launcher) begin(s set) setResult {
 			r.Bound = append(r.Bound, p)
 		}
 	}
-	for _, c := range s.cases {
-		r.Rows = append(r.Rows, row{benchCase: c, Values: make(map[program][]float64)})
+	for _, where := range s.placements() {
+		for _, c := range s.cases {
+			r.Rows = append(r.Rows, row{benchCase: c, Placement: where, Values: make(map[program][]float64)})
+		}
 	}
 	return r
 }
 
 func (l *launcher) addRound(ctx context.Context, r *setResult) error {
 	start := time.Now()
-	for rows := range slices.Chunk(r.Rows, cmp.Or(r.casesPerJob, len(r.Rows))) {
-		for turn := range r.Programs {
-			// Each round starts with another program.
-			if err := l.runJob(ctx, r.set, r.Programs[(r.Rounds+turn)%len(r.Programs)], rows); err != nil {
+	for placed := range slices.Chunk(r.Rows, len(r.cases)) {
+		for rows := range slices.Chunk(placed, cmp.Or(r.casesPerJob, len(placed))) {
+			for turn := range r.Programs {
+				// Each round starts with another program.
+				if err := l.runJob(ctx, r.set, r.Programs[(r.Rounds+turn)%len(r.Programs)], rows); err != nil {
+					return err
+				}
+			}
+		}
+		if r.Rounds == 0 {
+			if err := l.countCrossings(ctx, r.set, placed); err != nil {
 				return err
 			}
 		}
@@ -142,7 +164,8 @@ func (l *launcher) addRound(ctx context.Context, r *setResult) error {
 	return nil
 }
 
-// runJob adds one program's figure to each row that it has a benchmark for.
+// runJob adds one program's figure to each row that it has a benchmark for. The rows
+// have one placement.
 func (l *launcher) runJob(ctx context.Context, s set, p program, all []row) error {
 	var rows []*row
 	s.cases = nil
@@ -154,7 +177,13 @@ func (l *launcher) runJob(ctx context.Context, s set, p program, all []row) erro
 	if len(rows) == 0 {
 		return nil
 	}
-	argv := append(l.command(s, p), "--batch-time", fmt.Sprintf("%dus", s.batchTime.Microseconds()))
+	var argv []string
+	if s.Network != nil {
+		argv = l.commandOnHosts(s, p, rows[0].Placement)
+	} else {
+		argv = l.command(s, p)
+	}
+	argv = append(argv, "--batch-time", fmt.Sprintf("%dus", s.batchTime.Microseconds()))
 	for _, c := range s.cases {
 		argv = append(argv, c.String())
 	}

@@ -26,14 +26,17 @@ func (r row) ratios(programs []program) (ratios []float64) {
 // A caseRatio is the ratio of a case's median round.
 type caseRatio struct {
 	benchCase
-	ratio float64
+	placement placement
+	ratio     float64
 }
+
+func (c caseRatio) label() string { return c.labelAt(c.placement) }
 
 // caseRatios returns those of the cases that are times, from the lowest to the highest.
 func (s setResult) caseRatios() (all []caseRatio) {
 	for _, r := range s.Rows {
 		if r.isTime() {
-			all = append(all, caseRatio{r.benchCase, median(r.ratios(s.Programs))})
+			all = append(all, caseRatio{r.benchCase, r.Placement, median(r.ratios(s.Programs))})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b caseRatio) int { return cmp.Compare(a.ratio, b.ratio) })

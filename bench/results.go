@@ -36,11 +36,16 @@ type setResult struct {
 
 type row struct {
 	benchCase
-	Unit   string                `json:"unit"`
-	Values map[program][]float64 `json:"values"` // one for each round
+	Placement placement             `json:"placement,omitempty"`
+	Unit      string                `json:"unit"`
+	Values    map[program][]float64 `json:"values"` // one for each round
 	// Ratio is stored only where the rounds were not kept. Values then holds their medians.
 	Ratio float64 `json:"ratio,omitempty"`
+	// CrossedBytes is what one call of the first program put on the network, if it was counted.
+	CrossedBytes float64 `json:"crossed_bytes,omitempty"`
 }
+
+func (r row) label() string { return r.labelAt(r.Placement) }
 
 // Saving puts each row on one line. A JSON string cannot hold a line break, so neither
 // pattern matches inside one.

@@ -27,6 +27,7 @@ type set struct {
 	Programs    []program `json:"programs"`
 	MeanTarget  float64   `json:"mean_target,omitempty"` // 0: none
 	WorstTarget float64   `json:"worst_target,omitempty"`
+	Network     *network  `json:"network,omitempty"` // nil: one host
 
 	cases       []benchCase
 	batchTime   time.Duration // 0: standardBatch
@@ -69,6 +70,10 @@ var sets = []set{
 	{
 		Name: "wide-crowded", About: "every kind of call, on 2 cores", Ranks: 7, Programs: []program{mica, openMPI},
 		MeanTarget: 0.8, WorstTarget: 1.15, cases: withoutPairs(wideCases), batchTime: shortBatch, casesPerJob: manyCases, cores: 2,
+	},
+	{
+		Name: "nodes", About: "4 hosts with 1 Gbit/s links, by block and round-robin", Ranks: 12, Programs: []program{mica, openMPI},
+		MeanTarget: 0.6, WorstTarget: 1.1, cases: nodesCases, Network: &network{Hosts: 4, BitsPerSecond: 1e9},
 	},
 	{
 		// A job for each case spares the peers thread safety where there is one thread.

@@ -28,6 +28,7 @@ var peers = map[program]struct{ name, version, versionTool string }{
 // A toolbox holds the peers' installations, and the programs built for this run.
 type toolbox struct {
 	tools, bin string
+	ssh        string // the stand-in for it, if a set has hosts
 }
 
 func newToolbox() (*toolbox, error) {
@@ -44,7 +45,7 @@ func newToolbox() (*toolbox, error) {
 		return nil, err
 	}
 	bin, err := os.MkdirTemp("", "mica-bench-")
-	return &toolbox{tools, bin}, err
+	return &toolbox{tools: tools, bin: bin}, err
 }
 
 func (t *toolbox) twin(p program) string { return filepath.Join(t.bin, "twin-"+peers[p].name) }
@@ -69,16 +70,24 @@ func (t *toolbox) buildMica(ctx context.Context, p program, source string) (stri
 	return version(ctx, filepath.Join(t.commands(p), "mpirun"))
 }
 
+// install installs a peer, unless it is there.
+func (t *toolbox) install(ctx context.Context, p program) error {
+	if _, err := os.Stat(t.installed(p, "bin", "mpiexec")); !errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	fmt.Fprintf(os.Stderr, "installing %s in %s\n", p, t.installed(p))
+	_, err := output(ctx, "micromamba", "create", "-y", "-p", t.installed(p), "--override-channels", "-c", "conda-forge", peers[p].name+"="+peers[p].version)
+	if err != nil {
+		return fmt.Errorf("cannot install %s in %s: %w", p, t.installed(p), err)
+	}
+	return nil
+}
+
 // buildTwin compiles the twin against a peer, installing that if need be, and
 // returns the peer's version.
 func (t *toolbox) buildTwin(ctx context.Context, p program) (string, error) {
-	peer := peers[p]
-	if _, err := os.Stat(t.installed(p, "bin", "mpiexec")); errors.Is(err, os.ErrNotExist) {
-		fmt.Fprintf(os.Stderr, "installing %s in %s\n", p, t.installed(p))
-		_, err := output(ctx, "micromamba", "create", "-y", "-p", t.installed(p), "--override-channels", "-c", "conda-forge", peer.name+"="+peer.version)
-		if err != nil {
-			return "", fmt.Errorf("cannot install %s in %s: %w", p, t.installed(p), err)
-		}
+	if err := t.install(ctx, p); err != nil {
+		return "", err
 	}
 	lib := t.installed(p, "lib")
 	sources, err := filepath.Glob("twin/*.c")
@@ -90,7 +99,7 @@ func (t *toolbox) buildTwin(ctx context.Context, p program) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return version(ctx, t.installed(p, "bin", peer.versionTool))
+	return version(ctx, t.installed(p, "bin", peers[p].versionTool))
 }
 
 // version returns the last word of the first line that a tool prints for --version.

@@ -87,6 +87,7 @@ func groups() map[string][]*benchmark {
 		"all":           timedBenchmarks(),
 		"allocs-all":    derive(timedBenchmarks(), allocationsBenchmark),
 		"live-all":      derive(timedBenchmarks(), liveBenchmark),
+		"sent-all":      derive(timedBenchmarks(), sentBenchmark),
 		"others":        otherBenchmarks(),
 		"allocs-others": derive(otherBenchmarks(), allocationsBenchmark),
 		"waiting":       waitingBenchmarks(),

@@ -137,13 +137,14 @@ Benchmarks (by default ` + strings.Join(defaultCases, " ") + `):
   OP, iOP, pOP   a collective: blocking, nonblocking or persistent
   all            all of the above
   live-NAME      any of those, writing the input before a call and reading the output after
+  sent-NAME      the bytes that all nodes put on the network in one such call
   pingpong_HOW   a pingpong by other calls, or of a derived type
   sendrecv       every rank to the next in a ring; also sendrecv_replace
   halo           a persistent swap of a tile's rows and columns
   rate_N         one message of N streams, each in a goroutine; N is 1, 8 or 64
   CONSTRUCTOR    making a communicator and freeing it
   others         all from pingpong_HOW to here
-  allocs-NAME    heap allocations in one call of any of the above but live-NAME
+  allocs-NAME    heap allocations in one call of any of the above but live- and sent-NAME
   idle-recv      the CPU share of a rank that is blocked for 2 s; also idle-barrier
   overlap        an Iallreduce while the last rank sleeps for 500 ms
   waiting        these three

@@ -20,6 +20,7 @@ type unit string
 const (
 	microseconds  unit = "us"
 	allocations   unit = "allocs"
+	networkBytes  unit = "bytes"
 	percentOfCore unit = "%cpu"
 )
 
@@ -84,6 +85,8 @@ func osuColumn(r result) (heading string, value float64) {
 		return "Messages/s", 1e6 / r.Value
 	case r.Unit == allocations:
 		return "Allocations", r.Value
+	case r.Unit == networkBytes:
+		return "Sent (bytes)", r.Value
 	case r.Unit == percentOfCore:
 		return "CPU (% of a core)", r.Value
 	}
