@@ -79,7 +79,7 @@ dist: ## Build static archives into dist/, one for each of PLATFORMS
 		os=$${platform%/*}; arch=$${platform#*/}; name=mica-$(VERSION)-$$os-$$arch; \
 		rm -rf dist/$$name; \
 		GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags='-s -w' -o dist/$$name/bin/ ./cmd/...; \
-		cp -R LICENSE README.md docs dist/$$name; \
+		cp -R LICENSE README.md docs deploy dist/$$name; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 		echo dist/$$name.tar.gz; \

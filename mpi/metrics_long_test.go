@@ -100,8 +100,9 @@ func TestPrometheusScrapesALiveJob(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	blocks := func(language string) [][]string {
-		return regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(string(docs), -1)
+	blocks := func(heading, language string) [][]string {
+		_, rest, _ := strings.Cut(string(docs), "## "+heading)
+		return regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(rest, -1)
 	}
 	mpirun, dir := testjob.Build(t, "cmd/mpirun"), t.TempDir()
 	port, targets := consecutivePorts(t, 4), filepath.Join(dir, "targets.json")
@@ -121,19 +122,19 @@ func TestPrometheusScrapesALiveJob(t *testing.T) {
 		t.Errorf("promtool: %+v", result)
 	}
 
-	config := savedAs(t, filepath.Join(dir, "prometheus.yml"), blocks("yaml")[0][1])
+	config := savedAs(t, filepath.Join(dir, "prometheus.yml"), blocks("Serving them", "yaml")[0][1])
 	inBackground(t, exec.Command("prometheus", "--config.file="+config, "--storage.tsdb.path="+filepath.Join(dir, "data"), "--web.listen-address="+server))
 	eventually(t, func() error {
 		calls, err := queryGives(server, `sum(mica_calls_total{call="bcast"})`, "")
 		return errors.Join(err, equal("the number of broadcasts", calls, 75))
 	})
-	// Every rank needs a rate before the least of them means anything.
+	// A rate needs several samples.
 	eventually(t, func() error {
 		_, err := queryGives(server, "count(count_over_time(mica_wait_seconds_total[1m]) >= 4) == 3", "")
 		return err
 	})
-	queries := blocks("promql")
-	labels := []string{"rank=2", "btl=shm", "operation=allreduce", "algorithm=ring", "operation=allreduce", "rank=1"}
+	queries := blocks("Other queries", "promql")
+	labels := []string{"btl=shm", "operation=allreduce", "algorithm=ring", "operation=allreduce", "rank=1"}
 	if len(queries) != len(labels) {
 		t.Fatalf("docs/metrics.md has %d queries, and this test %d answers", len(queries), len(labels))
 	}

@@ -62,7 +62,7 @@ func runInSandbox() error {
 
 var debianPackages = map[string]string{
 	"unshare": "util-linux", "nsenter": "util-linux", "hostname": "hostname", "ip": "iproute2", "ss": "iproute2", "nft": "nftables",
-	"mungekey": "munge", "munged": "munge",
+	"mungekey": "munge", "munged": "munge", "prometheus": "prometheus",
 	"slurmctld": "slurm-wlm", "slurmd": "slurm-wlm", "sinfo": "slurm-wlm", "srun": "slurm-wlm", "sbatch": "slurm-wlm", "salloc": "slurm-wlm",
 }
 

@@ -21,6 +21,8 @@ func main() {
 		"die":            die,
 		"abort":          abort,
 		"stop":           stop,
+		"iterate":        iterate,
+		"targets":        targets,
 		"vanish-idle":    func(world *mpi.Comm) error { return vanish(world, false) },
 		"vanish-sending": func(world *mpi.Comm) error { return vanish(world, true) },
 	}[os.Args[1]])
