@@ -50,6 +50,9 @@ func TestSlurm(t *testing.T) {
 		checkHeat(t, pmi2)
 		wantStatusOfAbort(t, pmi2, 137)
 	})
+	t.Run("metrics targets", func(t *testing.T) {
+		pmi2.with("env", "OMPI_MCA_metrics_address=9400", built("probe"), "targets").mustSucceed(t, "127.0.0.1:9400", "127.0.0.1:9403")
+	})
 	t.Run("no PMI is refused", func(t *testing.T) {
 		srun.with("--mpi=none", built("probe"), "survey").mustFail(t, "SLURM_STEP_NUM_TASKS=4", cure)
 	})

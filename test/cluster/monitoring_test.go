@@ -176,3 +176,13 @@ func TestTargetsOnLoopbackAreListedOnTheirOwnHostOnly(t *testing.T) {
 		t.Errorf("%d ranks are listed:\n%s", listed, out)
 	}
 }
+
+func TestTargetsAreListedWithoutALauncher(t *testing.T) {
+	h := newHosts(t)
+	rank := func(n int) command {
+		return command(h.names.On(n)).with("env", fmt.Sprint("RANK=", n-1), "WORLD_SIZE=2", "MASTER_ADDR="+netns.Address(1), "MASTER_PORT=7000",
+			"MICA_JOB_SECRET=the secret of a job of two ranks", "OMPI_MCA_metrics_address=:9400", built("probe"), "targets")
+	}
+	rank(2).startDaemon(t)
+	rank(1).mustSucceed(t, `["127.0.0.1:9400"]`, `["`+h.names[1]+`:9400"]`)
+}
