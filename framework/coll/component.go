@@ -78,4 +78,9 @@ type Module struct {
 	// Fill have taken, once the communicator is freed and its last request has ended,
 	// or at Finalize. It runs inside the engine, and cannot communicate.
 	Disable func()
+
+	// Levels, if not nil, lists the sub-communicators on which this rank would run
+	// children, so that ompi_info --explain can show who serves them. Ranks list those
+	// that they share in one order. It must not communicate, and no job calls it.
+	Levels func() []Level
 }

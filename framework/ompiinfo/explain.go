@@ -14,11 +14,33 @@ import (
 	"github.com/mica-mpi/mica/internal/session"
 )
 
+// question is the job and the call to explain.
+type question struct {
+	Ranks int    `json:"ranks"`
+	Nodes int    `json:"nodes"`
+	MapBy string `json:"map_by"`
+	Bytes int    `json:"bytes"`
+}
+
+// mappings has the values of --map-by, which are mpirun's, and their usual names.
+var mappings = map[string]string{"slot": "by block", "node": "round-robin"}
+
+// placement returns each rank's node. The first nodes take any that are left over.
+func (q question) placement() []int {
+	nodes := make([]int, q.Ranks)
+	for rank := range nodes {
+		nodes[rank] = rank % q.Nodes
+	}
+	if q.MapBy == "slot" {
+		slices.Sort(nodes)
+	}
+	return nodes
+}
+
 // explanation is what the world communicator of a job would choose.
 type explanation struct {
-	Ranks int `json:"ranks"`
-	Bytes int `json:"bytes"`
-	// Transport is the component that carries messages from the first rank to the last.
+	question
+	// Transport is the component that carries messages between the nodes, or within the only one.
 	Transport string `json:"transport"`
 	// The first framework that selects among its components is shown without its name.
 	selection
@@ -33,6 +55,16 @@ type selection struct {
 	Enabled  []offer   `json:"enabled"`
 	Declined []decline `json:"declined"`
 	Slots    []slot    `json:"slots"`
+	Levels   []level   `json:"levels,omitempty"`
+}
+
+// level is the selection among some of the ranks, on which a component runs a part of its calls.
+type level struct {
+	Component string `json:"component"`
+	Name      string `json:"name"`
+	Ranks     int    `json:"ranks"`
+	Transport string `json:"transport"`
+	selection
 }
 
 type namedSelection struct {
@@ -62,15 +94,16 @@ type slot struct {
 }
 
 // explain starts such a job and looks, so it cannot disagree with a real one.
-func explain(ranks, bytes int, options session.Options, stderr io.Writer) (explanation, error) {
-	e := explanation{Ranks: ranks, Bytes: bytes}
+func explain(q question, options session.Options, stderr io.Writer) (explanation, error) {
+	e := explanation{question: q}
+	options.Nodes = q.placement()
 	options.Logger = slog.New(slog.NewTextHandler(stderr, nil))
-	err := session.Rehearse(ranks, options, func(s *session.Session) error {
+	err := session.Rehearse(q.Ranks, options, func(s *session.Session) error {
 		for _, d := range options.Descriptors() {
 			if d.Explain == nil {
 				continue
 			}
-			choice, err := d.Explain(s, bytes)
+			choice, err := d.Explain(s, q.Bytes)
 			if err != nil {
 				return err
 			}
@@ -81,7 +114,7 @@ func explain(ranks, bytes int, options session.Options, stderr io.Writer) (expla
 		return nil
 	})
 	if err != nil {
-		return e, fmt.Errorf("a job of %d would not start: %w", ranks, err)
+		return e, fmt.Errorf("a job of %d would not start: %w", q.Ranks, err)
 	}
 	return e, nil
 }
@@ -100,7 +133,7 @@ func (e *explanation) add(d mca.Descriptor, choice mca.Explanation) {
 }
 
 func newSelection(d mca.Descriptor, choice mca.Explanation) selection {
-	s := selection{[]offer{}, []decline{}, []slot{}}
+	s := selection{[]offer{}, []decline{}, []slot{}, nil}
 	for _, v := range slices.Backward(choice.Verdicts) {
 		switch {
 		case v.Declined != "":
@@ -126,12 +159,23 @@ func newSelection(d mca.Descriptor, choice mca.Explanation) selection {
 		}
 		s.Slots = append(s.Slots, row)
 	}
+	for _, l := range choice.Levels {
+		s.Levels = append(s.Levels, level{l.Component, l.Name, l.Ranks, l.Route, newSelection(d, l.Explanation)})
+	}
 	return s
 }
 
 func (e explanation) pretty(w io.Writer) {
-	fmt.Fprintf(w, "Processes: %d, on one node, over %s %s. Bytes: %d. Reductions: Sum of float64.\n\n", e.Ranks, e.transportFramework, e.Transport, e.Bytes)
+	where := "one node"
+	if e.Nodes > 1 {
+		where = fmt.Sprintf("%d nodes %s", e.Nodes, mappings[e.MapBy])
+	}
+	fmt.Fprintf(w, "Processes: %d, on %s, over %s %s. Bytes: %d. Reductions: Sum of float64.\n\n", e.Ranks, where, e.transportFramework, e.Transport, e.Bytes)
 	e.tables(w)
+	for _, l := range e.Levels {
+		fmt.Fprintf(w, "\nLevel %q of %s. Processes: %d, over %s %s.\n\n", l.Name, l.Component, l.Ranks, e.transportFramework, l.Transport)
+		l.tables(w)
+	}
 	for _, other := range e.Others {
 		fmt.Fprintf(w, "\nFramework %s, chosen for each %s:\n\n", other.Framework, other.ChosenFor)
 		other.tables(w)
@@ -174,9 +218,17 @@ func (e selection) others(s slot) string {
 
 func (e explanation) parsable(w io.Writer) {
 	fields(w, "explain:ranks", strconv.Itoa(e.Ranks))
+	fields(w, "explain:nodes", strconv.Itoa(e.Nodes))
+	fields(w, "explain:map_by", e.MapBy)
 	fields(w, "explain:bytes", strconv.Itoa(e.Bytes))
 	fields(w, "explain:transport", e.Transport)
 	e.lines(w, "explain")
+	for _, l := range e.Levels {
+		prefix := "explain:level:" + l.Component + ":" + strings.ReplaceAll(oneLine(l.Name), ":", " ")
+		fields(w, prefix, "ranks", strconv.Itoa(l.Ranks))
+		fields(w, prefix, "transport", l.Transport)
+		l.lines(w, prefix)
+	}
 	for _, other := range e.Others {
 		other.lines(w, "explain:"+other.Framework)
 	}

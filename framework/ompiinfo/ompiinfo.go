@@ -86,7 +86,7 @@ func inspect(req *request, options session.Options, stderr io.Writer) (printable
 		return nil, err
 	}
 	if req.explain {
-		return explain(req.ranks, req.bytes, options, stderr) // its job logs the warnings
+		return explain(req.question, options, stderr) // its job logs the warnings
 	}
 	facts, err := req.askedFacts(options.Sources.Environ)
 	if err != nil {

@@ -32,8 +32,9 @@ What to show (by default, the version and the components):
       --hostname               where it was built, which Go does not record
   -V, --version                the version alone
       --explain                who would serve each collective, and why
-  -n N                         with --explain: processes on one node (default 2,
-                               at most 1024)
+  -n N                         with --explain: processes (default 2, at most 1024)
+      --nodes N                with --explain: nodes that they run on (default 1)
+      --map-by slot|node       with --nodes: by block (default) or round-robin
       --bytes SIZE             with --explain: the buffer, or one rank's block
                                of a gather, scatter or alltoall (default 8)
 
@@ -52,6 +53,7 @@ Settings:
 Examples:
   ompi_info --param coll libnbc --level 9
   ompi_info --explain -n 8 --bytes 1m --mca coll_adapt_priority 100
+  ompi_info --explain -n 64 --nodes 8 --map-by node
 `
 
 const (
@@ -80,7 +82,7 @@ type request struct {
 	arch, hostname, config bool
 	paths                  []string
 
-	ranks, bytes int
+	question question
 
 	mca   []string // the words of every --mca
 	flags *pflag.FlagSet
@@ -107,7 +109,9 @@ func parseRequest(args []string) (*request, error) {
 	f.BoolVar(&r.parsable, "parseable", false, "")
 	f.IntVarP(&r.level, "level", "l", 1, "")
 	f.StringVarP(&r.typeName, "type", "t", "", "")
-	f.IntVarP(&r.ranks, "np", "n", 2, "")
+	f.IntVarP(&r.question.Ranks, "np", "n", 2, "")
+	f.IntVar(&r.question.Nodes, "nodes", 1, "")
+	f.StringVar(&r.question.MapBy, "map-by", "slot", "")
 	f.BoolVarP(&r.selectedOnly, "selected-only", "s", false, "")
 	f.StringArrayVar(&r.paths, "path", nil, "")
 	f.BoolVar(&r.arch, "arch", false, "")
@@ -131,8 +135,14 @@ func parseRequest(args []string) (*request, error) {
 		return nil, fmt.Errorf("--type %q is none of %s", r.typeName, strings.Join(types, ", "))
 	case !slices.Contains([]string{"auto", "never", "always"}, *color):
 		return nil, fmt.Errorf("--color %q is none of auto, never, always", *color)
-	case r.ranks < 1 || r.ranks > maxRanks:
-		return nil, fmt.Errorf("-n %d is outside 1 to %d", r.ranks, maxRanks)
+	case r.question.Ranks < 1 || r.question.Ranks > maxRanks:
+		return nil, fmt.Errorf("-n %d is outside 1 to %d", r.question.Ranks, maxRanks)
+	case !r.explain && (f.Changed("nodes") || f.Changed("map-by")):
+		return nil, errors.New("--nodes and --map-by need --explain")
+	case r.question.Nodes < 1 || r.question.Nodes > r.question.Ranks:
+		return nil, fmt.Errorf("--nodes %d is outside 1 to %d, the processes of -n", r.question.Nodes, r.question.Ranks)
+	case mappings[r.question.MapBy] == "":
+		return nil, fmt.Errorf("--map-by %q is neither slot, for by block, nor node, for round-robin", r.question.MapBy)
 	case r.json && r.parsable, *pretty && (r.json || r.parsable):
 		return nil, errors.New("give only one of --json, --parsable and --pretty-print")
 	case !r.explain && (f.Changed("np") || f.Changed("bytes")):
@@ -152,7 +162,7 @@ func parseRequest(args []string) (*request, error) {
 	if r.all && !f.Changed("level") {
 		r.level = maxLevel
 	}
-	if r.bytes, err = parseSize(*bytes); err != nil {
+	if r.question.Bytes, err = parseSize(*bytes); err != nil {
 		return nil, fmt.Errorf("--bytes %q is no size, such as 4096, 64k or 1m", *bytes)
 	}
 	return r, nil

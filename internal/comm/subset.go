@@ -72,6 +72,19 @@ func (v *View[T]) Subcomm(members []int) (*Subcomm[T], error) {
 	return s, err
 }
 
+// Assembled returns the table of some peers, once they have all asked for it. Call it
+// outside the engine.
+func (v *View[T]) Assembled(members []int) (table T, err error) {
+	s, err := v.Subcomm(members)
+	if err == nil {
+		err = s.wait(v.NewModuleCall().Open())
+	}
+	if err != nil {
+		return table, err
+	}
+	return s.Table, nil
+}
+
 func (v *View[T]) findOrMake(identity uint64, members []int) (s *Subcomm[T], isNew bool, err error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()

@@ -3,12 +3,22 @@ package mca
 // Explanation is what a framework would choose for the world communicator, as
 // ompi_info --explain shows it. Any field may be empty.
 type Explanation struct {
-	// Route is the component that carries messages from the first rank to the last.
+	// Route is the component that carries messages from the first rank to the last or,
+	// if there are several nodes, to the last on another.
 	Route string
 	// Verdicts are a selection's, in its order.
 	Verdicts []Verdict[struct{}]
 	// Slots are the parts for which a Layered framework chooses separately.
 	Slots []Slot
+	// Levels are the choices on the smaller groups that the chosen components use.
+	Levels []Level
+}
+
+// Level is the choice among some of the ranks, for a component that divides its work.
+type Level struct {
+	Component, Name string
+	Ranks           int
+	Explanation
 }
 
 // Slot is one part of a Layered framework's choice.

@@ -4,7 +4,6 @@ import (
 	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/framework/coll"
-	"github.com/mica-mpi/mica/internal/comm/dispatch"
 	"github.com/mica-mpi/mica/internal/mca"
 )
 
@@ -33,7 +32,7 @@ func frameworks() []Descriptor {
 			return nil
 		},
 		Explain: func(s *Session, _ int) (mca.Explanation, error) {
-			return mca.Explanation{Route: s.Transport(s.Job.Size - 1)}, nil
+			return mca.Explanation{Route: s.route(s.World.Comm)}, nil
 		},
 	}, {
 		Descriptor: mca.Descriptor{
@@ -48,17 +47,4 @@ func frameworks() []Descriptor {
 		},
 		Explain: explainCollectives,
 	}}
-}
-
-func explainCollectives(s *Session, bytes int) (mca.Explanation, error) {
-	e := mca.Explain(s.World.Verdicts)
-	for _, form := range dispatch.Forms {
-		for op := range coll.Operations() {
-			e.Slots = append(e.Slots, mca.Slot{
-				Name: op.Slot(form), Component: s.World.Provider(op, form),
-				Algorithm: s.World.Algorithm(op, form, bytes), FilledBy: s.World.FilledBy(op, form),
-			})
-		}
-	}
-	return e, nil
 }

@@ -60,5 +60,5 @@ func (c *component) Query(comm *coll.Comm) (*coll.Module, error) {
 	case !shares:
 		return &coll.Module{Declined: "each rank has a node of its own"}, nil
 	}
-	return &coll.Module{Priority: c.priority.In(comm.Params()), Fill: m.fill}, nil
+	return &coll.Module{Priority: c.priority.In(comm.Params()), Fill: m.fill, Levels: m.listLevels}, nil
 }
