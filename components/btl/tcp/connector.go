@@ -2,11 +2,14 @@ package tcp
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"net/netip"
 	"sync"
 	"time"
+
+	"github.com/mica-mpi/mica/errs"
 )
 
 type connectorConfig struct {
@@ -28,7 +31,8 @@ type outcome struct {
 	peer   int
 	socket socket
 	closer io.Closer
-	remote bool // on another node
+	tls    *tlsStream // nil without TLS
+	remote bool       // on another node
 	err    error
 }
 
@@ -80,16 +84,28 @@ func (c *connector) claim(peer int) bool {
 }
 
 // offer makes conn, which is authenticated, the pair's connection if
-// there is none yet. The caller still closes conn.
-func (c *connector) offer(conn *connection, peer int) error {
-	claimed, err := c.agree(conn, peer, func() bool { return c.claim(peer) })
+// there is none yet. Role is this rank's. The caller still closes conn.
+func (c *connector) offer(conn *connection, peer int, role byte) error {
+	var stream io.ReadWriter = conn
+	var secured *tlsStream
+	if c.tlsKey != nil {
+		var err error
+		if secured, err = c.secure(conn, peer, role); errors.Is(err, errs.ErrArg) && c.claim(peer) {
+			c.settle(outcome{peer: peer, err: err})
+			return nil
+		} else if err != nil {
+			return err
+		}
+		stream = secured.conn
+	}
+	claimed, err := c.agree(stream, peer, func() bool { return c.claim(peer) })
 	if !claimed {
 		return err
 	}
-	result := outcome{peer: peer, remote: !c.sameNode(peer), err: err}
+	result := outcome{peer: peer, tls: secured, remote: !c.sameNode(peer), err: err}
 	if err == nil {
 		result.socket, result.closer, result.err = conn.detach()
-		c.logger.Info("connected", "peer", peer, "local", conn.LocalAddr(), "remote", conn.RemoteAddr())
+		c.logger.Info("connected", "peer", peer, "local", conn.LocalAddr(), "remote", conn.RemoteAddr(), "tls", secured != nil)
 	}
 	c.settle(result)
 	return nil

@@ -16,9 +16,11 @@ import (
 
 func otherJob(c *connectorConfig) { c.secret = []byte("another secret") }
 
-func TestSimultaneousConnects(t *testing.T) {
+func TestSimultaneousConnects(t *testing.T) { inBothModes(t, testSimultaneousConnects) }
+
+func testSimultaneousConnects(t *testing.T, mode func(*connectorConfig)) {
 	for range 50 {
-		a, b := startRank(t, 0), startRank(t, 1)
+		a, b := startRank(t, 0, mode), startRank(t, 1, mode)
 		a.dial(b, b.addresses...)
 		b.dial(a, a.addresses...)
 		exchangeFrames(t, a, b)
@@ -33,9 +35,11 @@ func TestSimultaneousConnects(t *testing.T) {
 	}
 }
 
-func TestDecoysAreSkipped(t *testing.T) {
-	a, b := startRank(t, 1), startRank(t, 0)
-	wrongRank, wrongJob := startRank(t, 2), startRank(t, 0, otherJob)
+func TestDecoysAreSkipped(t *testing.T) { inBothModes(t, testDecoysAreSkipped) }
+
+func testDecoysAreSkipped(t *testing.T, mode func(*connectorConfig)) {
+	a, b := startRank(t, 1, mode), startRank(t, 0, mode)
+	wrongRank, wrongJob := startRank(t, 2, mode), startRank(t, 0, mode, otherJob)
 	a.dial(b, refusing(t), wrongRank.addresses[0], wrongJob.addresses[0], a.addresses[0],
 		server(t, func(net.Conn) {}),
 		server(t, func(conn net.Conn) { conn.Close() }),

@@ -206,5 +206,5 @@ func (c *connector) handshake(ctx context.Context, conn *connection, peer int) e
 	if err := c.authenticateAsDialer(conn, peer); err != nil {
 		return err
 	}
-	return c.offer(conn, peer)
+	return c.offer(conn, peer, roleDialer)
 }

@@ -19,26 +19,33 @@ import (
 //	acceptor → its nonce, its proof
 //	dialer   → its proof
 //
+// A dialer with btl_tcp_tls sends tlsMagic instead, and the rest runs under TLS:
+//
+//	acceptor → startTLS
+//	both     → package secretconn's handshake
+//
 // Two ranks may dial each other at once, and at several addresses. The lower
 // rank picks the one connection that is used, before any frame is sent:
 //
 //	higher → ready: it will not hang up
 //	lower  → keep or drop
 //
-// Instead of either, an acceptor that cannot keep the connection sends refuse, a
-// byte for the length of its reason, and that text.
+// An acceptor that cannot keep the connection answers the dialer's proof with refuse,
+// a byte for the length of its reason, and that text.
 const (
 	magic      = "mica/tcp/1\r\n"
+	tlsMagic   = "mica/tls/1\r\n"
 	nonceBytes = 32
 	helloBytes = len(magic) + 4 + nonceBytes
 
 	roleDialer, roleAcceptor = 'D', 'A'
 	ready, keep, drop        = 'R', 'K', 'X'
-	refuse                   = 'F'
+	refuse, startTLS         = 'F', 'T'
 )
 
 var (
 	errUnauthenticated = errors.New("another program or rank answers there")
+	errOtherTLSSetting = errors.New("the peer has another btl_tcp_tls")
 	errRedundant       = errors.New("the peer kept another connection")
 )
 
@@ -46,6 +53,14 @@ var (
 type identity struct {
 	rank, size int
 	secret     []byte
+	tlsKey     []byte // nil without TLS
+}
+
+func (id identity) magic() string {
+	if id.tlsKey != nil {
+		return tlsMagic
+	}
+	return magic
 }
 
 func (id identity) proof(role byte, acceptor int, hello, acceptorNonce []byte) []byte {
@@ -70,7 +85,7 @@ func readBytes(r io.Reader, n int) ([]byte, error) {
 
 // authenticateAsDialer is the dialer's side of the proof.
 func (id identity) authenticateAsDialer(conn io.ReadWriter, peer int) error {
-	hello := append(binary.LittleEndian.AppendUint32([]byte(magic), uint32(id.rank)), newNonce()...)
+	hello := append(binary.LittleEndian.AppendUint32([]byte(id.magic()), uint32(id.rank)), newNonce()...)
 	if _, err := conn.Write(hello); err != nil {
 		return err
 	}
@@ -88,13 +103,14 @@ func (id identity) authenticateAsDialer(conn io.ReadWriter, peer int) error {
 
 // authenticateAsAcceptor is the acceptor's side of the proof, and returns the dialer's rank.
 // It answers any well-formed hello, so that a rank which has dialed the wrong
-// address learns so at once.
+// address learns so at once. The rank is also valid beside errOtherTLSSetting.
 func (id identity) authenticateAsAcceptor(conn io.ReadWriter) (peer int, err error) {
 	hello, err := readBytes(conn, helloBytes)
 	if err != nil {
 		return 0, err
 	}
-	if string(hello[:len(magic)]) != magic {
+	theirMagic := string(hello[:len(magic)])
+	if theirMagic != magic && theirMagic != tlsMagic {
 		return 0, errUnauthenticated
 	}
 	nonce := newNonce()
@@ -108,6 +124,9 @@ func (id identity) authenticateAsAcceptor(conn io.ReadWriter) (peer int, err err
 	peer = int(binary.LittleEndian.Uint32(hello[len(magic):]))
 	if !hmac.Equal(proof, id.proof(roleDialer, id.rank, hello, nonce)) || uint(peer) >= uint(id.size) || peer == id.rank {
 		return 0, errUnauthenticated
+	}
+	if theirMagic != id.magic() {
+		return peer, errOtherTLSSetting
 	}
 	return peer, nil
 }
@@ -126,11 +145,8 @@ func (id identity) agree(conn io.ReadWriter, peer int, claim func() bool) (claim
 	}
 	switch {
 	case word[0] == refuse:
-		reason, err := readReason(conn)
-		if err != nil {
-			return false, err
-		}
-		return claim(), errs.New(errs.ErrArg, "%s", reason)
+		err := readRefusal(conn)
+		return errors.Is(err, errs.ErrArg) && claim(), err
 	case id.rank > peer && word[0] == keep && claim():
 		return true, nil
 	case id.rank < peer && word[0] == ready && claim():
@@ -148,10 +164,15 @@ func writeRefusal(w io.Writer, reason string) error {
 	return err
 }
 
-func readReason(r io.Reader) ([]byte, error) {
+// readRefusal returns the reason as an error that matches errs.ErrArg, or why it could not be read.
+func readRefusal(r io.Reader) error {
 	length, err := readBytes(r, 1)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return readBytes(r, int(length[0]))
+	reason, err := readBytes(r, int(length[0]))
+	if err != nil {
+		return err
+	}
+	return errs.New(errs.ErrArg, "%s", reason)
 }

@@ -70,3 +70,11 @@ func TestGoroutineRanksNeedAPortEach(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAShortSecretFailsTheStartUnderTLS(t *testing.T) {
+	t.Setenv("MICA_JOB_SECRET", "hunter2")
+	err := mpi.Run(2, (*mpi.Comm).Barrier, mpi.WithParam("btl_tcp_tls", "true"))
+	if !errors.Is(err, mpi.ErrArg) || !strings.Contains(err.Error(), "MICA_JOB_SECRET has fewer than 16 bytes") || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("got %v", err)
+	}
+}

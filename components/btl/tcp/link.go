@@ -22,7 +22,8 @@ var errHungUp = errors.New("it closed its tcp connection")
 type link struct {
 	transport *transport
 	socket    socket
-	closer    io.Closer // of socket
+	closer    io.Closer  // of socket
+	tls       *tlsStream // nil without TLS
 	in        decoder
 	err       error // why the link is, or is about to be reported as, failed
 
@@ -83,7 +84,13 @@ func (l *link) take(header *btl.Header, payload []byte, more bool) bool {
 // returns how much of tail that was.
 func (l *link) write(tail []byte) int {
 	l.transport.noteWrite()
-	n, errno := l.socket.write(l.out, tail)
+	var n int
+	var errno syscall.Errno
+	if l.tls == nil {
+		n, errno = l.socket.write(l.out, tail)
+	} else {
+		n, errno = l.tls.write(l.socket, l.out, tail)
+	}
 	if errno != 0 {
 		if !temporary(errno) {
 			l.transport.markFailed(l, errno)
@@ -105,6 +112,9 @@ func temporary(errno syscall.Errno) bool {
 func (l *link) receive() (more bool) {
 	for range readsPerPoll {
 		space := l.in.space()
+		if l.tls != nil {
+			space = l.transport.tlsBuffers.arrived
+		}
 		n, errno := l.socket.read(space)
 		switch {
 		case errno != 0:
@@ -118,9 +128,14 @@ func (l *link) receive() (more bool) {
 		}
 		l.transport.progressed = true
 		l.transport.noteRead()
-		if err := l.in.advance(n); err != nil {
-			l.transport.markFailed(l, err)
-			l.transport.disconnect(l)
+		var err error
+		if l.tls == nil {
+			err = l.in.advance(n)
+		} else {
+			err = l.tls.decrypt(space[:n], &l.in)
+		}
+		if err != nil {
+			l.abandon(err)
 			return false
 		}
 		if n < len(space) {
@@ -128,4 +143,10 @@ func (l *link) receive() (more bool) {
 		}
 	}
 	return true
+}
+
+// abandon fails a link whose input makes no sense, and reads no more of it.
+func (l *link) abandon(cause error) {
+	l.transport.markFailed(l, cause)
+	l.transport.disconnect(l)
 }

@@ -77,26 +77,34 @@ func (c *connector) admit(conn *connection) {
 	_ = conn.SetDeadline(time.Now().Add(c.admitTimeout)) // fails only if closed, as the read then does
 	peer, err := c.authenticateAsAcceptor(conn)
 	c.pending.remove(conn)
-	if err == nil {
+	if errors.Is(err, errOtherTLSSetting) {
+		c.giveUp(conn, peer, c.tlsDisagreement(peer))
+	} else if err == nil {
 		_ = conn.SetDeadline(time.Time{})
-		err = c.offer(conn, peer)
+		err = c.offer(conn, peer, roleAcceptor)
 	}
 	if err != nil {
 		c.logger.Debug("dropped a connection", "from", conn.RemoteAddr(), "reason", err)
 	}
 }
 
-// refuse gives up on the peer that dialed conn, unless the pair has another
-// connection, and tells it why, so that it does not count this rank as dead.
+// refuse turns away a client for which this rank has no resources.
 func (c *connector) refuse(conn net.Conn, shortage error) {
 	_ = conn.SetDeadline(time.Now().Add(c.admitTimeout)) // fails only if closed, as the read then does
-	peer, err := c.authenticateAsAcceptor(conn)
-	if err != nil || !c.claim(peer) {
+	if peer, err := c.authenticateAsAcceptor(conn); err == nil || errors.Is(err, errOtherTLSSetting) {
+		c.giveUp(conn, peer, shortage)
+	}
+}
+
+// giveUp fails the peer that dialed conn, unless the pair has another connection, and
+// tells it why, so that it does not count this rank as dead.
+func (c *connector) giveUp(conn net.Conn, peer int, reason error) {
+	if !c.claim(peer) {
 		return
 	}
-	if writeRefusal(conn, shortage.Error()) == nil {
+	if writeRefusal(conn, reason.Error()) == nil {
 		// Closing with input unread would reset the connection, and might lose the reason.
 		_, _ = io.Copy(io.Discard, conn)
 	}
-	c.settle(outcome{peer: peer, err: shortage})
+	c.settle(outcome{peer: peer, err: reason})
 }

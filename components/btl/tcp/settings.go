@@ -22,6 +22,7 @@ type settings struct {
 	portsV4, portsV6            portParams
 	sendBuffer, receiveBuffer   *params.Param[int]
 	limits                      btl.Limits
+	tls                         *params.Param[bool]
 	peerTimeout, connectTimeout *params.Param[time.Duration]
 }
 
@@ -40,6 +41,9 @@ func (s *settings) RegisterParams(r *params.Registrar) {
 	s.receiveBuffer = r.Size(params.Spec{Name: "rcvbuf", Level: 4,
 		Help: "Bytes of each socket's receive buffer; 0 lets the kernel adapt it.",
 	}, 0, 0, math.MaxInt32)
+	s.tls = r.Bool(params.Spec{Name: "tls", Level: 1, Scope: params.AllEq,
+		Help: "Encrypt and authenticate every connection with TLS 1.3, keyed by the job's secret and by " + secretVariable + " if that is set. It needs no certificates. All ranks must agree.",
+	}, false)
 	s.limits = btl.RegisterLimits(r, 100, defaultEagerBytes)
 	s.peerTimeout = r.Duration(params.Spec{Name: "peer_timeout", Level: 2,
 		Help: "How long a peer's host may answer no packet before the peer counts as failed; 0 leaves it to the kernel. A slow or stopped process does not count, since its host still answers. It also bounds the retries of a connection that fails for a reason that may pass.",

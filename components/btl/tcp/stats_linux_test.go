@@ -9,15 +9,17 @@ import (
 
 func (r *rank) stats() map[int]socketStats { return r.transport.remoteStats(r.connector.sameNode) }
 
-func TestKernelCountsWhatALinkSent(t *testing.T) {
-	a, b := connectedPair(t)
+func TestKernelCountsWhatALinkSent(t *testing.T) { inBothModes(t, testKernelCountsWhatALinkSent) }
+
+func testKernelCountsWhatALinkSent(t *testing.T, mode func(*connectorConfig)) {
+	a, b := connectedPair(t, mode)
 	m := newLinkMetrics(func(peer int) int { return peer }, a.stats)
 	const bytes = 1 << 20
 	convey(t, a, b, []frame{{payload: make([]byte, bytes)}})
 	pollUntil(t, "all is acknowledged", func() bool { return a.stats()[1].queue == queueEmpty })
 	got := scrape(t, m)
-	if acknowledged := got["acknowledged_bytes_total 1"]; acknowledged < bytes || acknowledged > bytes+1000 {
-		t.Errorf("%v bytes are acknowledged, of %d and the handshake", acknowledged, bytes)
+	if acknowledged := got["acknowledged_bytes_total 1"]; acknowledged < bytes || acknowledged > bytes+bytes/200 {
+		t.Errorf("%v bytes are acknowledged, of %d, the handshake and any records' tags", acknowledged, bytes)
 	}
 	if least, smoothed := got["min_round_trip_seconds 1"], got["round_trip_seconds 1"]; least <= 0 || least > smoothed {
 		t.Errorf("the round trip is %v s, and at least %v s", smoothed, least)

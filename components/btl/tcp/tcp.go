@@ -5,6 +5,9 @@
 // connection for each pair of ranks. The transport runs inside the progress
 // engine, where it reads and writes those sockets directly. Go's poller never
 // sees an established connection, or each packet would wake a thread.
+//
+// With btl_tcp_tls the connector also runs TLS's handshake, and the transport
+// passes each link's bytes through crypto/tls on their way to the same sockets.
 package tcp
 
 import (
@@ -48,6 +51,12 @@ func (c *component) Init(env *framework.Env, r btl.Receiver) (*btl.Module, error
 	if err != nil {
 		return nil, err
 	}
+	self := identity{rank: env.Rank(), size: env.Size(), secret: env.Secret()}
+	if c.tls.Get() {
+		if self.tlsKey, err = tlsKey(self.secret); err != nil {
+			return nil, err
+		}
+	}
 	c.env, c.process = env, framework.Shared[process](env)
 	// A job that other btls serve never polls this one. The first wake-up may come
 	// from under a lock, so it enters the engine on another goroutine.
@@ -63,7 +72,7 @@ func (c *component) Init(env *framework.Env, r btl.Receiver) (*btl.Module, error
 		env.Wake()
 	}, c.peerTimeout.Get())
 	c.connector = newConnector(connectorConfig{
-		identity:  identity{rank: env.Rank(), size: env.Size(), secret: env.Secret()},
+		identity:  self,
 		options:   c.options(oneHost && !env.Crowded()),
 		local:     local,
 		sameNode:  func(peer int) bool { return oneHost || env.SameNode(peer) },

@@ -33,7 +33,9 @@ type transport struct {
 	readiness  readiness
 	readEach   bool // readiness lacks some links
 	spares     spares
-	progressed bool // this poll has done something
+	tlsBuffers tlsBuffers
+	secured    []*link // since the last poll; TLS may hold their first frames
+	progressed bool    // this poll has done something
 	watchdog   *time.Timer
 
 	wake        func()
@@ -87,6 +89,10 @@ func (t *transport) applyOutcome(o outcome) {
 	l.socket, l.closer, l.remote = o.socket, o.closer, o.remote
 	l.in.buffer, l.out = make([]byte, 0, bufferBytes), make([]byte, 0, bufferBytes)
 	t.live = append(t.live, l)
+	if l.tls = o.tls; l.tls != nil {
+		l.tls.detach(&t.tlsBuffers)
+		t.secured = append(t.secured, l)
+	}
 	if l.remote && t.peerTimeout > 0 {
 		t.watchHost(l)
 	}
@@ -98,6 +104,7 @@ func (t *transport) poll() (worked bool) {
 	t.progressed = false
 	if t.inboxFilled.Load() {
 		t.runInbox()
+		t.receiveAfterHandshakes()
 	}
 	if len(t.unflushed) > 0 {
 		t.flush()
@@ -115,6 +122,17 @@ func (t *transport) poll() (worked bool) {
 		t.report(l)
 	}
 	return t.progressed
+}
+
+// receiveAfterHandshakes delivers the frames that TLS read along with the end of a
+// handshake, for which the socket will not become readable.
+func (t *transport) receiveAfterHandshakes() {
+	for _, l := range t.secured {
+		if err := l.tls.decrypt(nil, &l.in); err != nil {
+			l.abandon(err)
+		}
+	}
+	t.secured = nil
 }
 
 func (t *transport) flush() {
@@ -168,7 +186,7 @@ func (t *transport) disconnect(l *link) {
 	t.live = slices.DeleteFunc(slices.Clone(t.live), func(x *link) bool { return x == l })
 	t.readiness.forget(l)
 	_ = l.closer.Close() // the descriptor is gone whatever it returns
-	l.socket, l.out, l.in = noSocket, nil, decoder{peer: l.in.peer}
+	l.socket, l.tls, l.out, l.in = noSocket, nil, nil, decoder{peer: l.in.peer}
 }
 
 func (t *transport) noteWrite() {

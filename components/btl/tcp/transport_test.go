@@ -19,9 +19,11 @@ func connectedPair(t *testing.T, changes ...func(*connectorConfig)) (a, b *rank)
 	return a, b
 }
 
-func TestShortWritesResume(t *testing.T) {
+func TestShortWritesResume(t *testing.T) { inBothModes(t, testShortWritesResume) }
+
+func testShortWritesResume(t *testing.T, mode func(*connectorConfig)) {
 	const small = 48 << 10
-	a, b := connectedPair(t, func(c *connectorConfig) { c.sendBufferBytes = small })
+	a, b := connectedPair(t, mode, func(c *connectorConfig) { c.sendBufferBytes = small })
 	for _, l := range []*link{a.to(b), b.to(a)} {
 		if got, err := unix.GetsockoptInt(int(l.socket), unix.SOL_SOCKET, unix.SO_SNDBUF); err != nil || got < small || got > 2*small {
 			t.Errorf("the send buffer has %d bytes (%v), want %d or the double of it", got, err, small)
@@ -31,8 +33,10 @@ func TestShortWritesResume(t *testing.T) {
 	convey(t, b, a, edgeFrames(1))
 }
 
-func TestFullSocketIsWatchedForRoom(t *testing.T) {
-	a, b := connectedPair(t)
+func TestFullSocketIsWatchedForRoom(t *testing.T) { inBothModes(t, testFullSocketIsWatchedForRoom) }
+
+func testFullSocketIsWatchedForRoom(t *testing.T, mode func(*connectorConfig)) {
+	a, b := connectedPair(t, mode)
 	watchedForRoom := func() (watched bool) {
 		a.transport.arm(func(_ int, writable bool) { watched = writable })
 		return watched
@@ -58,9 +62,11 @@ func TestFullSocketIsWatchedForRoom(t *testing.T) {
 	}
 }
 
-func TestFramesPrecedeTheFailure(t *testing.T) {
+func TestFramesPrecedeTheFailure(t *testing.T) { inBothModes(t, testFramesPrecedeTheFailure) }
+
+func testFramesPrecedeTheFailure(t *testing.T, mode func(*connectorConfig)) {
 	for _, sendsMeanwhile := range []bool{false, true} {
-		a, b := connectedPair(t)
+		a, b := connectedPair(t, mode)
 		b.frames = nil
 		want := edgeFrames(0)[:9]
 		for _, f := range want {
@@ -92,8 +98,10 @@ func TestOverlongFrameFailsThePeer(t *testing.T) {
 	}
 }
 
-func TestPeersComeAndGo(t *testing.T) {
-	hub := startRank(t, 3)
+func TestPeersComeAndGo(t *testing.T) { inBothModes(t, testPeersComeAndGo) }
+
+func testPeersComeAndGo(t *testing.T, mode func(*connectorConfig)) {
+	hub := startRank(t, 3, mode)
 	var peers []*rank
 	greetAll := func() {
 		for _, peer := range peers {
@@ -102,7 +110,7 @@ func TestPeersComeAndGo(t *testing.T) {
 	}
 	for _, numbers := range [][]int{{0, 1, 2, 4}, {5, 6, 7}} {
 		for _, number := range numbers {
-			peers = append(peers, startRank(t, number))
+			peers = append(peers, startRank(t, number, mode))
 			hub.dial(peers[len(peers)-1])
 			greetAll()
 		}
