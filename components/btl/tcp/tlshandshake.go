@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/secretconn"
@@ -19,7 +20,7 @@ const (
 
 // tlsKey returns what both ends prove under TLS.
 func tlsKey(jobSecret []byte) ([]byte, error) {
-	given := os.Getenv(secretVariable)
+	given := strings.TrimSpace(os.Getenv(secretVariable)) // it may hold a file's last newline
 	if given != "" && len(given) < minSecretBytes {
 		return nil, errs.New(errs.ErrArg, "btl_tcp_tls: %s has fewer than %d bytes; make one with: openssl rand -hex 32", secretVariable, minSecretBytes)
 	}
