@@ -24,6 +24,7 @@ var travelling = [...]struct {
 	{ErrProcFailed, true, true},
 	{ErrFinalized, true, false},
 	{ErrOp, false, true},
+	{ErrRevoked, true, true},
 }
 
 // FailureCode returns the class that the other ranks of a running call report when it

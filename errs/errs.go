@@ -25,6 +25,9 @@ var (
 	ErrMismatch   = errors.New("ranks disagree")
 	ErrProcFailed = errors.New("peer failed")
 	ErrFinalized  = errors.New("session finalized")
+	ErrRevoked    = errors.New("communicator revoked")
+
+	ErrProcFailedPending = errors.New("possible sender failed")
 )
 
 // New returns an error that matches class, one of the above, and reads as the

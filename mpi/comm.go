@@ -60,25 +60,40 @@ type Comm struct {
 }
 
 func (s *Session) newComm(table *dispatch.Table) *Comm {
+	c := new(Comm)
+	c.init(s, table)
+	return c
+}
+
+func (c *Comm) init(s *Session, table *dispatch.Table) {
 	core := table.Comm
-	c := &Comm{session: s, core: core, table: table, peers: core.Local, rank: s.rank, engine: core.Engine}
+	c.session, c.core, c.table, c.peers, c.rank, c.engine = s, core, table, core.Local, s.rank, core.Engine
 	if len(core.Remote) > 0 {
 		c.peers = core.Remote
 	}
-	c.fast.init(c)
-	return c
+	if c.fast.init(c); core.Failures != nil {
+		c.closeGateOnRevoke()
+	}
 }
 
 var errNilComm = errs.New(errs.ErrComm, "the communicator is nil")
 
 func (c *Comm) isNil() bool { return c == nil || c.core == nil }
 
-// enter counts a call, and says why c cannot serve it, if so.
+// enter counts a call that communicates, and says why c cannot serve it, if so.
 func (c *Comm) enter(call calls.ID) error {
-	if c.count(call); c.isNil() || c.isRetired() {
-		return c.whyUnusable()
+	if c.count(call); c.isFast() {
+		return nil
 	}
-	return nil
+	return c.whyNoCommunication()
+}
+
+// whyNoCommunication returns nil if c can communicate.
+func (c *Comm) whyNoCommunication() error {
+	if err := c.whyUnusable(); err != nil {
+		return err
+	}
+	return c.core.Failures.Revocation()
 }
 
 func (c *Comm) count(call calls.ID) {
@@ -86,8 +101,6 @@ func (c *Comm) count(call calls.ID) {
 		c.rank.Calls.Add(call)
 	}
 }
-
-func (c *Comm) isRetired() bool { return c.freed.Load() || c.rank.Finalized() }
 
 // whyUnusable returns nil if c can serve a call.
 func (c *Comm) whyUnusable() error {
@@ -187,7 +200,8 @@ func (c *Comm) Transport(peer int) string {
 // normally, and its persistent requests stay usable. A communicator that is never
 // freed lasts until Finalize; the world and self communicators cannot be freed.
 func (c *Comm) Free() error {
-	err := c.enter(calls.Free)
+	c.count(calls.Free)
+	err := c.whyUnusable()
 	switch {
 	case err != nil:
 	case c == c.session.world || c == c.session.self:

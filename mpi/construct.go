@@ -8,6 +8,7 @@ import (
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/comm"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
+	"github.com/mica-mpi/mica/internal/ulfm"
 )
 
 // newLayout is a new communicator, as far as it has been worked out.
@@ -19,9 +20,14 @@ type newLayout struct {
 // construct runs a constructor. layOut fills in the groups and the topology, and
 // leaves Local empty on a rank that gets no communicator. It calls agree exactly
 // once, with this rank's contribution; other ranks may be waiting there.
-func (c *Comm) construct(call calls.ID, info []Info, layOut func(b *newLayout, agree agreeFunc) error) (*Comm, error) {
+func (c *Comm) construct(call calls.ID, info []Info, layOut func(b *newLayout, agree agreeFunc) error) (_ *Comm, err error) {
 	if err := c.enter(call); err != nil {
 		return nil, c.wrap(call, err)
+	}
+	var b newLayout
+	if failures := c.core.Failures; failures != nil {
+		b.Origins = []ulfm.ID{failures.NextOrigin()}
+		defer func() { err = c.endConstructor(call, b.Origins[0], err) }()
 	}
 	name := call.String()
 	c.core.Constructing.Store(&name)
@@ -31,10 +37,9 @@ func (c *Comm) construct(call calls.ID, info []Info, layOut func(b *newLayout, a
 			return nil, c.wrap(call, err)
 		}
 	}
-	var b newLayout
 	rank := c.session.rank
 	defer rank.Matcher.ExpectContext()()
-	err := layOut(&b, func(mine contribution) (contribution, error) {
+	err = layOut(&b, func(mine contribution) (contribution, error) {
 		if mine.refusal == nil {
 			b.Params, mine.refusal = rank.ParamsWith(mergeInfo(info))
 		}

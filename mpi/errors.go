@@ -41,6 +41,12 @@ var (
 	ErrProcFailed = errs.ErrProcFailed
 	// ErrFinalized is a call after Finalize.
 	ErrFinalized = errs.ErrFinalized
+	// ErrRevoked is a call on a communicator that some rank has revoked.
+	ErrRevoked = errs.ErrRevoked
+	// ErrProcFailedPending is a wait for a nonblocking receive from AnySource, while a
+	// death is not acknowledged. It is no failure: the request stays active, and still
+	// owns its buffer. See [Comm.AckFailed].
+	ErrProcFailedPending = errs.ErrProcFailedPending
 )
 
 // callError puts the call and the rank before a cause. It is comparable, so a

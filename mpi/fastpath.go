@@ -14,7 +14,7 @@ import (
 // match.FastPath, and holds the parts that its requests share. Comm.send and
 // Comm.startPlain are the general versions.
 type fastPath struct {
-	// open is false if the communicator is freed, or its calls need extra checks or changes.
+	// open is false if the communicator is freed or revoked, or its calls need extra checks or changes.
 	open        atomic.Bool
 	matcher     match.FastPath
 	requests    request.Slab[Request]              // guarded by the engine
@@ -102,6 +102,9 @@ func (r *Request) startInside(kind match.Kind, b Buffer, peer, tag int) {
 	case p.Peer == ProcNull:
 		c.skipProcNull(&r.record, kind)
 	default:
+		if c.mayBePending(&p) {
+			r.callInfo = &callInfo{comm: c, call: r.call, operation: r.operation, fromAnySource: true}
+		}
 		c.rank.Matcher.StartInside(&r.record, &p)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
+	"github.com/mica-mpi/mica/internal/ulfm"
 )
 
 // IntercommCreate joins the intracommunicator c to a disjoint group that makes the
@@ -26,7 +27,7 @@ func (c *Comm) IntercommCreate(localLeader int, peer *Comm, remoteLeader, tag in
 		// Even after a refusal the leader tells the other, to pass it on.
 		var fromLeader contribution
 		if localLeader == c.Rank() && !c.IsInter() {
-			fromLeader.rows, fromLeader.refusal = c.exchangeWithLeader(peer, remoteLeader, tag, contribution{refusal: err, context: b.Context})
+			fromLeader.rows, fromLeader.refusal = c.exchangeWithLeader(peer, remoteLeader, tag, contribution{refusal: err, context: b.Context}, b.Origins)
 		}
 		if err != nil {
 			return err
@@ -34,7 +35,11 @@ func (c *Comm) IntercommCreate(localLeader int, peer *Comm, remoteLeader, tag in
 		if fromLeader, err = c.agree(fromLeader); err != nil {
 			return err
 		}
-		row, _ := cutInts(fromLeader.rows)
+		row, rest := cutInts(fromLeader.rows)
+		origins, _ := cutInts(rest)
+		for _, origin := range origins {
+			b.Origins = append(b.Origins, ulfm.ID(origin))
+		}
 		b.Context, b.Local = min(b.Context, uint64(row[0])), c.core.Local
 		for _, rank := range row[1:] {
 			b.Remote = append(b.Remote, int32(rank))
@@ -46,8 +51,9 @@ func (c *Comm) IntercommCreate(localLeader int, peer *Comm, remoteLeader, tag in
 	})
 }
 
-// exchangeWithLeader returns a row of the other group's context and world ranks.
-func (c *Comm) exchangeWithLeader(peer *Comm, remoteLeader, tag int, ours contribution) ([]byte, error) {
+// exchangeWithLeader returns a row of the other group's context and world ranks, and one of
+// its origins.
+func (c *Comm) exchangeWithLeader(peer *Comm, remoteLeader, tag int, ours contribution, origins []ulfm.ID) ([]byte, error) {
 	switch {
 	case peer.isNil() || peer.freed.Load() || peer.session != c.session:
 		return nil, errs.New(errs.ErrComm, "the peer communicator is nil, freed or of another session")
@@ -62,7 +68,11 @@ func (c *Comm) exchangeWithLeader(peer *Comm, remoteLeader, tag int, ours contri
 	for _, rank := range c.core.Local {
 		row = append(row, int(rank))
 	}
-	ours.rows = appendInts(nil, row...)
+	ours.rows, row = appendInts(nil, row...), nil
+	for _, origin := range origins {
+		row = append(row, int(origin))
+	}
+	ours.rows = appendInts(ours.rows, row...)
 	if peer.IsInter() {
 		remoteLeader += peer.Size()
 	}

@@ -78,7 +78,15 @@ func (r *Request) claim(call calls.ID) error {
 func (r *Request) restart(call calls.ID) error {
 	p := r.persistent
 	r.record.Renew()
-	err := p.operation.Start(&r.record)
+	var err error
+	if !r.comm.fast.open.Load() {
+		err = r.comm.core.Failures.Revocation()
+	}
+	if err == nil {
+		err = p.operation.Start(&r.record)
+	} else {
+		r.comm.rank.Requests.Settle(&r.record, request.Nothing, err)
+	}
 	p.claimed.Store(false)
 	return r.comm.wrap(call, err)
 }

@@ -72,12 +72,14 @@ func (c *Comm) startPlain(call calls.ID, kind match.Kind, b Buffer, peer, tag in
 	return c.startPost(call, &p)
 }
 
-func (c *Comm) startPost(call calls.ID, p *match.Post) *Request {
+func (c *Comm) startPost(call calls.ID, p *match.Post) (r *Request) {
 	if checked := c.checkedMessage(call, p); checked != nil {
-		return startRequest(c, call, checked)
+		r = startRequest(c, call, checked)
+	} else {
+		r = newRequest(c, call, c.rank.Matcher)
+		_ = c.post(&r.record, p) // the request has the error too
 	}
-	r := newRequest(c, call, c.rank.Matcher)
-	_ = c.post(&r.record, p) // the request has the error too
+	r.fromAnySource = c.mayBePending(p)
 	return r
 }
 
@@ -87,11 +89,13 @@ func (c *Comm) persist(call calls.ID, kind match.Kind, b Buffer, peer, tag int) 
 	if err := c.prepare(&m.post, call, kind, b, peer, tag); err != nil {
 		return nil, c.wrap(call, err)
 	}
-	if checked := c.checkedMessage(call, &m.post); checked != nil {
-		return newPersistent(c, call, checked), nil
+	operation := c.checkedMessage(call, &m.post)
+	if operation == nil {
+		m.Operation, operation = c.rank.Matcher, m
 	}
-	m.Operation = c.rank.Matcher
-	return newPersistent(c, call, m), nil
+	r := newPersistent(c, call, operation)
+	r.fromAnySource = c.mayBePending(&m.post)
+	return r, nil
 }
 
 // post starts the operation p, which reports to r. It returns the error of a buffered

@@ -1,6 +1,7 @@
 package mpi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -21,11 +22,12 @@ type Request struct {
 
 // callInfo describes the call that made a request. Many requests may share one.
 type callInfo struct {
-	comm       *Comm
-	operation  request.Operation // nil if a send or receive was refused
-	persistent *persistent       // nil unless it is
-	call       calls.ID
-	checked    bool // operation is a request.Checked
+	comm          *Comm
+	operation     request.Operation // nil if a send or receive was refused
+	persistent    *persistent       // nil unless it is
+	call          calls.ID
+	checked       bool // operation is a request.Checked
+	fromAnySource bool // see pending.go
 }
 
 // newRequest returns an active request, in one allocation. c may be nil.
@@ -113,11 +115,18 @@ func (r *Request) outcome(status *Status) error {
 }
 
 // await drives progress until r is done, and reports false if cancel, which may
-// be nil, is closed first.
+// be nil, is closed first, or if r is pending after a death.
 func (r *Request) await(cancel <-chan struct{}) bool {
-	if r.isDone() {
+	switch {
+	case r.isDone():
 		return true
+	case r.fromAnySource:
+		return r.awaitUnlessPending(cancel)
 	}
+	return r.awaitUntil(cancel)
+}
+
+func (r *Request) awaitUntil(cancel <-chan struct{}) bool {
 	var wait progress.Wait
 	if wait.Cancel = cancel; cancel == nil {
 		wait.Sleeping = r.record.MarkAwaited
@@ -150,10 +159,12 @@ func (r *Request) finish(status *Status) error {
 }
 
 // Wait waits for the operation to complete. It returns the same status and error until
-// the next Start.
+// the next Start. Only [ErrProcFailedPending] leaves the request active.
 func (r *Request) Wait() (status Status, err error) {
 	r.count(calls.Wait)
-	r.await(nil)
+	if !r.await(nil) {
+		return emptyStatus, r.pendingError()
+	}
 	err = r.finish(&status)
 	return status, err
 }
@@ -166,7 +177,7 @@ func (r *Request) WaitContext(ctx context.Context) (status Status, err error) {
 		return emptyStatus, callError{calls.WaitContext, -1, errs.New(errs.ErrArg, "the context is nil")}
 	}
 	if !r.await(ctx.Done()) {
-		return emptyStatus, ctx.Err()
+		return emptyStatus, cmp.Or(ctx.Err(), r.pendingError())
 	}
 	err = r.finish(&status)
 	return status, err
@@ -177,6 +188,9 @@ func (r *Request) Test() (status Status, done bool, err error) {
 	r.count(calls.Test)
 	if !r.isDone() {
 		r.engine().PollOrYield()
+		if r.fromAnySource && r.isPending() {
+			return emptyStatus, false, r.pendingError()
+		}
 		if !r.isDone() {
 			return emptyStatus, false, nil
 		}

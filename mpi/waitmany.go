@@ -1,6 +1,8 @@
 package mpi
 
 import (
+	"cmp"
+
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/progress"
 	"github.com/mica-mpi/mica/internal/request"
@@ -37,15 +39,16 @@ func WaitAll(rs ...*Request) error {
 			rest.markAwaited()
 		}
 	}
-	pending.engine().AwaitWith(nil, &progress.Wait{
+	_, err := list.awaitUnlessPending(pending.comm, &progress.Wait{
 		Ready: finished, Count: len(list), Event: list.event, Mixed: mixed, Sleeping: sleeping,
 		Completed: func(i int) { failed = failed || list[i:i+1].anyFailed() },
 	})
-	return rest.reportDone(nil)
+	return cmp.Or(rest.reportDone(nil), err)
 }
 
 // WaitAny waits for one active request, and returns its index, status and error. Each
-// completion is reported once. The index is Undefined if none is active.
+// completion is reported once. The index is Undefined if none is active. With
+// [ErrProcFailedPending] it is that of a request that is still active.
 func WaitAny(rs ...*Request) (index int, s Status, err error) {
 	all := requests(rs)
 	all.count(calls.WaitAny)
@@ -53,7 +56,9 @@ func WaitAny(rs ...*Request) (index int, s Status, err error) {
 		if index, s, finished, err := all.reportOne(); finished {
 			return index, s, err
 		}
-		all.awaitOne()
+		if _, index, err := all.awaitOne(); err != nil {
+			return index, emptyStatus, err
+		}
 		all.pollBatch()
 	}
 }
@@ -68,8 +73,11 @@ func WaitSome(rs ...*Request) (indices []int, err error) {
 		if pending := all.pending(); pending != nil {
 			pending.engine().PollBatch(len(all))
 		}
-		if err = all.reportDone(&indices); len(indices) > 0 || !all.awaitOne() {
+		if err = all.reportDone(&indices); len(indices) > 0 {
 			return indices, err
+		}
+		if anyActive, _, err := all.awaitOne(); !anyActive || err != nil {
+			return nil, err
 		}
 	}
 }
@@ -82,7 +90,8 @@ func TestAll(rs ...*Request) (done bool, err error) {
 	all.poll()
 	pending := all.pending()
 	if pending != nil && !all.anyFailed() {
-		return false, nil
+		_, err = all.firstPending()
+		return false, err
 	}
 	return pending == nil, all.reportDone(nil)
 }
@@ -99,7 +108,10 @@ func TestAny(rs ...*Request) (index int, s Status, done bool, err error) {
 		}
 	}
 	all.poll()
-	return all.reportOne()
+	if index, s, done, err = all.reportOne(); !done {
+		index, err = all.firstPending()
+	}
+	return index, s, done, err
 }
 
 // TestSome is a [WaitSome] that returns no indices instead of waiting.
@@ -107,7 +119,9 @@ func TestSome(rs ...*Request) (indices []int, err error) {
 	all := requests(rs)
 	all.count(calls.TestSome)
 	all.poll()
-	err = all.reportDone(&indices)
+	if err = all.reportDone(&indices); len(indices) == 0 {
+		_, err = all.firstPending()
+	}
 	return indices, err
 }
 
@@ -276,9 +290,8 @@ func (rs requests) reportOneFrom(start int) (index int, s Status, finished bool,
 }
 
 // awaitOne waits until an active request is done or none is active, and reports
-// false if none was.
-func (rs requests) awaitOne() bool {
-	var anyActive bool
+// whether any was. It ends early with the index and the error of a pending request.
+func (rs requests) awaitOne() (anyActive bool, index int, err error) {
 	finished := func() bool {
 		anyActive = false
 		for _, r := range rs {
@@ -299,16 +312,16 @@ func (rs requests) awaitOne() bool {
 				rs.markAsGroup(pending.comm.rank.Requests)
 			}
 		}
-		pending.engine().AwaitWith(nil, &progress.Wait{
+		index, err = rs.awaitUnlessPending(pending.comm, &progress.Wait{
 			Ready: finished, Count: len(rs), Event: rs.event, Any: true, Mixed: mixed, Sleeping: sleeping,
 		})
 		if marked {
 			rs.setWaitGroup(0)
 		}
-		return true
+		return true, index, err
 	}
 	finished()
-	return anyActive
+	return anyActive, Undefined, nil
 }
 
 // markAsGroup notes that a goroutine sleeps until any active request is done.

@@ -76,7 +76,7 @@ func TestWhatMicaCannotObeyDrawsOneWarning(t *testing.T) {
 		"mpi_show_mca_params_file":     {"", "params.txt"},
 		"opal_set_max_sys_limits":      {"1", "stacksize:unlimited"},
 		"mpi_preconnect_all":           {"no", "yes"},
-		"mpi_ft_enable":                {"False", "1"},
+		"mpi_ft_detector":              {"False", "1"},
 		"opal_cuda_support":            {"0", "1"},
 		"pml_monitoring_enable":        {"0", "2"},
 		"ompi_display_comm":            {"", "mpi_init"},

@@ -27,7 +27,7 @@ var unsupportedSettings = []unsupportedSetting{
 	{`mpi_preconnect_(all|mpi)`, isOff, "ranks connect when they first talk"},
 	{`mpi_oversubscribe`, isOff, "set mpi_yield_when_idle"},
 	{`async_mpi_(init|finalize)`, isOff, "start-up and Finalize always wait for every rank"},
-	{`mpi_ft_(enable|detector)`, isOff, "a job does not survive the death of a rank"},
+	{`mpi_ft_detector`, isOff, "there are no heartbeats; a host that falls silent is given up after btl_tcp_peer_timeout"},
 	{`mpi_initial_errhandler`, isOneOf("mpi_errors_return"), "calls always return their errors"},
 	{`(mpi|opal)_(cuda|rocm)_support`, isOff, "buffers must be in the host's memory"},
 	{`mpi_memory_alloc_kinds`, isOneOf("system", "mpi", "mpi,system", "system,mpi"), "buffers must be in the host's memory"},

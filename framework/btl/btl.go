@@ -9,6 +9,8 @@
 package btl
 
 import (
+	"errors"
+
 	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/internal/mca"
 	"github.com/mica-mpi/mica/internal/opaque"
@@ -121,6 +123,12 @@ type Receiver interface {
 	// matches errs.ErrArg blames a limit or a setting, so peer is not taken for dead.
 	Fail(peer int, cause error)
 }
+
+// ErrEnded, in the cause of a failure, says that the btl has proof that the peer's process
+// has ended. It matters under mpi_ft_enable, where a peer on another node is otherwise
+// held to be possibly alive beyond a cut link, and so is one on this node if the cause
+// matches os.ErrDeadlineExceeded.
+var ErrEnded = errors.New("its process has ended")
 
 // Handle names exposed memory to a peer. Zero names nothing.
 type Handle uint64

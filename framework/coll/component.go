@@ -33,7 +33,7 @@ func entry(name string, factory func() Component) mca.Entry {
 }
 
 // Component is one rank's instance of a collective component. It may also
-// implement [InitQuerier], the optional interfaces of package framework, and
+// implement [InitQuerier], [FailureObserver], the optional interfaces of package framework, and
 // io.Closer.
 type Component interface {
 	// Query offers a module for a new communicator. It must not communicate or

@@ -104,7 +104,7 @@ func (c *Call) receiveAny(peer int) ([]byte, error) {
 // Swap trades bytes with one peer that calls it with the same tag. It stands
 // outside the order of calls, and apart from the application's messages.
 func (c *Comm) Swap(peer int, tag int32, mine []byte) ([]byte, error) {
-	return c.SideCall(privateCall|uint64(tag)).swap(peer, mine)
+	return c.SideCall(match.PairCall|uint64(tag)).swap(peer, mine)
 }
 
 // swap sends bytes to a peer while it receives any number from it.

@@ -13,6 +13,7 @@ import (
 	"github.com/mica-mpi/mica/internal/opaque"
 	"github.com/mica-mpi/mica/internal/progress"
 	"github.com/mica-mpi/mica/internal/request"
+	"github.com/mica-mpi/mica/internal/ulfm"
 	"github.com/mica-mpi/mica/params"
 )
 
@@ -30,6 +31,9 @@ type Services struct {
 	Released func(*Comm)
 	// Assembling counts the goroutines that are assembling a subset's table.
 	Assembling *atomic.Int64
+	// Failures alone is not shared, but for a communicator's subsets. It is nil unless the
+	// job outlives deaths.
+	Failures *ulfm.Comm
 }
 
 // Layout is what a communicator is made from. Its slices are never changed.
@@ -44,6 +48,8 @@ type Layout struct {
 	Local, Remote []int32
 	Topology      Topology
 	Params        *params.Values
+	// Origins are the constructor calls whose failure on any rank revokes the communicator.
+	Origins []ulfm.ID
 }
 
 // Topology is the neighbors of one rank.
@@ -76,6 +82,8 @@ type Comm struct {
 	running atomic.Uint64
 	// lateMisuse is a component's fault that came too late for its own call to report.
 	lateMisuse atomic.Pointer[error]
+	// broken is why every collective call fails, after a death has failed one.
+	broken atomic.Pointer[error]
 
 	// blockingChild is the innermost child that is in one of this table's blocking slots.
 	blockingChild atomic.Pointer[Call]

@@ -147,7 +147,8 @@ func (c *Call) misuse(what string) error {
 	return errs.New(errs.ErrArg, "a coll component of %s %s", c.Comm.Name(), what)
 }
 
-// TakeLateMisuse returns, once, a fault that came after its call had ended.
+// TakeLateMisuse returns, once, a fault that came after its call had ended. On a broken
+// communicator it returns the cause of that, every time.
 func (c *Comm) TakeLateMisuse() error {
 	if c.lateMisuse.Load() == nil {
 		return nil
@@ -156,6 +157,9 @@ func (c *Comm) TakeLateMisuse() error {
 }
 
 func (c *Comm) takeLateMisuse() error {
+	if err := c.broken.Load(); err != nil {
+		return *err
+	}
 	if err := c.lateMisuse.Swap(nil); err != nil {
 		return *err
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/match"
 	"github.com/mica-mpi/mica/internal/progress"
 	"github.com/mica-mpi/mica/internal/request"
@@ -29,7 +30,7 @@ func (c *Call) watch(worldRank int32, failed func(error)) *watch {
 	w := &watch{matcher: c.Comm.Matcher}
 	w.record.Outcome = &w.outcome
 	w.task.Run = func() {
-		if err := w.record.Err; !w.stopped && (c.root.cause != nil || match.IsAbandonedByPeer(err)) {
+		if err := w.record.Err; !w.stopped && (c.root.cause != nil || match.IsAbandonedByPeer(err) || errors.Is(err, errs.ErrRevoked)) {
 			failed(c.fail(err))
 		}
 	}

@@ -17,7 +17,8 @@ import (
 // communicator that it is connected to, and to the others when they connect, as any
 // that waits for it will.
 
-// allCalls in a notice means that the sender has freed a communicator after a failure.
+// allCalls in a notice means that the sender has freed a communicator after a failure,
+// or that its context is broken: see survive.go.
 const allCalls = 0
 
 type peerCall struct {
@@ -29,6 +30,9 @@ type peerCall struct {
 type failures struct {
 	// The usual paths look no further while these are false.
 	anyAbandoned, anyReported bool
+
+	// revoked has the cause for each such context, for good: a message may come at any time.
+	revoked map[uint64]error
 
 	// closed is the latest communicators that were freed after a failure, if some of
 	// their members were not yet connected.
@@ -73,7 +77,7 @@ func IsAbandonedByPeer(err error) bool {
 // what arrives for it later is dropped, and peers stop waiting for this rank.
 func (m *Matcher) Abandon(context, call uint64, cause error) {
 	c := m.contexts.byContext[context]
-	if m.stopped != nil || c != nil && c.abandoned[call] != nil {
+	if m.stopped != nil || c != nil && c.abandoned[call] != nil || m.config.Survivor != nil && m.failsContext(context, call, cause) {
 		return
 	}
 	m.failures.anyAbandoned = true
@@ -129,7 +133,7 @@ func (m *Matcher) members(first, second []int32) iter.Seq[int32] {
 func (m *Matcher) notice(context, call uint64, cause error) (btl.Header, []byte) {
 	text := cause.Error()
 	switch _, passedOn := errors.AsType[*reportedError](cause); {
-	case call == allCalls:
+	case call == allCalls && !m.isBreak(call, cause):
 		text = fmt.Sprintf("world rank %d freed the communicator after a failure: %s", m.config.Rank, text)
 	case !passedOn:
 		text = fmt.Sprintf("the call failed on world rank %d: %s", m.config.Rank, text)
@@ -139,7 +143,7 @@ func (m *Matcher) notice(context, call uint64, cause error) (btl.Header, []byte)
 
 // notifyClosed stops the members from waiting for this rank in any call on c.
 func (m *Matcher) notifyClosed(context uint64, c *communicator) {
-	if m.notifyMembers(c, context, allCalls, c.firstCause) {
+	if m.failures.revoked[context] != nil || m.notifyMembers(c, context, allCalls, c.firstCause) {
 		return
 	}
 	f := &m.failures
@@ -191,9 +195,14 @@ func (m *Matcher) onAbandon(p *remote, h *btl.Header, text []byte) (valid bool) 
 	if c.reported == nil {
 		c.reported = map[peerCall]error{}
 	}
-	c.reported[peerCall{p.Rank, h[1]}] = &reportedError{class, string(text), h[1] == allCalls}
-	m.failures.anyReported = true
-	m.noteFailed(callID{context, h[1]})
+	broken := m.isBreak(h[1], class)
+	cause := &reportedError{class, string(text), h[1] == allCalls && !broken}
+	c.reported[peerCall{p.Rank, h[1]}], m.failures.anyReported = cause, true
+	if broken {
+		m.onBreak(p, context, cause)
+	} else {
+		m.noteFailed(callID{context, h[1]})
+	}
 	return true
 }
 
@@ -206,13 +215,18 @@ func (m *Matcher) sourceFailure(p *remote, key *Envelope) error {
 }
 
 func (m *Matcher) reportedFailure(p *remote, key *Envelope) error {
-	if key.Call == 0 {
+	if err := m.contextFailure(key); err != nil {
+		return err
+	}
+	c := m.contexts.byContext[key.Context]
+	if key.Call == 0 || c == nil || c.reported == nil {
 		return p.Failure
 	}
-	if c := m.contexts.byContext[key.Context]; c != nil && c.reported != nil {
-		return cmp.Or(c.reported[peerCall{p.Rank, key.Call}], c.reported[peerCall{p.Rank, allCalls}], p.Failure)
+	ofAll := c.reported[peerCall{p.Rank, allCalls}]
+	if !isInOrder(key.Call) && m.isBreak(allCalls, ofAll) {
+		ofAll = nil
 	}
-	return p.Failure
+	return cmp.Or(c.reported[peerCall{p.Rank, key.Call}], ofAll, p.Failure)
 }
 
 // shouldDiscard reports whether a collective message is for an abandoned call or a closed

@@ -62,6 +62,10 @@ func (m *Matcher) onCancel(p *remote, h *btl.Header, _ []byte) (valid bool) {
 }
 
 func (m *Matcher) onCancelled(p *remote, h *btl.Header, _ []byte) (valid bool) {
+	if h[1] == refusedAsRevoked && m.config.Survivor != nil {
+		m.onRefused(p, h[0])
+		return true
+	}
 	o := p.sentOffer(h[0])
 	if o == nil || !o.item.cancelling || o.item.granted {
 		return false

@@ -25,7 +25,12 @@ func (m *Matcher) handleFrames() {
 
 // Receiver returns what a transport delivers to: the peer layer's receiver, behind a
 // fast path for the eager frames of connected peers.
-func (m *Matcher) Receiver(t *peer.Transport) btl.Receiver { return &receiver{m, m.peers.Receiver(t)} }
+func (m *Matcher) Receiver(t *peer.Transport) btl.Receiver {
+	if m.config.Survivor != nil {
+		return &survivingReceiver{receiver{m, m.peers.Receiver(t)}}
+	}
+	return &receiver{m, m.peers.Receiver(t)}
+}
 
 type receiver struct {
 	matcher *Matcher

@@ -57,9 +57,10 @@ func (m *Matcher) SendBytes(rank int32, key *Envelope, s typesig.Signature, payl
 	return true
 }
 
-// takesAtOnce leaves a btl that batches to the plain way. p may be nil.
+// takesAtOnce leaves a btl that batches to the plain way. p may be nil, or have failed
+// before it had a transport.
 func (p *remote) takesAtOnce(bytes int) bool {
-	return p != nil && !p.Transport.Batches && p.hasRoomFor(bytes)
+	return p != nil && p.hasRoomFor(bytes) && !p.Transport.Batches
 }
 
 // Receive is postFast for a whole buffer, and a record that has no outcome yet.

@@ -85,7 +85,7 @@ func (m *Matcher) postFast(r *request.Record, post *Post) bool {
 		return false
 	}
 	p, bytes := m.remotes[post.Peer], post.Data.Bytes
-	if p == nil || bytes > p.eagerLimit || post.Call != 0 && m.sourceFailure(p, &post.Envelope) != nil {
+	if p == nil || bytes > p.eagerLimit || m.failures.anyReported && m.reportedFailure(p, &post.Envelope) != nil {
 		return false
 	}
 	if !p.fast.hasRoom() {

@@ -56,6 +56,9 @@ func (m *Matcher) AnnounceFinalize() {
 
 func (m *Matcher) onFinalizing(p *remote, _ *btl.Header, _ []byte) (valid bool) {
 	p.finalizing, m.watch.anyPeer = true, true
+	if m.config.Survivor != nil {
+		m.config.Survivor.Finalizing(int(p.Rank))
+	}
 	return true
 }
 

@@ -19,7 +19,7 @@ const (
 	pushFrame                                   // send id; the message, without a grant
 	creditFrame                                 // bytes
 	cancelFrame                                 // send id
-	cancelledFrame                              // send id
+	cancelledFrame                              // send id, and refusedAsRevoked or 0
 	finalizingFrame                             // the sender is in Finalize, and will post nothing more
 	abandonFrame                                // context, call, error class; the cause as text
 )

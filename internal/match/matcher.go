@@ -40,6 +40,11 @@ type Config struct {
 	// Stalled is told, once, of waits that only ranks in Finalize could end, with an
 	// operation of each.
 	Stalled func([]Entry)
+	// Survivor is nil unless the job outlives deaths.
+	Survivor Survivor
+	// PeersMayBeExpelled means that a peer that is given up may live on, and so must never be
+	// let write to a buffer.
+	PeersMayBeExpelled bool
 }
 
 // Matcher is one rank's matching layer.

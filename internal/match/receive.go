@@ -37,6 +37,11 @@ func (m *Matcher) startReceive(r *request.Record, post *Post) {
 			m.report(r, post.Then, err)
 			return
 		}
+	} else if m.config.Survivor != nil {
+		if err := m.wildcardFailure(post); err != nil {
+			m.report(r, post.Then, err)
+			return
+		}
 	}
 	switch {
 	case post.Immediate:
@@ -139,8 +144,7 @@ func (m *Matcher) matchArrival(p *remote, key *Envelope, a *arrival, payload []b
 }
 
 func (m *Matcher) addUnexpected(p *remote, key *Envelope, a *arrival, payload []byte, ready bool) {
-	if m.failures.anyAbandoned && key.Call != 0 && m.shouldDiscard(key) {
-		m.discard(p, a)
+	if m.failures.anyAbandoned && m.dropsArrival(p, key, a) {
 		return
 	}
 	if ready {

@@ -50,6 +50,9 @@ func (m *Matcher) onPeerAdded(added *peer.Peer) {
 func (m *Matcher) onPeerFailed(failed *peer.Peer) {
 	m.remotes[failed.Rank].eagerLimit = -1
 	m.failOps(failed.Failure, func(o *op) bool { return o.item.Peer == failed.Rank })
+	if m.config.Survivor != nil {
+		m.failBlockedWildcards()
+	}
 }
 
 // send sends a control frame whose payload is w, or empty if w is nil.

@@ -113,7 +113,7 @@ func (m *Matcher) shareCopy(p *remote, o *op, a *arrival, memory []byte) (start,
 		delegate = p.senderCopiesNext
 	}
 	// If this rank is sending too, the peer is probably copying already.
-	free := m.offered == 0 && a.sendID&busyOfferBit == 0 && !m.config.Crowded && int(p.Rank) != m.config.Rank
+	free := m.offered == 0 && a.sendID&busyOfferBit == 0 && !m.config.Crowded && !m.config.PeersMayBeExpelled && int(p.Rank) != m.config.Rank
 	if !free || !delegate {
 		return 0, size
 	}

@@ -1,6 +1,8 @@
 package match
 
 import (
+	"cmp"
+
 	"github.com/mica-mpi/mica/internal/peer"
 	"github.com/mica-mpi/mica/internal/request"
 )
@@ -48,8 +50,12 @@ func (m *Matcher) startSend(r *request.Record, post *Post) {
 		return
 	}
 	p := m.remote(post.Peer)
-	if p.Failure != nil {
-		m.report(r, post.Then, p.Failure)
+	err := p.Failure
+	if m.failures.anyReported {
+		err = cmp.Or(m.contextFailure(&post.Envelope), err)
+	}
+	if err != nil {
+		m.report(r, post.Then, err)
 		return
 	}
 	m.countSent(p, post.Call, post.Data.Bytes)

@@ -130,10 +130,7 @@ func (l *Layer) dequeue(p *Peer, err error) {
 // Flush sends from p's backlog until the btl refuses.
 func (l *Layer) Flush(p *Peer) (worked bool) {
 	for f := p.backlog; f != nil; f = p.backlog {
-		payload := f.payload
-		if f.body != nil {
-			payload = f.body.Payload(f, p.Transport.MaxPayload)
-		}
+		payload := f.nextPayload(p)
 		if !p.endpoint.Send(&f.Header, payload, f.next != nil) {
 			break
 		}
@@ -143,6 +140,13 @@ func (l *Layer) Flush(p *Peer) (worked bool) {
 		}
 	}
 	return worked
+}
+
+func (f *Frame) nextPayload(to *Peer) []byte {
+	if f.body != nil {
+		return f.body.Payload(f, to.Transport.MaxPayload)
+	}
+	return f.payload
 }
 
 func (l *Layer) flushAll() (worked bool) {

@@ -39,13 +39,20 @@ func (r *Receiver) Fail(rank int, cause error) {
 	}
 	switch p := l.peers[rank]; {
 	case p == nil:
-		p = &Peer{Rank: int32(rank), Failure: err}
-		l.peers[rank] = p
-		l.notifyAdded(p)
-		l.fail(p, err)
+		l.failUnconnected(rank, err)
 	case p.Failure == nil:
 		l.fail(p, err)
+	default:
+		l.dropBacklog(p) // an expulsion that can no longer be sent
 	}
+}
+
+func (l *Layer) failUnconnected(rank int, err error) *Peer {
+	p := &Peer{Rank: int32(rank), Failure: err}
+	l.peers[rank] = p
+	l.notifyAdded(p)
+	l.fail(p, err)
+	return p
 }
 
 func (l *Layer) fail(p *Peer, err error) {

@@ -12,6 +12,7 @@ type Type uint8
 const (
 	helloFrame     Type = iota + 1 // first on every connection, so that both sides know of it
 	componentFrame                 // see messages.go
+	expelledFrame                  // see expel.go
 
 	// FirstFreeType and those above it are for Handle.
 	FirstFreeType
@@ -69,7 +70,10 @@ func (r *Receiver) Deliver(rank int, h *btl.Header, payload []byte) {
 	}
 	p, handler := l.Connect(rank), l.handler(h)
 	switch {
-	case p.Failure != nil && !handler.AfterFailure:
+	case p.Failure != nil && (!handler.AfterFailure || l.ignoresFailed):
+		if p.expelAtFirstFrame {
+			l.answerExpelled(p)
+		}
 	case TypeOf(h) == helloFrame:
 		p.SameTransport = p.Transport == r.transport
 	case handler.Receive == nil || !handler.Receive(p, h, payload):

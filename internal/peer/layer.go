@@ -40,6 +40,8 @@ type Peer struct {
 	// memory handles are valid there.
 	SameTransport bool
 	listed        bool // in Layer.backlogged
+
+	expelAtFirstFrame bool
 }
 
 // Config is what a layer needs of its rank.
@@ -74,6 +76,8 @@ type Layer struct {
 	messages messages
 	closing  bool  // peers may now disconnect without being taken for dead
 	stopped  error // why nothing can be sent
+
+	ignoresFailed bool // even where a handler has AfterFailure
 }
 
 // Observer keeps state for each peer. Its functions are called as the change happens.

@@ -23,7 +23,8 @@ type bootOffer struct {
 func (s *Session) joinLauncher() error {
 	f := s.Framework(bootFramework)
 	process := &boot.Process{
-		Timeout: s.Core.StartupTimeout.Get(), Singleton: s.Core.Singleton.Get(), Logger: s.frameworkLogger(f, 0),
+		Timeout: s.Core.StartupTimeout.Get(), Singleton: s.Core.Singleton.Get(), Survive: s.Core.Survive.Get(),
+		Logger: s.frameworkLogger(f, 0),
 	}
 	process.TimeoutIsDefault = s.Core.StartupTimeout.IsDefault(nil)
 	chosen, hints, err := chooseBoot(f, process)
@@ -106,6 +107,10 @@ func (s *Session) learnOfDeath(rank int, cause error) {
 	}
 	if cause == nil {
 		cause = errors.New("no cause given")
+	}
+	if s.ulfm != nil {
+		s.ulfm.Died(rank, cause)
+		return
 	}
 	launcher := s.Peers.Receiver(&peer.Transport{Name: "launcher"})
 	s.Engine.Go(func() { launcher.Fail(rank, cause) })

@@ -53,6 +53,7 @@ func (s *Session) NewComm(layout comm.Layout, name string) (*dispatch.Table, err
 	checked := s.Core.CheckCollectives.Get()
 	choice.Settings = []mca.Setting{
 		{Name: s.Core.CheckCollectives.Name(), Value: strconv.FormatBool(checked)},
+		{Name: s.Core.Survive.Name(), Value: strconv.FormatBool(s.ulfm != nil)},
 		{Name: s.Core.UnexpectedLimit.Name(), Value: strconv.Itoa(s.Core.UnexpectedLimit.Get())},
 	}
 	if checked {
@@ -61,6 +62,7 @@ func (s *Session) NewComm(layout comm.Layout, name string) (*dispatch.Table, err
 
 	s.Matcher.OpenContext(layout.Context, layout.Local, layout.Remote)
 	c := comm.New(s.services, layout, name)
+	c.Outlive(s.ulfm.Open(layout.Context, layout.Rank, layout.Local, layout.Remote, layout.Origins))
 	table, err := dispatch.New(&s.dispatch, c, choice)
 	if err != nil {
 		s.Matcher.CloseContext(layout.Context)

@@ -25,8 +25,10 @@ func (s *Session) Finalize() error {
 		return ErrFinalized
 	}
 	s.dumpSPCs()
-	err := s.meetToFinalize()
-	if err == nil {
+	var err error
+	if s.ulfm != nil {
+		err = s.meetSurvivors()
+	} else if err = s.meetToFinalize(); err == nil {
 		s.Engine.Poll()
 		s.warnOfLeftovers()
 		// No rank closes a transport until all have stopped taking that for a death.
@@ -44,24 +46,36 @@ func (s *Session) Finalize() error {
 // meetToFinalize is a barrier of messages, which unlike the launcher's notices a
 // dead rank.
 func (s *Session) meetToFinalize() error {
+	defer s.announceFinalizeSoon()()
+	final := comm.New(s.services, s.World.Comm.Layout, "world")
+	final.Context = match.FinalContext
+	_, err := final.Combine(nil, comm.Concatenate)
+	return err
+}
+
+// announceFinalizeSoon tells the other ranks to stop waiting for this one, unless stop is
+// called first.
+func (s *Session) announceFinalizeSoon() (stop func()) {
 	met := make(chan struct{})
 	var announcer sync.WaitGroup
-	defer announcer.Wait()
-	defer close(met)
 	announcer.Go(func() {
 		for {
 			select {
 			case <-met:
 				return
 			case <-time.After(announcementDelay):
-				s.Engine.Go(s.Matcher.AnnounceFinalize)
+				s.Engine.Go(func() {
+					if s.ulfm == nil || !s.ulfm.HoldsAgreements() {
+						s.Matcher.AnnounceFinalize()
+					}
+				})
 			}
 		}
 	})
-	final := comm.New(s.services, s.World.Comm.Layout, "world")
-	final.Context = match.FinalContext
-	_, err := final.Combine(nil, comm.Concatenate)
-	return err
+	return func() {
+		close(met)
+		announcer.Wait()
+	}
 }
 
 // interrupt makes every call, pending or to come, fail with cause. Any goroutine
@@ -78,6 +92,9 @@ func (s *Session) interrupt(cause error) {
 		s.Engine.Do(func() {
 			s.Peers.Shutdown(cause)
 			s.Matcher.Shutdown(cause)
+			if s.ulfm != nil {
+				s.ulfm.Shutdown(cause)
+			}
 		})
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mica-mpi/mica/errs"
@@ -16,17 +17,25 @@ const maxGoroutineRanks = 1 << 14
 // goroutineJob is a job whose ranks are goroutines.
 type goroutineJob struct {
 	launcher *job.Goroutines
+	size     int
+
+	departures  atomic.Int32
+	allDeparted chan struct{}
 
 	mu       sync.Mutex
 	sessions []*Session
 	failure  error // the first rank's
 	notice   error // what the others are woken with
+	deaths   int
 }
 
 // goroutineRank is one rank's part in a goroutineJob, and its boot.Job.
 type goroutineRank struct {
 	job.Launcher
-	job *goroutineJob
+	job     *goroutineJob
+	session *Session // nil until it has started
+
+	dead, departed atomic.Bool
 }
 
 // RunGoroutines runs a job of goroutines to its end, and returns the first failure.
@@ -37,23 +46,24 @@ func RunGoroutines(size int, options Options, body func(*Session) error) error {
 	if options.Nodes != nil && len(options.Nodes) != size {
 		return errs.New(errs.ErrArg, "mpi: Run: WithNodes places %d ranks, but the job has %d; give a node for each rank", len(options.Nodes), size)
 	}
-	j := &goroutineJob{launcher: job.NewGoroutines(size)}
+	j := &goroutineJob{launcher: job.NewGoroutines(size), size: size, allDeparted: make(chan struct{})}
 	j.launcher.SharesNothing, j.launcher.Nodes = options.rehearsal, options.Nodes
 	var ranks sync.WaitGroup
 	for rank := range size {
-		ranks.Go(func() { (&goroutineRank{j.launcher.For(rank), j}).run(options, body) })
+		ranks.Go(func() { (&goroutineRank{Launcher: j.launcher.For(rank), job: j}).run(options, body) })
 	}
 	ranks.Wait()
 	return j.failure
 }
 
 func (r *goroutineRank) run(options Options, body func(*Session) error) {
+	defer r.depart()
 	var s *Session
 	Guard(func() (err error) {
 		s, err = r.start(options)
 		return err
 	}, r.fail)
-	if s == nil {
+	if r.session = s; s == nil {
 		return
 	}
 
@@ -108,8 +118,12 @@ func (j *goroutineJob) enlist(s *Session) {
 	}
 }
 
-// fail ends the job, if err is its first error.
+// fail ends the job, if err is its first error and the rank is still a part of it.
 func (r *goroutineRank) fail(err error) {
+	if r.dead.Load() || r.session != nil && r.session.ulfm.Excluded() {
+		r.die(err)
+		return
+	}
 	j := r.job
 	j.mu.Lock()
 	if j.failure != nil {

@@ -14,12 +14,17 @@ func (s *Session) startMessaging() {
 	s.router = router{session: s, logger: s.frameworkLogger(s.Framework(btlFramework), 0)}
 	s.Requests = request.NewReporter(s.Engine)
 	s.Peers = peer.New(peer.Config{Engine: s.Engine, Size: s.Job.Size, Connect: s.router.connect, Lost: s.recordDeath})
+	survivor := s.newSurvivor()
 	s.Matcher = match.New(match.Config{
 		Engine: s.Engine, Peers: s.Peers, Requests: s.Requests, Logger: s.Logger,
 		Rank: s.Job.Rank, Size: s.Job.Size, Crowded: s.Job.Crowded, Goroutines: s.Job.Goroutines(),
 		UnexpectedLimit: s.Core.UnexpectedLimit.Get(),
 		Stalled:         s.warnOfStalled,
+		Survivor:        survivor, PeersMayBeExpelled: survivor != nil && s.Job.LocalSize < s.Job.Size,
 	})
+	if survivor != nil {
+		s.ulfm.Attach(s.Matcher)
+	}
 	// A peer may fail to create the world before this rank has begun to.
 	s.Matcher.OpenContext(worldContext, nil, nil)
 }

@@ -10,7 +10,7 @@ import (
 // Core is the parameters that belong to no component.
 type Core struct {
 	ParamCheck, SyncSends, YieldWhenIdle, Singleton *params.Param[bool]
-	CheckCollectives, CheckBuffers                  *params.Param[bool]
+	CheckCollectives, CheckBuffers, Survive         *params.Param[bool]
 	BsendLimit, UnexpectedLimit                     *params.Param[int]
 	StartupTimeout, HangTimeout                     *params.Param[time.Duration]
 }
@@ -33,6 +33,10 @@ func registerCore(set *params.Set) Core {
 		CheckBuffers: r.Bool(params.Spec{
 			Name: "check_buffers", Level: 3,
 			Help: "Report a buffer that is changed, or given to a second receive, while a request owns it. Slow.",
+		}, false),
+		Survive: r.Bool(params.Spec{
+			Name: "ft_enable", Level: 3, Scope: params.AllEq,
+			Help: "Let the job outlive ranks that die, and allow Revoke, Agree, Shrink and Survive. mpirun --with-ft ulfm sets it.",
 		}, false),
 		YieldWhenIdle: r.Bool(params.Spec{
 			Name: "yield_when_idle", Level: 5,

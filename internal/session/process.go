@@ -61,7 +61,8 @@ func (s *Session) abortProcess(code int, reason error) {
 	if code&0xff == 0 {
 		code = 1 // an aborted job must not look like a success
 	}
-	if s.launcher != nil {
+	// A rank that the job has left behind must not end it.
+	if s.launcher != nil && !s.ulfm.Excluded() {
 		s.launcher.Abort(code)
 	}
 	os.Exit(code)

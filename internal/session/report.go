@@ -44,6 +44,9 @@ func (s *Session) Report() hang.Report {
 	}
 	report.Details = slices.Concat(now.siteLines(blocked),
 		now.list("waits for ", now.pending, now.operation), now.list("holds an unmatched ", now.unmatched, now.message))
+	if s.ulfm != nil {
+		report.Details = append(report.Details, s.ulfm.Describe()...)
+	}
 	for _, c := range now.comms {
 		if history := c.History(); len(history) > 0 && len(report.Details) < 4*listedEntries {
 			names := make([]string, len(history))

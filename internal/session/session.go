@@ -23,6 +23,7 @@ import (
 	"github.com/mica-mpi/mica/internal/peer"
 	"github.com/mica-mpi/mica/internal/progress"
 	"github.com/mica-mpi/mica/internal/request"
+	"github.com/mica-mpi/mica/internal/ulfm"
 	"github.com/mica-mpi/mica/params"
 )
 
@@ -58,6 +59,7 @@ type Session struct {
 	abort    func(code int, reason error)
 	app      *fx.App
 	router   router
+	ulfm     *ulfm.Layer // nil unless mpi_ft_enable is set
 	services comm.Services
 	dispatch dispatch.Config
 	meters   meters
@@ -118,6 +120,8 @@ func (s *Session) open() error {
 	err := s.app.Start(context.Background())
 	if err != nil {
 		s.halt(err)
+	} else if s.ulfm != nil {
+		s.ulfm.Start()
 	}
 	return err
 }

@@ -71,9 +71,11 @@ var layers = [][]string{
 var internalLayers = [][]string{
 	{"opaque", "typesig", "object", "extent"}, // values: hidden contents, type signatures, encoded objects, address ranges
 	{"mca", "progress"},                       // the choice of components, for any framework; the engine
+	{"consensus"},                             // an agreement that outlives its members
 	{"job", "request"},                        // ranks, nodes and published values; what all requests share
 	{"peer"},                                  // connections, backlog, frames by type, deaths
 	{"match"},                                 // matching and protocols
+	{"ulfm"},                                  // outliving dead ranks
 	{"comm"},                                  // a communicator and its calls, beneath framework/coll
 	{"diagnose"},                              // checks, hang reports, counts and metrics
 	{"comm/dispatch"},                         // a communicator's table of collectives, above framework/coll

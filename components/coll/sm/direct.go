@@ -73,6 +73,12 @@ func (t *team) copyBlocks(a *coll.Args) (done bool, err error) {
 			t.pid = 0
 		}
 	}
+	// A rank that has failed meanwhile has had its input back.
+	for rank := range t.of {
+		if t.of[rank].finished.Load() > t.stamp {
+			return false, t.whyLeft(rank)
+		}
+	}
 	if err := t.postOutcome(); err != nil {
 		return false, err
 	}

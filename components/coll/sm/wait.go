@@ -30,7 +30,7 @@ func (t *team) sleep(rank int, ready func() bool) error {
 		if ready() && sleepingOn.Swap(0) != 0 {
 			break
 		}
-		if err := t.bell.RecvFrom(rank, 0, datatype.Span{}); err != nil {
+		if err := t.bell.RecvFrom(rank, 0, datatype.Span{}); err != nil && !ready() {
 			return err
 		}
 	}

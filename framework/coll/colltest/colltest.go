@@ -19,6 +19,8 @@
 // guard cells around them must not change; see also [Suite.KeepsInput]. A
 // floating-point reduction must give the same bits every time, and from Allreduce
 // the same on every rank. No rank may leave a barrier before the last has entered.
+//
+// A component that is a [coll.FailureObserver] must also pass [Suite.RunFailures].
 package colltest
 
 import (
@@ -92,7 +94,9 @@ func (s Suite) run(component string, opts []mpi.Option) (warnings, err error) {
 		return nil, err
 	}
 	jobs := &series{Suite: s, component: component, opts: opts, left: tally{}}
-	err = jobs.run()
+	if err = jobs.run(); err == nil && jobs.observesFailures() {
+		err = jobs.runFailures()
+	}
 	if i := slices.IndexFunc(jobs.checkers, func(k *checker) bool { return k.warning != nil }); i >= 0 {
 		warnings = jobs.checkers[i].warning
 	}

@@ -43,13 +43,8 @@ func (s *series) run() error {
 
 // runJob returns the tally of the slots that the component served.
 func (s *series) runJob(p placement) (tally, error) {
-	checkers := make([]*checker, slices.Max(s.Ranks))
-	for rank := range checkers {
-		checkers[rank] = &checker{Suite: s.Suite, component: s.component, placement: p, leftBefore: s.left, left: tally{}}
-	}
-	// Sockets between the nodes would make a check several times as long.
-	opts := append([]mpi.Option{mpi.WithNodes(p.nodes...), mpi.WithParam("btl_inproc_across_nodes", "true")}, s.opts...)
-	hung, err := runWatched(checkers, s.Timeout, opts)
+	checkers, opts := s.newCheckers(p, slices.Max(s.Ranks)), s.optionsFor(p)
+	hung, err := runWatched(checkers, s.Timeout, opts, func(k *checker) error { return k.checkFamily(k.world) })
 	if hung {
 		return nil, err // the checkers may still be running
 	}
@@ -62,6 +57,19 @@ func (s *series) runJob(p placement) (tally, error) {
 	// Rank 0 is in every setting.
 	maps.Copy(s.left, checkers[0].left)
 	return checkers[0].left, err
+}
+
+func (s *series) newCheckers(p placement, ranks int) []*checker {
+	checkers := make([]*checker, ranks)
+	for rank := range checkers {
+		checkers[rank] = &checker{Suite: s.Suite, component: s.component, placement: p, leftBefore: s.left, left: tally{}}
+	}
+	return checkers
+}
+
+func (s *series) optionsFor(p placement) []mpi.Option {
+	// Sockets between the nodes would make a check several times as long.
+	return append([]mpi.Option{mpi.WithNodes(p.nodes...), mpi.WithParam("btl_inproc_across_nodes", "true")}, s.opts...)
 }
 
 // connected reports whether every rank of a job would reach every other. The

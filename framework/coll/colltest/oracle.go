@@ -71,6 +71,7 @@ func (t *trial) outline() *outline {
 	rank := t.comm.Rank()
 	isRoot, facesRoot := t.me == t.root, slices.Contains(t.peers, t.root)
 	switch t.op {
+	case coll.Barrier:
 	case coll.Bcast:
 		if isRoot {
 			o.send(t.count)

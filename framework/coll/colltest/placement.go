@@ -48,14 +48,15 @@ func placementsOf(ranks int, opts []mpi.Option) []placement {
 }
 
 // chosenNodes returns those of an mpi.WithNodes among opts, or nil.
-func chosenNodes(opts []mpi.Option) []int {
-	var options session.Options
+func chosenNodes(opts []mpi.Option) []int { return optionsOf(opts).Nodes }
+
+func optionsOf(opts []mpi.Option) (options session.Options) {
 	for _, opt := range opts {
 		if apply := *(*opaque.Box[func(*session.Options)])(&opt).Open(); apply != nil {
 			apply(&options)
 		}
 	}
-	return options.Nodes
+	return options
 }
 
 // tally holds, for each slot of each setting, how many of its trials have not run.

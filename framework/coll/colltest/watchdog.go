@@ -17,7 +17,7 @@ import (
 
 // runWatched runs a rank for each checker. If none advances within the timeout,
 // it ends the job and reports hung.
-func runWatched(checkers []*checker, timeout time.Duration, opts []mpi.Option) (hung bool, err error) {
+func runWatched(checkers []*checker, timeout time.Duration, opts []mpi.Option, check func(*checker) error) (hung bool, err error) {
 	reports := &stuckReports{byRank: map[int]hang.Report{}}
 	opts = append([]mpi.Option{
 		mpi.WithParam("mpi_hang_timeout", (timeout / 2).String()),
@@ -31,7 +31,7 @@ func runWatched(checkers []*checker, timeout time.Duration, opts []mpi.Option) (
 			worlds <- world
 			k := checkers[world.Rank()]
 			k.world = world
-			return k.checkFamily(world)
+			return check(k)
 		}, opts...)
 	}()
 

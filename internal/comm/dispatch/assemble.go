@@ -56,6 +56,9 @@ func (choice *Choice) assemble(c *comm.Comm) (top *Verdict, verdicts []Verdict, 
 			if m.offered.Disable != nil {
 				c.OnDisable(m.offered.Disable)
 			}
+			if c.Failures != nil {
+				observeFailures(c, choice.Framework.Component(v.Name).Instance, m.view)
+			}
 			m.below, top = top, v
 			return nil
 		},
@@ -87,7 +90,13 @@ func query(component coll.Component, view *coll.Comm) (offer mca.Offer[Module], 
 	case m.Enable != nil && m.Fill != nil:
 		return offer, errors.New("its module has both Enable and Fill; it needs one of them")
 	default:
-		return mca.Offer[Module]{Declined: m.Declined, Priority: m.Priority, Digests: m.Digests, AlwaysEnables: m.Enable == nil, Module: Module{offered: m}}, nil
+		return mca.Offer[Module]{Declined: m.Declined, Priority: m.Priority, Digests: m.Digests, AlwaysEnables: m.Enable == nil, Module: Module{offered: m, view: view}}, nil
+	}
+}
+
+func observeFailures(c *comm.Comm, component mca.Instance, view *coll.Comm) {
+	if o, observes := component.(coll.FailureObserver); observes {
+		c.ObserveFailures(func(peer int, cause error) { o.PeerDied(view, peer, cause) }, func(cause error) { o.Revoked(view, cause) })
 	}
 }
 

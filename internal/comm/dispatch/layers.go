@@ -5,6 +5,7 @@ import "github.com/mica-mpi/mica/framework/coll"
 // Module is a component's module on one communicator.
 type Module struct {
 	offered *coll.Module
+	view    *coll.Comm
 	// slots is what its Enable filled, whether or not others then overwrote them.
 	slots coll.Slots
 	// below is the module that was enabled before it, if any.

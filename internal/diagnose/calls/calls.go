@@ -63,6 +63,11 @@ const (
 	Free
 	Abort
 	Finalize
+	Revoke
+	Agree
+	Iagree
+	Shrink
+	Ishrink
 	firstCollective
 )
 
@@ -87,6 +92,7 @@ const (
 	RankAt
 	Shift
 	Neighbors
+	Survive
 )
 
 const (
@@ -108,6 +114,7 @@ var names = func() []string {
 		IntercommCreate: "IntercommCreate", Merge: "Merge", CartCreate: "CartCreate", CartSub: "CartSub",
 		GraphCreate: "GraphCreate", DistGraphCreate: "DistGraphCreate",
 		DistGraphCreateAdjacent: "DistGraphCreateAdjacent", Free: "Free", Abort: "Abort", Finalize: "Finalize",
+		Revoke: "Revoke", Agree: "Agree", Iagree: "Iagree", Shrink: "Shrink", Ishrink: "Ishrink",
 	}
 	for op := range coll.Operations() {
 		for form := range coll.Form(forms) {
@@ -129,7 +136,7 @@ var goNames = map[ID]string{
 	GatherSlices: "GatherSlices", ScatterSlices: "ScatterSlices", AlltoallSlices: "AlltoallSlices",
 	BcastObject: "BcastObject", AllgatherObjects: "AllgatherObjects", GatherObjects: "GatherObjects",
 	ScatterObjects: "ScatterObjects", WaitContext: "WaitContext", Coords: "Coords", RankAt: "RankAt",
-	Shift: "Shift", Neighbors: "Neighbors",
+	Shift: "Shift", Neighbors: "Neighbors", Survive: "Survive",
 }
 
 // Collective returns the function of an operation in a form.

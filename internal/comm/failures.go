@@ -1,0 +1,35 @@
+package comm
+
+import (
+	"slices"
+
+	"github.com/mica-mpi/mica/internal/ulfm"
+)
+
+// Outlive gives a new communicator of the application's its record of failures.
+func (c *Comm) Outlive(failures *ulfm.Comm) {
+	if c.Failures = failures; failures != nil {
+		failures.OnBreak(c.refuseCollectives)
+	}
+}
+
+// refuseCollectives makes every later collective call fail with cause. It uses lateMisuse,
+// which each call looks at anyway.
+func (c *Comm) refuseCollectives(cause error) {
+	c.broken.Store(&cause)
+	c.lateMisuse.Store(&cause)
+}
+
+// ObserveFailures has died and revoked called inside the engine until c's modules are
+// disabled, as coll.FailureObserver describes. Only the goroutine that assembles the table
+// calls it.
+func (c *Comm) ObserveFailures(died func(peer int, cause error), revoked func(cause error)) {
+	c.OnDisable(c.Failures.OnDeath(func(worldRank int32, cause error) {
+		peer := slices.Index(c.Local, worldRank)
+		if i := slices.Index(c.Remote, worldRank); i >= 0 {
+			peer = len(c.Local) + i
+		}
+		died(peer, cause)
+	}))
+	c.Engine.Do(func() { c.OnDisable(c.Failures.OnRevoke(revoked)) })
+}
