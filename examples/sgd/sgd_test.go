@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/mica-mpi/mica/mpi"
@@ -18,7 +19,7 @@ func train(t *testing.T, ranks int, steps uint) []network {
 	nets := make([]network, ranks)
 	err := mpi.Run(ranks, func(world *mpi.Comm) error {
 		nets[world.Rank()] = newNetwork(2, 16, 16, 1)
-		return run(world, nets[world.Rank()], steps, io.Discard)
+		return run(&trainer{world: world, net: nets[world.Rank()]}, steps, io.Discard)
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -70,4 +71,37 @@ func TestSummedGradientMatchesFiniteDifferences(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestTrainsOnAfterALoss(t *testing.T) {
+	const steps = 250
+	nets := make([]network, 4)
+	var log strings.Builder
+	err := mpi.Run(len(nets), func(world *mpi.Comm) error {
+		nets[world.Rank()] = newNetwork(2, 16, 16, 1)
+		var out io.Writer = &log
+		if world.Rank() == 0 {
+			out = crashingLog{world}
+		}
+		return run(&trainer{world: world, net: nets[world.Rank()], survives: true}, steps, out)
+	}, mpi.WithParam("mpi_ft_enable", "true"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The batches do not depend on the ranks, so only the rounding differs.
+	const unseen = 1000
+	if got, want := lossOn(nets[1], unseen), lossOn(train(t, 1, steps)[0], unseen); !(math.Abs(got-want) < 0.01) {
+		t.Errorf("the loss is %g, and %g with no death", got, want)
+	}
+	if !strings.Contains(log.String(), "the same weights, bit for bit (ranks: 3") {
+		t.Errorf("the survivors said:\n%s", &log)
+	}
+}
+
+// crashingLog kills its rank as that reports the first step.
+type crashingLog struct{ world *mpi.Comm }
+
+func (l crashingLog) Write([]byte) (int, error) {
+	l.world.Crash()
+	return 0, nil
 }
