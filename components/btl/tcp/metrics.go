@@ -68,7 +68,7 @@ type linkMetrics struct {
 	read func() map[int]socketStats // by peer
 
 	mu       sync.Mutex
-	previous map[int]scraped // by peer
+	previous map[int]scraped        // by peer
 	totals   map[string]*nodeTotals // by peer_node
 }
 
