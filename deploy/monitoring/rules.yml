@@ -39,12 +39,14 @@ groups:
   # A link is one direction between two nodes, from rank_host to peer_host.
   - name: mica-links
     rules:
-      # The host of each node, or its number if none of its ranks is scraped.
+      # The host of each node, even one that was lately cut off. A node that is not scraped goes by its number.
       - record: node:mica_peer:info
         expr: |
           group by (job, peer_node, peer_host) (
               label_replace(
-                label_replace(topk by (job, rank_node) (1, mica_rank_info), "peer_node", "$1", "rank_node", "(.*)"),
+                label_replace(
+                  topk by (job, rank_node) (1, mica_rank_info or on (job, rank_node) last_over_time(mica_rank_info[15m])),
+                  "peer_node", "$1", "rank_node", "(.*)"),
                 "peer_host", "$1", "rank_host", "(.*)")
             or on (job, peer_node)
               label_replace(mica_btl_tcp_stall_seconds_total, "peer_host", "node $1", "peer_node", "(.*)")

@@ -87,15 +87,13 @@ tests:
           - exp_labels: {severity: warning, job: a, rank_host: h0, peer_host: node 7}
             exp_annotations: {summary: The link from h0 to node 7 stalls job a for 80% of the time.}
 
-  - name: a cut link is slow, although the others fall idle
+  - name: a cut link is slow, although no other is busy, and keeps its name
     interval: 15s
     input_series:
       - {series: 'mica_rank_info{job="a", rank="0", rank_node="0", rank_host="h0"}', values: 1+0x60}
-      - {series: 'mica_rank_info{job="a", rank="1", rank_node="1", rank_host="h1"}', values: 1+0x60}
+      - {series: 'mica_rank_info{job="a", rank="1", rank_node="1", rank_host="h1"}', values: 1 stale}
       - {series: 'mica_btl_tcp_stall_seconds_total{job="a", rank="0", peer_node="1"}', values: 0+15x60}
       - {series: 'mica_btl_tcp_acknowledged_bytes_total{job="a", rank="0", peer_node="1"}', values: 0+0x60}
-      - {series: 'mica_btl_tcp_stall_seconds_total{job="a", rank="1", peer_node="0"}', values: 0+0x60}
-      - {series: 'mica_btl_tcp_acknowledged_bytes_total{job="a", rank="1", peer_node="0"}', values: 0+0x60}
     alert_rule_test:
       - eval_time: 7m
         alertname: MicaSlowLink
