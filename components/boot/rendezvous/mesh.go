@@ -122,6 +122,7 @@ func (m *mesh) accept(conn *tls.Conn, h *hello) {
 		return
 	}
 	l := newLink(h.Rank)
+	l.send(message{Hello: &hello{Rank: m.rank}})
 	m.mu.Lock()
 	m.links[l] = struct{}{}
 	m.mu.Unlock()

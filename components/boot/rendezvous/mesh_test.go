@@ -192,6 +192,32 @@ func TestAResetIsNoDeath(t *testing.T) {
 	})
 }
 
+func TestACallThatIsDroppedLikeAStrangersIsNoDeath(t *testing.T) {
+	t.Parallel()
+	tj := newTestJob(t, 8)
+	m := tj.startAll()[0].mesh
+	listener, err := tj.listen(0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	m.mu.Lock()
+	m.addresses[3] = addrPort(listener.Addr())
+	m.dialOnce(3, time.Minute)
+	m.mu.Unlock()
+	g := &gate{settings: &tj.settings, purpose: linkPurpose(m.instance, 3)}
+	_ = listener.(*net.TCPListener).SetDeadline(time.Now().Add(20 * time.Second))
+	for range 2 {
+		conn, err := listener.Accept()
+		if err != nil {
+			t.Fatalf("rank 0 does not call again: %v", err)
+		}
+		if _, _, err := g.authenticate(conn); errors.Join(err, conn.Close()) != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
 func TestSilenceIsToldToNoOtherRank(t *testing.T) {
 	t.Parallel()
 	tj := newTestJob(t, 4)

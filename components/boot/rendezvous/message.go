@@ -37,7 +37,7 @@ type message struct {
 	payload []byte
 }
 
-// hello introduces the caller. On a link it has only the rank.
+// hello introduces the caller. On a link it has only the rank, and is returned.
 type hello struct {
 	Rank, Size int
 	Job        string

@@ -68,13 +68,18 @@ func (m *mesh) connect(peer int, address netip.AddrPort, timeout time.Duration) 
 	return nil
 }
 
-// greet has no time limit, since the peer may be stopped. It closes conn on an error.
+// greet waits for the peer's own hello: before that the peer may close the connection,
+// as it does a stranger's. It has no time limit, since the peer may be stopped, and closes
+// conn on an error.
 func (m *mesh) greet(peer int, conn net.Conn) (*tls.Conn, error) {
 	stop := context.AfterFunc(m.tasks.ctx, func() { _ = conn.Close() })
 	defer stop()
 	secured, err := secretconn.Client(conn, m.secret, linkPurpose(m.instance, peer))
 	if err == nil {
 		err = writeMessage(secured, message{Hello: &hello{Rank: m.rank}})
+	}
+	if err == nil {
+		_, err = readMessage(secured, 0)
 	}
 	if err != nil {
 		_ = conn.Close()
