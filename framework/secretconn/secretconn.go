@@ -11,7 +11,8 @@
 package secretconn
 
 import (
-	"crypto/ed25519"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -81,8 +82,13 @@ func Server(conn net.Conn, secret []byte, purpose string) (*tls.Conn, error) {
 	return secured, nil
 }
 
+// newConfig uses P-256, as the certificate does. In a process that has just started, it
+// is cheaper than Curve25519, whose tables Go computes at first use.
 func newConfig() *tls.Config {
-	return &tls.Config{MinVersion: tls.VersionTLS13, SessionTicketsDisabled: true, DynamicRecordSizingDisabled: true}
+	return &tls.Config{
+		MinVersion: tls.VersionTLS13, CurvePreferences: []tls.CurveID{tls.SecP256r1MLKEM768, tls.CurveP256},
+		SessionTicketsDisabled: true, DynamicRecordSizingDisabled: true,
+	}
 }
 
 // handshake runs TLS's handshake, and returns the proofs of both ends.
@@ -120,11 +126,11 @@ func readProof(conn *tls.Conn, expected []byte) error {
 
 // throwAwayCertificate exists because TLS needs one. It vouches for nothing.
 var throwAwayCertificate = sync.OnceValues(func() (tls.Certificate, error) {
-	public, private, err := ed25519.GenerateKey(nil)
+	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
 	template := new(x509.Certificate)
-	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	der, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
 	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: private}, err
 })
