@@ -14,6 +14,7 @@ import (
 func TestCommands(t *testing.T) {
 	mpirun := testjob.Build(t, "cmd/mpirun")
 	wordcount, sgd := testjob.Build(t, "examples/wordcount"), testjob.Build(t, "examples/sgd")
+	pi := testjob.Build(t, "examples/kubernetes")
 	text := filepath.Join(t.TempDir(), "text")
 	if err := os.WriteFile(text, []byte("to be or not to be"), 0o600); err != nil {
 		t.Fatal(err)
@@ -26,6 +27,7 @@ func TestCommands(t *testing.T) {
 		"wordcount help":    {args: []string{wordcount, "--help"}, stdout: "Usage: wordcount"},
 		"wordcount missing": {args: []string{wordcount, text, "absent"}, stderr: "open absent: no such file"},
 		"wordcount nothing": {args: []string{wordcount}, stderr: "name at least one file"},
+		"kubernetes":        {args: []string{pi, "--steps", "100000"}, stdout: "pi is 3.141592654\n"},
 		"sgd":               {args: []string{sgd, "--steps", "5"}, stdout: "every rank has the same weights"},
 		"sgd help":          {args: []string{sgd, "--help"}, stdout: "Usage: sgd"},
 		"sgd no steps":      {args: []string{sgd, "--steps", "0"}, stderr: "--steps must be at least 1"},

@@ -56,6 +56,9 @@ func TestSlurm(t *testing.T) {
 	t.Run("no PMI is refused", func(t *testing.T) {
 		srun.with("--mpi=none", built("probe"), "survey").mustFail(t, "SLURM_STEP_NUM_TASKS=4", cure)
 	})
+	for _, plugin := range []string{"none", "pmix"} {
+		t.Run("a rendezvous serves under "+plugin, func(t *testing.T) { checkRendezvousUnder(t, srun.with("--mpi="+plugin)) })
+	}
 	for _, btl := range []string{"shm", "tcp"} {
 		t.Run("a killed rank ends the job without -K over "+btl, func(t *testing.T) {
 			pmi2.with("env", "OMPI_MCA_btl="+btl, built("probe"), "die").mustFail(t, "lost its peer", "rank 3")

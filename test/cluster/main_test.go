@@ -86,10 +86,16 @@ func installed(t *testing.T, name string) string {
 // launcher returns the path of a program of another MPI.
 func launcher(t *testing.T, mpi, name string) string {
 	t.Helper()
-	prefix := filepath.Join(cmp.Or(os.Getenv("MICA_TOOLS"), filepath.Join(os.Getenv("HOME"), ".cache", "mica")), mpi)
+	return condaProgram(t, mpi, name, mpi+"=5.0")
+}
+
+// condaProgram returns the path of a program that those packages install in a directory of $MICA_TOOLS.
+func condaProgram(t *testing.T, directory, name, packages string) string {
+	t.Helper()
+	prefix := filepath.Join(cmp.Or(os.Getenv("MICA_TOOLS"), filepath.Join(os.Getenv("HOME"), ".cache", "mica")), directory)
 	path := filepath.Join(prefix, "bin", name)
 	if _, err := os.Stat(path); err != nil {
-		t.Fatalf("%v; install it with: micromamba create -y -p %s -c conda-forge %s=5.0", err, prefix, mpi)
+		t.Fatalf("%v; install it with: micromamba create -y -p %s -c conda-forge %s", err, prefix, packages)
 	}
 	return path
 }

@@ -87,7 +87,7 @@ func writeMessage(w io.Writer, m message) error {
 	return err
 }
 
-// readMessage takes memory for what arrives, not for what a length claims.
+// readMessage takes at most 1 MiB on the word of a length, and the rest as it arrives.
 func readMessage(r io.Reader, maxPayloadBytes int) (m message, err error) {
 	var lengths struct{ Header, Payload uint64 }
 	if err := binary.Read(r, binary.BigEndian, &lengths); err != nil {
@@ -97,8 +97,9 @@ func readMessage(r io.Reader, maxPayloadBytes int) (m message, err error) {
 		return m, fmt.Errorf("%w: it has %d and %d bytes, and %d and %d are allowed",
 			errMalformed, lengths.Header, lengths.Payload, maxHeaderBytes, maxPayloadBytes)
 	}
-	var body bytes.Buffer
-	if _, err := io.CopyN(&body, r, int64(lengths.Header+lengths.Payload)); err != nil {
+	total := int(lengths.Header + lengths.Payload)
+	body := bytes.NewBuffer(make([]byte, 0, min(total, 1<<20)+bytes.MinRead))
+	if _, err := io.CopyN(body, r, int64(total)); err != nil {
 		return m, err
 	}
 	if err := json.Unmarshal(body.Next(int(lengths.Header)), &m); err != nil {

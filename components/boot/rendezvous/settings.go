@@ -156,7 +156,7 @@ func (p *parameters) resolve() (*settings, error) {
 		jobErr = fmt.Errorf("the job's name has %d bytes, and %s allows %d", len(s.job), p.job.Name(), maxJobNameBytes)
 	}
 	if err := errors.Join(rankErr, sizeErr, p.resolveAddress(s), p.resolveSecret(s), jobErr); err != nil {
-		return nil, errs.New(errs.ErrArg, "%s", strings.ReplaceAll(err.Error(), "\n", "; "))
+		return nil, errs.New(errs.ErrArg, "%s (to run alone instead, set OMPI_MCA_mpi_singleton=true)", strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
 	return s, nil
 }

@@ -20,6 +20,7 @@ func main() {
 		"survey":         survey,
 		"die":            die,
 		"abort":          abort,
+		"idle":           idle,
 		"stop":           stop,
 		"iterate":        iterate,
 		"targets":        targets,
@@ -61,6 +62,16 @@ func survey(world *mpi.Comm) error {
 	slices.Sort(listeners)
 	fmt.Printf("rank %d uses %v\nrank %[1]d listens on %[3]v\n", rank, transports, listeners)
 	return err
+}
+
+// idle says so, and makes no further call.
+func idle(world *mpi.Comm) error {
+	if err := world.Barrier(); err != nil {
+		return err
+	}
+	fmt.Println("idle")
+	time.Sleep(time.Hour)
+	return nil
 }
 
 // abort has rank 1 abort with the code 7 while the others wait for it.
