@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mica-mpi/mica/internal/testjob"
 	"github.com/mica-mpi/mica/mpi"
 )
 
@@ -36,6 +37,10 @@ func surviving(t *testing.T, ranks int, steps func(c *mpi.Comm) error) {
 		runGoroutines(t, ranks, body, ftEnabled, mpi.WithParam("mpi_check_buffers", "true"), mpi.WithParam("mpi_check_collectives", "true"))
 	})
 	t.Run("nodes", func(t *testing.T) { runGoroutines(t, ranks, body, ftEnabled, mpi.WithNodes(nodes...)) })
+	t.Run("tcp", func(t *testing.T) { testjob.Run(t, ranks, body, "mpi_ft_enable=true", "btl=tcp") })
+	if runtime.GOOS == "linux" {
+		t.Run("shm", func(t *testing.T) { testjob.Run(t, ranks, body, "mpi_ft_enable=true", "btl=shm") })
+	}
 }
 
 // crashIf ends the named ranks.

@@ -22,6 +22,7 @@ type commandLine struct {
 	metricsTargets string
 	launcher       string // how Hydra reaches other machines
 	preload        bool
+	survives       bool                // mpi_ft_enable is set; known only for a job that is handed over
 	askedBy        map[*feature]string // the flag, as typed
 
 	quiet, help, version bool

@@ -42,6 +42,7 @@ var flagGroups = []struct {
 		row("--path", "DIR:...", "look for the program there first", func(c *commandLine, v []string) error { c.current().searchPath = v[0]; return nil }),
 		row("--app -configfile", "FILE", "read flags and programs from FILE, one program a line", func(c *commandLine, v []string) error { c.appFile = v[0]; return nil }),
 		row("--timeout", "SECONDS", "report where each rank is, then end the job (also MPIEXEC_TIMEOUT)", setTimeout),
+		row("--with-ft", "ulfm|no", "let the job outlive ranks that die: --mca mpi_ft_enable true", setFaultTolerance),
 		row("--metrics-targets", "FILE", "write the ranks' metrics addresses for Prometheus's file_sd", func(c *commandLine, v []string) error { c.metricsTargets = v[0]; return nil }),
 		row("--report-pid", "FILE", "write mpirun's process id to FILE; - is standard output and + standard error", func(c *commandLine, v []string) error { c.reports.pidFile = v[0]; return nil }),
 		row("-q --quiet", "", "leave out mpirun's warnings", func(c *commandLine, _ []string) error { c.quiet = true; return nil }),
@@ -114,8 +115,8 @@ var flagGroups = []struct {
 		row("--report-child-jobs-separately", "", "there are no child jobs", nothingToDo),
 		row("--parsable --parseable", "", "reports have one form", nothingToDo),
 		row("--stream-buffering", "MODE", "Go does not buffer standard output", nothingToDo),
-		row("--disable-recovery", "", failureEndsJob, nothingToDo),
-		row("--with-ft --max-restarts", "no|0", "likewise", onlyOff),
+		row("--disable-recovery", "", "no rank is ever restarted", nothingToDo),
+		row("--max-restarts", "0", "likewise", onlyOff),
 	}},
 }
 
@@ -131,6 +132,16 @@ func as(apply action, pattern string) action {
 // then obeyed or draws a warning like any other.
 func asParameter(name, pattern string) action {
 	return as(func(c *commandLine, v []string) error { return setCommonParameter(c, []string{name, v[0]}) }, pattern)
+}
+
+func setFaultTolerance(c *commandLine, values []string) error {
+	switch value := strings.ToLower(values[0]); {
+	case isOff(value):
+		return nil
+	case value == "ulfm", value == "mpi", value == "yes", value == "true", value == "1":
+		return setCommonParameter(c, []string{"mpi_ft_enable", "true"})
+	}
+	return fmt.Errorf("%q is neither ulfm nor no", values[0])
 }
 
 func onlyOff(_ *commandLine, values []string) error {

@@ -50,7 +50,7 @@ func TestRefusalsTakeOneLine(t *testing.T) {
 		{"--app hosts true", 2, "the file lists the programs"},
 		{"--app nested", 2, "nested:2: --app: the file lists the programs"},
 		{"--app data", 2, "data lists no program"},
-		{"--with-ft ulfm true", 2, "always ends the job"},
+		{"--with-ft cr true", 2, "neither ulfm nor no"},
 		{"--rtos error-nonzero-status=false true", 2, "always ends the job"},
 		{"-H localhost:2 --bind-to core:no-overload -n 3 true", 2, "oversubscribing is forbidden"},
 		{"--tag-ouptut true", 2, "did you mean --tag-output?"},

@@ -62,6 +62,7 @@ func TestWhichEngineRuns(t *testing.T) {
 		inBatch + "-n 3":                                        srun(3, ""),
 		inBatch + "SLURM_NODEID=2 -n 2":                         srun(2, "--nodes=2"),
 		inBatch + "-q":                                          srun(5, ""),
+		inBatch + "-n 3 --with-ft ulfm":                         "srun --mpi=pmi2 -n 3 --kill-on-bad-exit=0 --no-kill --wait=0 --export=ALL --input=0",
 		inBatch + "-n 6":                                        srun(6, "--overcommit"),
 		inBatch + "-n 2 true : -n 1":                            srun(3, ""),
 		inBatch + "-n 3 --oversubscribe":                        here,

@@ -38,7 +38,7 @@ Examples:
 	return text.String()
 }
 
-const noRecovery = failureEndsJob + "; restart it from a checkpoint"
+const noRecovery = failureEndsJob + ", and no rank is restarted"
 
 // unsupported lists the flags of other launchers that this one lacks.
 var unsupported = []struct{ names, instead string }{

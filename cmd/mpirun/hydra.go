@@ -73,6 +73,7 @@ func (e hydraEngine) plan(c *commandLine) (h handover, counts []int, err error) 
 	}
 	// Mica's mpirun refuses -rmk, so a copy of it that goes by Hydra's name cannot loop.
 	h.args = []string{"-rmk", "user", "-genvall", "-hosts", hydraHosts(names), "-n", strconv.Itoa(len(names))}
+	h.flagIf(c.survives, "-disable-auto-cleanup")
 	h.flagIf(c.launcher != "" || e.remoteShell != nil, "-launcher", cmp.Or(c.launcher, "ssh"))
 	if e.remoteShell != nil {
 		path, err := exec.LookPath(e.remoteShell[0])

@@ -78,6 +78,7 @@ func TestLinesThatNeedOneMachine(t *testing.T) {
 		"-n 1 --with-ft no --hetero-nodes --forward-signals SIGUSR1,usr2 --set-env TOL=6 ./app": "0 6",
 		"-n 1 --initial-errhandler h printenv OMPI_MCA_mpi_initial_errhandler":                  "h",
 		"PRTE_MCA_mapby=ppr:3:node PRTE_MCA_state_base_recoverable=0 ./app":                     "0|1|2",
+		"-n 1 --with-ft ulfm printenv OMPI_MCA_mpi_ft_enable":                                   "true",
 		"--prtemca rtos donotlaunch ./app":                                                      "",
 		"-q -n 1 -x UNSET ./app":                                                                "0",
 	} {

@@ -58,6 +58,7 @@ func plan(cmd *commandLine, environ []string) (run func() (status int, err error
 		cmd.warnf("srun started mpirun %d times, and each runs a job of its own; for one job, leave out srun, or replace mpirun with --mpi=pmi2", tasks)
 	}
 	if e := chooseEngine(cmd, settings, environ); e != nil {
+		cmd.survives = sets[0].For("mpi", "").Bool(params.Spec{Name: "ft_enable"}, false).Get()
 		h, err := planHandover(e, cmd, settings, models, environ)
 		return h.run, err
 	}

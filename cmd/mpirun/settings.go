@@ -62,7 +62,7 @@ var launcherSettings = []struct {
 	{"hwloc_default_mem_alloc_policy hwloc_base_mem_alloc_policy", cannotUnless("none", "start the program under numactl")},
 }
 
-const failureEndsJob = "a failed rank always ends the job"
+const failureEndsJob = "without --with-ft ulfm a failed rank always ends the job"
 
 func isOff(value string) bool {
 	return slices.Contains([]string{"0", "f", "false", "n", "no", "off", "disabled"}, strings.ToLower(value))

@@ -131,8 +131,12 @@ func (a allocation) plan(c *commandLine) (h handover, counts []int, err error) {
 	if c.streams.InputRank == launch.NoRank {
 		input = "none"
 	}
+	afterDeath := []string{"--kill-on-bad-exit=1"}
+	if c.survives {
+		afterDeath = []string{"--kill-on-bad-exit=0", "--no-kill", "--wait=0"}
+	}
 	// Without --export, sbatch --export=NONE would keep the variables from the ranks.
-	h.args = []string{"--mpi=pmi2", "-n", strconv.Itoa(size), "--kill-on-bad-exit=1", "--export=ALL", "--input=" + input}
+	h.args = slices.Concat([]string{"--mpi=pmi2", "-n", strconv.Itoa(size)}, afterDeath, []string{"--export=ALL", "--input=" + input})
 	h.flagIf(size > a.slots, "--overcommit")
 	h.flagIf(a.inStep, "--overlap")
 	h.flagIf(size < a.nodes && l.ranksPer == 0, fmt.Sprint("--nodes=", size))

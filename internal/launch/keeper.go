@@ -155,6 +155,7 @@ func (k *keeper) supervise() ending {
 			k.relay(sig.(syscall.Signal))
 		}
 		k.updateLedger()
+		k.announceDeaths()
 		switch failed := len(k.ledger.failures) > 0; {
 		case failed && k.ledger.settled():
 			return k.ledger.verdict()
@@ -162,7 +163,7 @@ func (k *keeper) supervise() ending {
 			graceOver = time.After(grace)
 		case !failed && k.ledger.allEnded():
 			k.awaitChildren(stragglerGrace)
-			return ending{}
+			return k.ledger.endingOfSurvivors()
 		}
 	}
 }

@@ -20,6 +20,7 @@ type life struct {
 	exited       bool
 	wait         syscall.WaitStatus // valid once exited
 	failed       bool
+	dead         bool // and the job goes on
 }
 
 // ledger works out, from events that arrive in no reliable order, whether a job
@@ -44,6 +45,9 @@ func (l *ledger) update(status []pmi.Status, now time.Time) {
 	l.record(func(r life) bool {
 		if r.Aborted {
 			return false
+		}
+		if r.mayDie() {
+			return r.disconnected && awaited
 		}
 		gone := r.hungUp || r.disconnected
 		return r.exited && r.wait != 0 || gone && r.Initialized && !r.Finalized || r.disconnected && awaited

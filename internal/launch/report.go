@@ -52,6 +52,8 @@ func (k *keeper) hangReport() string {
 // activity is what the keeper can tell of a rank without asking it.
 func (r life) activity() (activity string, known bool) {
 	switch {
+	case r.dead:
+		return "dead", true
 	case r.exited:
 		return "finished", true
 	case r.Finalized:

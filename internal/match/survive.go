@@ -111,6 +111,8 @@ func (m *Matcher) dropsArrival(p *remote, key *Envelope, a *arrival) bool {
 
 // failsContext reports whether a call's failure is one of its whole context, and sees to that.
 func (m *Matcher) failsContext(context, call uint64, cause error) bool {
+	// If the call is a constructor's, others may have sent on a context that will never open.
+	m.contexts.hasUnopened = m.contexts.hasUnopened || m.contexts.expected > 0
 	if errors.Is(cause, errs.ErrRevoked) {
 		m.config.Survivor.RevokedByPeer(context)
 	}

@@ -36,6 +36,7 @@ type client struct {
 	kvsName     string
 	timeout     time.Duration // for every request but a barrier
 	underMpirun bool
+	survives    bool // mpirun takes no death for a failure
 	sawDeath    atomic.Bool
 
 	mu      sync.Mutex // held from a request to its reply
@@ -70,7 +71,7 @@ func (c *client) Barrier(timeout time.Duration) error {
 // RecordDeath keeps mpirun from taking this process's exit for the job's first
 // failure. Only the first call counts, and under other launchers none does.
 func (c *client) RecordDeath(peer int) {
-	if c.underMpirun && !c.sawDeath.Swap(true) {
+	if c.underMpirun && !c.survives && !c.sawDeath.Swap(true) {
 		_ = c.send(fmt.Sprintf("cmd=%s rank=%d time=%d", pmiwire.LostCommand, peer, time.Now().UnixNano())) // nobody else to tell
 	}
 }

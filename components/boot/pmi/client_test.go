@@ -32,7 +32,7 @@ func startJob(t testing.TB, size int) (*server.Server, []*client) {
 		go launcher.Serve(rank, theirs)
 		t.Cleanup(func() { ours.Close() })
 		clients[rank] = newClient(ours, rank, size)
-		if err := clients[rank].handshake(patience); err != nil {
+		if err := clients[rank].handshake(patience, false); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -133,7 +133,7 @@ func (c *client) learnPlace(id int, timeout time.Duration) error {
 	return err
 }
 
-func (c *client) handshake(timeout time.Duration) error {
+func (c *client) handshake(timeout time.Duration, survive bool) error {
 	if c.rank < 0 || c.rank >= c.size {
 		return fmt.Errorf("the launcher gave rank %d, which is outside [0, %d)", c.rank, c.size)
 	}
@@ -153,6 +153,9 @@ func (c *client) handshake(timeout time.Duration) error {
 		c.underMpirun = true
 		// A wrapper may have closed this one; the job then runs without hang reports.
 		c.reports, _ = adoptSocket(fd)
+	}
+	if c.survives = survive && welcome[pmiwire.SurviveCommand] != ""; c.survives {
+		return c.send("cmd=" + pmiwire.SurviveCommand)
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ func FuzzClient(f *testing.F) {
 			t.Skip("the client would take over a descriptor of the test process")
 		}
 		c := newClient(scriptedConn{t: t, replies: strings.NewReader(replies)}, 0, 0)
-		if c.learnPlace(0, 0) != nil || c.handshake(0) != nil {
+		if c.learnPlace(0, 0) != nil || c.handshake(0, true) != nil {
 			return
 		}
 		if c.Rank() < 0 || c.Rank() >= c.Size() {

@@ -50,7 +50,7 @@ func (*component) Join(p *boot.Process) (boot.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.handshake(p.Timeout); err != nil {
+	if err := c.handshake(p.Timeout, p.Survive); err != nil {
 		c.conn.Close()
 		return nil, err
 	}

@@ -25,11 +25,17 @@ const maxLineBytes = 4096
 // Mica's extensions, which a rank uses only if the launcher sends the first.
 const (
 	// ReportFDField, in the reply to init, is the descriptor of a second socket. Each
-	// byte that the launcher writes there asks for one hang report, in JSON.
+	// byte that the launcher writes there, but for a DeathMark, asks for one hang report, in JSON.
 	ReportFDField = "mica_report_fd"
 	// LostCommand, which has no reply, names in its field "rank" a peer that died, and
 	// may give in "time" when that was seen, in Unix nanoseconds.
 	LostCommand = "mica_lost"
+	// SurviveCommand, which has no reply, says that the job outlives deaths. A launcher that
+	// knows it has a field of that name in its reply to init. For each death it may then write
+	// a line on the second socket: DeathMark, the rank, a space and how it died.
+	SurviveCommand = "mica_survive"
+	// DeathMark begins such a line.
+	DeathMark = '!'
 )
 
 // ErrMalformed is matched by the error for a line or field that cannot be understood.

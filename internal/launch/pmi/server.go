@@ -29,6 +29,8 @@ type Status struct {
 	Finalized   bool
 	Aborted     bool
 	AbortCode   int
+	// Survives means that the rank has said that the job outlives deaths.
+	Survives bool
 	// Lost is the first peer that the rank saw die, or -1.
 	Lost int
 	// LostAt is when it saw that, if it has said.
@@ -101,6 +103,8 @@ func (s *Server) handle(rank int, conn io.Writer, request pmiwire.Message, lineB
 	switch command := request["cmd"]; {
 	case command == "abort":
 		status.abort(request)
+	case command == pmiwire.SurviveCommand:
+		status.Survives = true
 	case command == pmiwire.LostCommand:
 		if peer, err := request.Integer("rank"); err == nil && status.Lost < 0 && peer >= 0 && peer < len(s.status) {
 			status.Lost = peer
@@ -215,7 +219,7 @@ func (s *Server) initialize(status *Status, request pmiwire.Message) (fields str
 		return "", "only_pmi_version_1_is_served"
 	}
 	status.Initialized = true
-	return fmt.Sprintf(" pmi_version=1 pmi_subversion=1 %s=%d", pmiwire.ReportFDField, s.reportFD), ""
+	return fmt.Sprintf(" pmi_version=1 pmi_subversion=1 %s=%d %s=1", pmiwire.ReportFDField, s.reportFD, pmiwire.SurviveCommand), ""
 }
 
 func (s *Server) put(key, value string, lineBytes int) refusal {

@@ -27,7 +27,7 @@ func TestServerTranscript(t *testing.T) {
 	for _, step := range [][2]string{
 		{"cmd=barrier_in", "cmd=barrier_out rc=1 msg=init_comes_first"},
 		{"cmd=init pmi_version=2 pmi_subversion=0", "cmd=response_to_init rc=1 msg=only_pmi_version_1_is_served"},
-		{"cmd=init pmi_subversion=1 extra=x pmi_version=1", "cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=1 mica_report_fd=4"},
+		{"cmd=init pmi_subversion=1 extra=x pmi_version=1", "cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=1 mica_report_fd=4 mica_survive=1"},
 		{"cmd=init pmi_version=1", "cmd=response_to_init rc=1 msg=an_earlier_program_has_used_this_connection"},
 		{"cmd=get_maxes", "cmd=maxes rc=0 kvsname_max=256 keylen_max=64 vallen_max=1024"},
 		{"cmd=get_appnum", "cmd=appnum rc=0 appnum=0"},
