@@ -24,20 +24,21 @@ type contribution struct {
 }
 
 func appendInts(to []byte, ints ...int) []byte {
-	to = binary.AppendUvarint(to, uint64(len(ints)))
+	to = binary.AppendUvarint(slices.Grow(to, 1+2*len(ints)), uint64(len(ints)))
 	for _, n := range ints {
 		to = binary.AppendVarint(to, int64(n))
 	}
 	return to
 }
 
-// cutInts undoes appendInts. Only ranks of this job write what it reads.
-func cutInts(encoded []byte) (ints []int, rest []byte) {
+// cutInts undoes appendInts, and appends the numbers to ints. Only ranks of this job
+// write what it reads.
+func cutInts(ints []int, encoded []byte) (_ []int, rest []byte) {
 	count, width := binary.Uvarint(encoded)
-	ints, rest = make([]int, count), encoded[width:]
-	for i := range ints {
+	ints, rest = slices.Grow(ints, int(count)), encoded[width:]
+	for range count {
 		n, width := binary.Varint(rest)
-		ints[i], rest = int(n), rest[width:]
+		ints, rest = append(ints, int(n)), rest[width:]
 	}
 	return ints, rest
 }
@@ -48,11 +49,13 @@ func (b contribution) encode() []byte {
 		class = int(errs.RefusalCode(b.refusal))
 		text = b.refusal.Error()
 	}
-	return append(append(appendInts(nil, class, int(b.worldRank), int(b.context), len(text)), text...), b.rows...)
+	const usualHeaderBytes = 16
+	encoded := make([]byte, 0, usualHeaderBytes+len(text)+len(b.rows))
+	return append(append(appendInts(encoded, class, int(b.worldRank), int(b.context), len(text)), text...), b.rows...)
 }
 
 func decodeContribution(encoded []byte) contribution {
-	header, rest := cutInts(encoded)
+	header, rest := cutInts(make([]int, 0, 4), encoded)
 	b := contribution{worldRank: int32(header[1]), context: uint64(header[2]), arguments: string(rest[:header[3]]), rows: rest[header[3]:]}
 	if class := header[0]; class >= 0 {
 		b.refusal = errs.New(errs.Code(class).Class(), "%s", b.arguments)
@@ -71,7 +74,7 @@ func mergeContributions(lower, higher []byte) []byte {
 		return contribution{refusal: errs.New(errs.ErrMismatch, "world rank %d called %s, but world rank %d called %s",
 			a.worldRank, a.arguments, b.worldRank, b.arguments)}.encode()
 	}
-	return slices.Concat(lower, b.rows)
+	return append(lower, b.rows...)
 }
 
 // agree merges the contributions of all members, of both groups if there are two. It
@@ -97,7 +100,7 @@ func (c *Comm) agree(mine contribution) (contribution, error) {
 func (c *Comm) rowsByGroup(all contribution) (local, remote [][]int) {
 	rows := make([][]int, c.Size()+c.RemoteSize())
 	for i := range rows {
-		rows[i], all.rows = cutInts(all.rows)
+		rows[i], all.rows = cutInts(nil, all.rows)
 	}
 	if c.remoteComesFirst() {
 		return rows[c.RemoteSize():], rows[:c.RemoteSize()]

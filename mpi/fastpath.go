@@ -15,23 +15,44 @@ import (
 // Comm.startPlain are the general versions.
 type fastPath struct {
 	// open is false if the communicator is freed or revoked, or its calls need extra checks or changes.
-	open        atomic.Bool
-	matcher     match.FastPath
-	requests    request.Slab[Request]              // guarded by the engine
-	messages    [match.Recv + 1]callInfo           // by kind
-	collectives [dispatch.OperationCount]*callInfo // made at first use; guarded by the engine
-	success     request.Outcome
+	open     atomic.Bool
+	matcher  match.FastPath
+	requests request.Slab[Request] // guarded by the engine
+	calls    *callInfos            // nil until the first request; guarded by the engine
+	success  request.Outcome
 }
 
 func (f *fastPath) init(c *Comm) {
 	f.open.Store(c.session.buffers == nil && !c.session.syncSends)
 	f.matcher = c.rank.Matcher.FastPath(c.core.Context, c.core.Rank, c.peers)
 	f.success.Result = request.Nothing
+}
+
+// callInfos describes the nonblocking calls of one communicator.
+type callInfos struct {
+	messages    [match.Recv + 1]callInfo // by kind
+	collectives [dispatch.OperationCount]callInfo
+}
+
+// callInfos runs inside the engine.
+func (c *Comm) callInfos() *callInfos {
+	if c.fast.calls == nil {
+		c.fast.calls = c.newCallInfos()
+	}
+	return c.fast.calls
+}
+
+func (c *Comm) newCallInfos() *callInfos {
+	infos := new(callInfos)
 	for kind, call := range [...]calls.ID{
 		match.Send: calls.Isend, match.SynchronousSend: calls.Issend, match.ReadySend: calls.Irsend, match.Recv: calls.Irecv,
 	} {
-		f.messages[kind] = callInfo{comm: c, call: call, operation: c.rank.Matcher}
+		infos.messages[kind] = callInfo{comm: c, call: call, operation: c.rank.Matcher}
 	}
+	for op := range coll.Operations() {
+		infos.collectives[op] = callInfo{comm: c, call: calls.Collective(op, coll.Nonblocking), operation: collectiveOperation{}}
+	}
+	return infos
 }
 
 // isFast is the one gate before every fast path. Any other call goes
@@ -42,12 +63,8 @@ func (c *Comm) collectiveRequest(op coll.Operation) *Request {
 	if !c.engine.TryEnter() {
 		return newRequest(c, calls.Collective(op, coll.Nonblocking), collectiveOperation{})
 	}
-	f := &c.fast
-	if f.collectives[op] == nil {
-		f.collectives[op] = &callInfo{comm: c, call: calls.Collective(op, coll.Nonblocking), operation: collectiveOperation{}}
-	}
-	r := f.requests.New()
-	r.callInfo, r.record.Outcome = f.collectives[op], &f.success
+	r := c.fast.requests.New()
+	r.callInfo, r.record.Outcome = &c.callInfos().collectives[op], &c.fast.success
 	c.engine.Leave()
 	return r
 }
@@ -78,7 +95,7 @@ func (c *Comm) start(call calls.ID, kind match.Kind, b Buffer, peer, tag int) *R
 	}
 	c.rank.Calls.Add(call)
 	r := c.fast.requests.New()
-	r.callInfo = &c.fast.messages[kind]
+	r.callInfo = &c.callInfos().messages[kind]
 	switch {
 	case kind == match.Recv && c.fast.matcher.Receive(&r.record, b, peer, tag, uint8(call)):
 	case kind == match.Send && c.fast.matcher.Send(b, peer, tag):

@@ -98,8 +98,8 @@ func (c *Comm) findLooseEdge(sources, dests []int) error {
 	var edges []edge
 	surplus := map[edge]int{}
 	for rank := range c.Size() {
-		sources, all.rows = cutInts(all.rows)
-		dests, all.rows = cutInts(all.rows)
+		sources, all.rows = cutInts(nil, all.rows)
+		dests, all.rows = cutInts(nil, all.rows)
 		forEachEdge(rank, sources, dests, func(e edge, sign int) {
 			edges = append(edges, e)
 			surplus[e] += sign

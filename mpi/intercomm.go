@@ -35,8 +35,8 @@ func (c *Comm) IntercommCreate(localLeader int, peer *Comm, remoteLeader, tag in
 		if fromLeader, err = c.agree(fromLeader); err != nil {
 			return err
 		}
-		row, rest := cutInts(fromLeader.rows)
-		origins, _ := cutInts(rest)
+		row, rest := cutInts(nil, fromLeader.rows)
+		origins, _ := cutInts(nil, rest)
 		for _, origin := range origins {
 			b.Origins = append(b.Origins, ulfm.ID(origin))
 		}

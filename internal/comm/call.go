@@ -33,12 +33,7 @@ type Call struct {
 // Init prepares a Call for any number of uses. finished is told of each Finish; it
 // is nil for a private call.
 func (c *Call) Init(comm *Comm, finished func(error)) {
-	c.Comm, c.Params, c.root = comm, comm.Params, c
-	c.bind(finished)
-}
-
-func (c *Call) bind(finished func(error)) {
-	c.finished, c.finish.Run, c.queuedTask.Run = finished, c.runFinish, c.runQueued
+	c.Comm, c.Params, c.root, c.finished = comm, comm.Params, c, finished
 }
 
 // Begin makes c stand for a new call.
@@ -62,7 +57,9 @@ func (c *Call) Go(f func()) {
 		f()
 		engine.Leave()
 	case c.queuedBusy.CompareAndSwap(false, true):
-		c.queued = f
+		if c.queued = f; c.queuedTask.Run == nil {
+			c.queuedTask.Run = c.runQueued
+		}
 		engine.Submit(&c.queuedTask)
 	default:
 		engine.Go(f)

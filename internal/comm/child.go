@@ -47,7 +47,7 @@ type Child struct {
 // starts its plan, and done follows each Start, inside the engine.
 func (k *Child) Init(start func() error, done func(error)) {
 	c := k.Call.Open()
-	c.bind(k.finished)
+	c.finished = k.finished
 	k.start, k.done = start, done
 	k.admitTask.Run, k.enterTask.Run = k.admitAndEnterLater, k.lockAndEnter
 }

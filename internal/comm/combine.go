@@ -2,10 +2,9 @@ package comm
 
 import (
 	"math/bits"
+	"sync"
 
-	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/internal/match"
-	"github.com/mica-mpi/mica/internal/request"
 )
 
 // Combine is Mica's own collective, which needs no component: it merges every
@@ -14,7 +13,7 @@ import (
 // lower world rank first. merge may reuse its arguments.
 //
 // It goes up and down a binomial tree, so a rank meets few peers.
-func (c *Call) Combine(mine []byte, merge func(lower, higher []byte) []byte) ([]byte, error) {
+func (c *Call) Combine(mine []byte, merge func(lower, higher []byte) []byte) (_ []byte, err error) {
 	comm := c.Comm
 	size, shift := len(comm.Local)+len(comm.Remote), 0
 	if len(comm.Remote) > 0 && comm.Remote[0] < comm.Local[0] {
@@ -28,29 +27,32 @@ func (c *Call) Combine(mine []byte, merge func(lower, higher []byte) []byte) ([]
 	distance := 1
 	for ; distance < half && position&distance == 0; distance *= 2 {
 		if position+distance < size {
-			theirs, err := c.receiveAny(peerAt(position + distance))
+			theirs, err := c.exchangeBytes(ProcNull, nil, peerAt(position+distance))
 			if err != nil {
 				return nil, err
 			}
 			mine = merge(mine, theirs)
 		}
 	}
-	if size > 1 {
-		theirs, err := c.swap(peerAt(position^distance), mine)
-		switch {
-		case err != nil:
-			return nil, err
-		case distance < half:
-			mine = theirs
-		case position == 0:
+	switch peer := peerAt(position ^ distance); {
+	case distance < half:
+		if _, err = c.exchangeBytes(peer, mine, ProcNull); err == nil {
+			mine, err = c.exchangeBytes(ProcNull, nil, peer)
+		}
+	case size > 1:
+		var theirs []byte
+		if theirs, err = c.exchangeBytes(peer, mine, peer); err == nil && position == 0 {
 			mine = merge(mine, theirs)
-		default:
+		} else if err == nil {
 			mine = merge(theirs, mine)
 		}
 	}
+	if err != nil {
+		return nil, err
+	}
 	for distance /= 2; distance > 0; distance /= 2 {
 		if position+distance < size {
-			if err := c.sendBytes(peerAt(position+distance), mine); err != nil {
+			if _, err := c.exchangeBytes(peerAt(position+distance), mine, ProcNull); err != nil {
 				return nil, err
 			}
 		}
@@ -72,9 +74,22 @@ func treeNeighbors(position, size int) (neighbors []int) {
 	return neighbors
 }
 
-// Combine is Call.Combine in a new call.
+var idleCalls = sync.Pool{New: func() any { return new(Call) }}
+
+// Combine is Call.Combine in a new call. All members must make theirs in the same order.
 func (c *Comm) Combine(mine []byte, merge func(lower, higher []byte) []byte) ([]byte, error) {
-	return c.NewCall().Open().Combine(mine, merge)
+	number := c.privateCalls.Add(1)
+	if c.identity != 0 {
+		number = hashedNumber(c.identity, number)
+	}
+	call := idleCalls.Get().(*Call)
+	c.beginPrivate(call, number)
+	all, err := call.Combine(mine, merge)
+	if c.assembly == nil { // which keeps its calls
+		*call = Call{}
+		idleCalls.Put(call)
+	}
+	return all, err
 }
 
 // Concatenate is the merge that gathers.
@@ -82,49 +97,8 @@ func Concatenate(lower, higher []byte) []byte {
 	return append(lower[:len(lower):len(lower)], higher...)
 }
 
-func (c *Call) sendBytes(peer int, bytes []byte) error {
-	return c.Exchange(peer, datatype.Bytes(bytes).Span(), ProcNull, datatype.Span{}, 0)
-}
-
-// receiveAny receives a message of any size.
-func (c *Call) receiveAny(peer int) ([]byte, error) {
-	probe := match.Post{Found: new(match.Found)}
-	if err := c.describe(&probe, match.Probe, peer, 0, &datatype.Span{}); err != nil {
-		return nil, err
-	}
-	found, err := c.Comm.Matcher.Perform(&probe)
-	if err != nil {
-		c.abandonFromOutside(err)
-		return nil, err
-	}
-	bytes := make([]byte, found.Bytes)
-	return bytes, c.Exchange(ProcNull, datatype.Span{}, peer, datatype.Bytes(bytes).Span(), 0)
-}
-
 // Swap trades bytes with one peer that calls it with the same tag. It stands
 // outside the order of calls, and apart from the application's messages.
 func (c *Comm) Swap(peer int, tag int32, mine []byte) ([]byte, error) {
-	return c.SideCall(match.PairCall|uint64(tag)).swap(peer, mine)
-}
-
-// swap sends bytes to a peer while it receives any number from it.
-func (c *Call) swap(peer int, mine []byte) ([]byte, error) {
-	var send match.Post
-	data := datatype.Bytes(mine).Span()
-	if err := c.describe(&send, match.Send, peer, 0, &data); err != nil {
-		return nil, err
-	}
-	send.Blocking = true
-	sent := new(struct {
-		request.Record
-		outcome request.Outcome
-	})
-	sent.Outcome = &sent.outcome
-	c.Comm.Matcher.Start(&sent.Record, &send)
-	theirs, err := c.receiveAny(peer)
-	if c.Comm.Engine.Await(&sent.Event); err == nil && sent.Err != nil {
-		err = sent.Err
-		c.abandonFromOutside(err)
-	}
-	return theirs, err
+	return c.SideCall(match.PairCall|uint64(tag)).exchangeBytes(peer, mine, peer)
 }

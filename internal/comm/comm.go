@@ -10,7 +10,6 @@ import (
 
 	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/internal/match"
-	"github.com/mica-mpi/mica/internal/opaque"
 	"github.com/mica-mpi/mica/internal/progress"
 	"github.com/mica-mpi/mica/internal/request"
 	"github.com/mica-mpi/mica/internal/ulfm"
@@ -143,24 +142,13 @@ const (
 // IsPublic reports whether a sequence number belongs to the application.
 func IsPublic(sequence uint64) bool { return sequence < sideCall }
 
-// NewCall returns a call for Mica's own use. All members must make their calls in the
-// same order.
-func (c *Comm) NewCall() *opaque.Box[Call] {
-	number := c.privateCalls.Add(1)
-	if c.identity != 0 {
-		number = hashedNumber(c.identity, number)
-	}
-	return c.newPrivateCall(number)
-}
-
 // hashedNumber numbers the nth call of a series other than the communicator's own.
 func hashedNumber(series, n uint64) uint64 { return hashedCall | mix(series, n)%hashedCall }
 
-func (c *Comm) newPrivateCall(number uint64) *opaque.Box[Call] {
-	call := new(opaque.Box[Call])
-	call.Open().Init(c, nil)
-	if call.Open().Sequence = privateCall | number; c.assembly != nil {
-		c.Engine.Go(func() { c.assembly.add(call.Open()) })
+// beginPrivate makes a zero Call one that the application does not know of.
+func (c *Comm) beginPrivate(call *Call, number uint64) {
+	call.Init(c, nil)
+	if call.Sequence = privateCall | number; c.assembly != nil {
+		c.Engine.Go(func() { c.assembly.add(call) })
 	}
-	return call
 }

@@ -192,7 +192,9 @@ func (c *Call) isBusy() bool { return c.transfers > 0 || c.held || c.children.Lo
 // settle follows whatever may have been the last that a finished call waited for.
 func (c *Call) settle() {
 	if c.settling && !c.isBusy() {
-		c.settling = false
+		if c.settling = false; c.finish.Run == nil {
+			c.finish.Run = c.runFinish
+		}
 		c.Comm.Engine.Defer(&c.finish)
 	}
 }

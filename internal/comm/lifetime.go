@@ -69,7 +69,7 @@ func (c *Comm) releaseIfIdle() {
 	}
 }
 
-// OnDisable adds a module's Disable. Only the goroutine that assembles the table
+// OnDisable adds a module's Disable, or the like. Only the goroutine that assembles the table
 // calls it.
 func (c *Comm) OnDisable(f func()) { c.disables = append(c.disables, f) }
 

@@ -37,7 +37,8 @@ func NewView[T any](c *Comm, component string, assemble func(*Comm, string) (T, 
 
 // NewModuleCall returns the module's next call of its own, which it may use within its slots.
 func (v *View[T]) NewModuleCall() *opaque.Box[Call] {
-	call := v.newPrivateCall(hashedNumber(v.identityWith(v.earlierCalls), v.calls.Add(1)))
+	call := new(opaque.Box[Call])
+	v.beginPrivate(call.Open(), hashedNumber(v.identityWith(v.earlierCalls), v.calls.Add(1)))
 	call.Open().ofModule = true
 	return call
 }

@@ -75,30 +75,23 @@ func (r *router) connect(rank int) (*peer.Transport, btl.Endpoint, error) {
 }
 
 // Transport returns the name of the btl that reaches a world rank, or "".
-func (s *Session) Transport(rank int) (name string) {
+func (s *Session) Transport(rank int) string { return s.transportTo(rank).Name }
+
+// transportTraits returns what the btl that reaches a world rank declares.
+func (s *Session) transportTraits(rank int) btl.Traits { return s.transportTo(rank).Traits }
+
+var noTransport peer.Transport
+
+func (s *Session) transportTo(rank int) *peer.Transport {
+	found := &noTransport
 	s.Engine.Do(func() {
-		if name = s.Peers.TransportTo(rank); name != "" || s.Finalized() {
-			return
-		}
+		connected := s.Peers.TransportTo(rank)
 		for _, t := range s.router.transports {
-			if t.Reaches(rank) {
-				name = t.Name
+			if t.Name == connected || connected == "" && !s.Finalized() && t.Reaches(rank) {
+				found = t
 				return
 			}
 		}
 	})
-	return name
-}
-
-// transportTraits returns what the btl that reaches a world rank declares.
-func (s *Session) transportTraits(rank int) (traits btl.Traits) {
-	name := s.Transport(rank)
-	s.Engine.Do(func() {
-		for _, t := range s.router.transports {
-			if t.Name == name {
-				traits = t.Traits
-			}
-		}
-	})
-	return traits
+	return found
 }

@@ -50,7 +50,7 @@ func (c *component) Query(comm *coll.Comm) (*coll.Module, error) {
 	priority := c.priority.In(comm.Params())
 	switch {
 	case priority <= 0:
-		return &coll.Module{Declined: c.priority.Name() + " is not above 0"}, nil
+		return &coll.Module{Declined: "coll_adapt_priority is not above 0"}, nil
 	case comm.IsInter():
 		return &coll.Module{Declined: "it serves intracommunicators only"}, nil
 	}

@@ -26,7 +26,7 @@ type address struct {
 // messages, since some rank may fail before reaching it; the next then tries again.
 func (t *team) shareFor(a *coll.Args) error {
 	if t.bell == nil {
-		t.setUp, t.bell = t.comm.NewCall(), t.comm.NewCall()
+		t.setUp, t.bell, t.position = t.comm.NewCall(), t.comm.NewCall(), new(position)
 	}
 	if !a.IsChild() {
 		t.tried = true

@@ -19,7 +19,7 @@ type team struct {
 	lasting     bool // it is the world, which maps at its first call
 	*boards          // nil until it is shared, and for good if sharing failed
 
-	position
+	*position // nil until the first attempt
 	singleCopy
 	stage []byte // for results on their way to a buffer that is not contiguous
 }

@@ -31,7 +31,7 @@ type cache struct {
 	recent [16]atomic.Pointer[cached]
 
 	mu     sync.Mutex
-	shape  *Shape // of the call being looked up; its slices are reused
+	shape  Shape // of the call being looked up; its slices are reused
 	byHash map[uint64]*cached
 	steps  int
 }
@@ -81,7 +81,8 @@ func (s *cached) servesBlocks(a *coll.Args) bool {
 func (c *cache) search(a *coll.Args) (*cached, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	shape := c.shapeOf(a)
+	shape := &c.shape
+	describe(shape, c.comm, a)
 	key := hash(a.Operation, shape)
 	if hit := c.byHash[key]; hit != nil && hit.operation == a.Operation && hit.params == a.Params && hit.scalars == shape.Scalars &&
 		slices.Equal(hit.inputBlocks, shape.InputBlocks) && slices.Equal(hit.outputBlocks, shape.OutputBlocks) {
@@ -108,16 +109,8 @@ func (c *cache) search(a *coll.Args) (*cached, error) {
 func (c *cache) name(a *coll.Args) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.choose(a, *c.shapeOf(a)).name()
-}
-
-// shapeOf returns a shape that is valid while mu is held.
-func (c *cache) shapeOf(a *coll.Args) *Shape {
-	if c.shape == nil {
-		c.shape = new(Shape)
-	}
-	describe(c.shape, c.comm, a)
-	return c.shape
+	describe(&c.shape, c.comm, a)
+	return c.choose(a, c.shape).name()
 }
 
 func (c *cache) keep(key uint64, built *cached) {

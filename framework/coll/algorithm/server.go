@@ -2,6 +2,7 @@ package algorithm
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/framework/coll"
@@ -63,34 +64,51 @@ func (s *Server) Slot(c *coll.Comm, choose Chooser) coll.Slot {
 }
 
 func (s *Server) slot(c *coll.Comm, choose Chooser) coll.Slot {
-	cache := &cache{comm: c, choose: choose}
-	start := func(a *coll.Args) error {
-		built, err := cache.lookup(a)
-		if err == nil {
-			s.start(a, built)
-		}
-		return err
-	}
-	return coll.Slot{
-		Blocking:    coll.Block(start),
-		Nonblocking: start,
-		Persistent: func(a *coll.Args) (coll.Plan, error) {
-			built, err := cache.lookup(a)
-			if err != nil {
-				return coll.Plan{}, err
-			}
-			return coll.Plan{Start: func() error {
-				s.start(a, built)
-				return nil
-			}}, nil
-		},
-		Algorithm: cache.name,
-	}
+	v := &served{server: s, comm: c, choose: choose}
+	start := v.start
+	return coll.Slot{Blocking: coll.Block(start), Nonblocking: start, Persistent: v.prepare, Algorithm: v.name}
 }
 
-func (s *Server) start(a *coll.Args, built *cached) {
+// served is a server's side of one communicator.
+type served struct {
+	server *Server
+	comm   *coll.Comm
+	choose Chooser
+	made   atomic.Pointer[cache]
+}
+
+// cache is made at first use, since a module above may serve every call.
+func (v *served) cache() *cache {
+	if v.made.Load() == nil {
+		v.made.CompareAndSwap(nil, &cache{comm: v.comm, choose: v.choose})
+	}
+	return v.made.Load()
+}
+
+func (v *served) name(a *coll.Args) string { return v.cache().name(a) }
+
+func (v *served) start(a *coll.Args) error {
+	built, err := v.cache().lookup(a)
+	if err == nil {
+		v.run(a, built)
+	}
+	return err
+}
+
+func (v *served) prepare(a *coll.Args) (coll.Plan, error) {
+	built, err := v.cache().lookup(a)
+	if err != nil {
+		return coll.Plan{}, err
+	}
+	return coll.Plan{Start: func() error {
+		v.run(a, built)
+		return nil
+	}}, nil
+}
+
+func (v *served) run(a *coll.Args, built *cached) {
 	a.SetAlgorithm(built.name)
-	s.runner.Start(a, built.schedule)
+	v.server.runner.Start(a, built.schedule)
 }
 
 // count notes that a communicator has come or gone. It does so inside the

@@ -20,22 +20,38 @@ import (
 type Invocation struct {
 	coll.Args
 
-	call   opaque.Box[comm.Call]
-	table  *Table
-	entry  *entry
-	form   coll.Form
-	id     calls.ID
-	record *request.Record
-	timed  bool
-	plan   coll.Plan
-	began  time.Duration
+	call     opaque.Box[comm.Call]
+	table    *Table
+	entry    *entry
+	form     coll.Form
+	id       calls.ID
+	record   *request.Record
+	timed    bool
+	plan     coll.Plan
+	onFinish func(error) // finished, bound once
+	began    time.Duration
 }
 
-func (t *Table) newInvocation() *Invocation {
-	v := &Invocation{table: t, timed: t.config.Observe != nil}
-	v.call.Open().Init(t.Comm, v.finished)
-	v.Call, v.Params = (*coll.Call)(&v.call), t.Comm.Params
+// takeInvocation returns an idle invocation, which may last have served another table.
+func (t *Table) takeInvocation() *Invocation {
+	v, _ := t.config.idle.Get().(*Invocation)
+	if v == nil {
+		v = &Invocation{timed: t.config.Observe != nil}
+		v.Call, v.onFinish = (*coll.Call)(&v.call), v.finished
+	}
+	if v.table != t {
+		v.table, v.Params = t, t.Comm.Params
+		v.call.Open().Init(t.Comm, v.onFinish)
+	}
 	return v
+}
+
+// releaseBlocking runs once no blocking call can be admitted again.
+func (t *Table) releaseBlocking() {
+	if v := t.blocking; v != nil && v.call.Open().Reusable() {
+		t.blocking = nil
+		t.config.idle.Put(v)
+	}
 }
 
 // Invoke begins a call. It fails if the form is blocking and so is another call
@@ -44,14 +60,12 @@ func (t *Table) Invoke(op coll.Operation, form coll.Form) (v *Invocation, err er
 	id := calls.Collective(op, form)
 	switch {
 	case form != coll.Blocking:
-		if v, _ = t.idle.Get().(*Invocation); v == nil {
-			v = t.newInvocation()
-		}
+		v = t.takeInvocation()
 	case !t.Comm.EnterBlocking(uint8(id)):
 		return Refused(op, form), t.Comm.WhyNotEntered()
 	default:
 		if t.blocking == nil {
-			t.blocking = t.newInvocation()
+			t.blocking = t.takeInvocation()
 		}
 		v = t.blocking
 	}
@@ -91,7 +105,7 @@ func (v *Invocation) Discard() {
 	if v.form == coll.Blocking {
 		v.table.Comm.LeaveBlocking()
 	} else {
-		v.table.idle.Put(v)
+		v.table.config.idle.Put(v)
 	}
 }
 

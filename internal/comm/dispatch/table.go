@@ -26,6 +26,8 @@ type Config struct {
 	Observe Observer
 	// Started counts the nonblocking calls and persistent runs in progress, if Observe is set.
 	Started atomic.Int64
+
+	idle sync.Pool // of invocations
 }
 
 // Table is a communicator's slots, and the way into them.
@@ -42,8 +44,7 @@ type Table struct {
 	entries [OperationCount]atomic.Pointer[entry]
 	filling sync.Mutex // keeps the calls of the modules' Fill from overlapping
 
-	blocking *Invocation // made by the first blocking call
-	idle     sync.Pool
+	blocking *Invocation // taken by the first blocking call
 }
 
 // entry is the three slots of an operation.
@@ -64,6 +65,7 @@ func New(config *Config, c *comm.Comm, choice Choice) (*Table, error) {
 		return nil, err
 	}
 	t := &Table{Comm: c, Verdicts: verdicts, config: config, top: top}
+	c.OnDisable(t.releaseBlocking)
 	if choice.Wrap != nil {
 		t.wrapped = choice.Wrap(c, stackTable(top))
 	}
