@@ -99,8 +99,11 @@ func (c *Comm) agree(mine contribution) (contribution, error) {
 // rowsByGroup decodes the merged rows, given that every member brought one.
 func (c *Comm) rowsByGroup(all contribution) (local, remote [][]int) {
 	rows := make([][]int, c.Size()+c.RemoteSize())
+	ints := make([]int, 0, 3*len(rows)) // holds the rows, one after another
 	for i := range rows {
-		rows[i], all.rows = cutInts(nil, all.rows)
+		first := len(ints)
+		ints, all.rows = cutInts(ints, all.rows)
+		rows[i] = ints[first:]
 	}
 	if c.remoteComesFirst() {
 		return rows[c.RemoteSize():], rows[:c.RemoteSize()]

@@ -2,8 +2,8 @@ package mpi
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
@@ -35,13 +35,26 @@ func (c *Comm) CartCreate(dims []int, periodic []bool, info ...Info) (*Cart, err
 	return asCart(c.construct(calls.CartCreate, info, func(b *newLayout, agree agreeFunc) error {
 		grid := &topology{slices.Clone(dims), slices.Clone(periodic)}
 		size, refusal := grid.size(c.Size())
-		_, err := agree(contribution{refusal: cmp.Or(c.needIntra(), refusal), arguments: fmt.Sprintf(" with dims %v, periodic %v", dims, periodic)})
+		arguments := " with dims " + formatList(dims, strconv.Itoa) + ", periodic " + formatList(periodic, strconv.FormatBool)
+		_, err := agree(contribution{refusal: cmp.Or(c.needIntra(), refusal), arguments: arguments})
 		if err == nil && c.Rank() < size {
 			b.Local = c.core.Local[:size]
 			b.layGrid(grid, c.Rank())
 		}
 		return err
 	}))
+}
+
+// formatList is fmt's %v, which would take a tenth of a constructor's time.
+func formatList[T any](list []T, format func(T) string) string {
+	text := append(make([]byte, 0, 32), '[')
+	for i, item := range list {
+		if i > 0 {
+			text = append(text, ' ')
+		}
+		text = append(text, format(item)...)
+	}
+	return string(append(text, ']'))
 }
 
 func asCart(c *Comm, err error) (*Cart, error) {
@@ -70,7 +83,7 @@ func (t *topology) size(available int) (int, error) {
 }
 
 func (b *newLayout) layGrid(grid *topology, rank int) {
-	var neighbors []int
+	neighbors := slices.Grow([]int(nil), 2*len(grid.dims))
 	stride := len(b.Local)
 	for dim, length := range grid.dims {
 		stride /= length
@@ -225,7 +238,7 @@ func (c *Cart) Sub(keep []bool, info ...Info) (*Cart, error) {
 		if refusal == nil && len(keep) != len(grid.dims) {
 			refusal = errs.New(errs.ErrArg, "keep has %d entries for %d dimensions; give one for each", len(keep), len(grid.dims))
 		}
-		if _, err := agree(contribution{refusal: refusal, arguments: fmt.Sprintf(" keeping %v", keep)}); err != nil {
+		if _, err := agree(contribution{refusal: refusal, arguments: " keeping " + formatList(keep, strconv.FormatBool)}); err != nil {
 			return err
 		}
 		sub, here := new(topology), grid.coords(c.Rank())

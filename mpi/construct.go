@@ -88,7 +88,7 @@ func (c *Comm) Split(color, key int, info ...Info) (*Comm, error) {
 		if color < 0 && color != Undefined {
 			mine.refusal = errs.New(errs.ErrArg, "color %d is negative and is not Undefined", color)
 		}
-		_, _, err := c.divide(b, agree, mine, color, key)
+		_, _, err := c.divide(b, agree, mine, color, key, 0)
 		return err
 	})
 }
@@ -97,7 +97,7 @@ func (c *Comm) Split(color, key int, info ...Info) (*Comm, error) {
 func (c *Comm) SplitShared(key int, info ...Info) (*Comm, error) {
 	return c.construct(calls.SplitShared, info, func(b *newLayout, agree agreeFunc) error {
 		job := c.session.rank.Job
-		_, _, err := c.divide(b, agree, contribution{}, job.Node(job.Rank), key)
+		_, _, err := c.divide(b, agree, contribution{}, job.Node(job.Rank), key, 0)
 		return err
 	})
 }
@@ -127,13 +127,13 @@ func (c *Comm) Create(group Group, info ...Info) (*Comm, error) {
 type member struct {
 	worldRank int32
 	key       int
-	extra     []int
+	extra     int
 }
 
 // divide gives b the ranks of this rank's color, and returns them in order, each
-// with the extra values that it passed.
-func (c *Comm) divide(b *newLayout, agree agreeFunc, mine contribution, color, key int, extra ...int) (local, remote []member, err error) {
-	mine.rows = appendInts(nil, append([]int{color, key}, extra...)...)
+// with the extra value that it passed.
+func (c *Comm) divide(b *newLayout, agree agreeFunc, mine contribution, color, key, extra int) (local, remote []member, err error) {
+	mine.rows = appendInts(nil, color, key, extra)
 	all, err := agree(mine)
 	if err != nil || color == Undefined {
 		return nil, nil, err
@@ -149,14 +149,15 @@ func (c *Comm) divide(b *newLayout, agree agreeFunc, mine contribution, color, k
 func membersOfColor(group []int32, rows [][]int, color int) (found []member) {
 	for rank, row := range rows {
 		if row[0] == color {
-			found = append(found, member{group[rank], row[1], row[2:]})
+			found = append(found, member{group[rank], row[1], row[2]})
 		}
 	}
 	slices.SortStableFunc(found, func(a, b member) int { return cmp.Compare(a.key, b.key) })
 	return found
 }
 
-func worldRanks(members []member) (ranks []int32) {
+func worldRanks(members []member) []int32 {
+	ranks := slices.Grow([]int32(nil), len(members))
 	for _, m := range members {
 		ranks = append(ranks, m.worldRank)
 	}
@@ -168,7 +169,7 @@ func checkSameGroup(members []member) error {
 	ranks := worldRanks(members)
 	actual := fingerprint(ranks)
 	for _, m := range members {
-		if m.extra[0] != actual {
+		if m.extra != actual {
 			return errs.New(errs.ErrMismatch, "world rank %d passed a group that not all of its members passed", m.worldRank)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
@@ -18,7 +19,7 @@ import (
 // messages on peer, whatever their tag.
 func (c *Comm) IntercommCreate(localLeader int, peer *Comm, remoteLeader, tag int) (*Comm, error) {
 	return c.construct(calls.IntercommCreate, nil, func(b *newLayout, agree agreeFunc) error {
-		mine := contribution{refusal: c.needIntra(), arguments: fmt.Sprintf(" with leader %d", localLeader)}
+		mine := contribution{refusal: c.needIntra(), arguments: " with leader " + strconv.Itoa(localLeader)}
 		if mine.refusal == nil && uint(localLeader) >= uint(c.Size()) {
 			mine.refusal = errs.New(errs.ErrRank, "local leader %d is outside [0, %d)", localLeader, c.Size())
 		}

@@ -62,6 +62,9 @@ type Transfer struct {
 	Data datatype.Span
 	// Synchronous makes a send complete only once its receive is posted.
 	Synchronous bool
+	// Busy says that the sender has long work of its own to do meanwhile. Where both
+	// sides could share the copying of a large message, the receiver then does it all.
+	Busy bool
 	// Done is called once, inside the engine, after the Post call has returned.
 	Done func(error)
 
@@ -70,7 +73,7 @@ type Transfer struct {
 
 // PostSend starts a send. Call it inside the engine.
 func (c *Call) PostSend(t *Transfer) {
-	c.open().PostSend(&t.state, t.Peer, t.Tag, &t.Data, t.Synchronous, t.Done)
+	c.open().PostSend(&t.state, t.Peer, t.Tag, &t.Data, t.Synchronous, t.Busy, t.Done)
 }
 
 // TrySend does a whole send if that takes no waiting, and so spares a small message
@@ -78,6 +81,12 @@ func (c *Call) PostSend(t *Transfer) {
 // once. Call it inside the engine.
 func (c *Call) TrySend(peer, tag int, data *datatype.Span) bool {
 	return c.open().SendAtOnce(peer, tag, data)
+}
+
+// TryRecv does a whole receive if its message has arrived and is small, and so spares
+// it its Transfer. If it reports false, nothing has happened. Call it inside the engine.
+func (c *Call) TryRecv(peer, tag int, data *datatype.Span) bool {
+	return c.open().ReceiveAtOnce(peer, tag, data)
 }
 
 // PostRecv starts a receive. Call it inside the engine.

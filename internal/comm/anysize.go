@@ -9,10 +9,7 @@ import (
 
 // Bytes whose number the receiver does not know travel as a head of fixed size, which
 // has their number and the first of them, and then a message of the rest, if any.
-const (
-	lengthBytes = 8
-	headBytes   = 88 // what a slot of a shared-memory ring holds
-)
+const headBytes = 64
 
 type heads struct{ sent, received [headBytes]byte }
 
@@ -25,13 +22,14 @@ func (c *Call) exchangeBytes(to int, mine []byte, from int) (theirs []byte, err 
 	h := headsPool.Get().(*heads)
 	defer headsPool.Put(h)
 	*h = heads{}
-	binary.LittleEndian.PutUint64(h.sent[:], uint64(len(mine)))
-	sent := copy(h.sent[lengthBytes:], mine)
+	width := binary.PutUvarint(h.sent[:], uint64(len(mine)))
+	sent := copy(h.sent[width:], mine)
 	if err := c.Exchange(to, spanOf(h.sent[:]), from, spanOf(h.received[:]), 0); err != nil {
 		return nil, err
 	}
-	theirs = make([]byte, binary.LittleEndian.Uint64(h.received[:]))
-	received := copy(theirs, h.received[lengthBytes:])
+	length, width := binary.Uvarint(h.received[:])
+	theirs = make([]byte, length)
+	received := copy(theirs, h.received[width:])
 	if sent == len(mine) {
 		to = ProcNull
 	}

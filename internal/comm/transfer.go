@@ -52,12 +52,12 @@ func (c *Call) describe(p *match.Post, kind match.Kind, peer, tag int, data *dat
 }
 
 // PostSend starts a send inside the engine.
-func (c *Call) PostSend(t *Transfer, peer, tag int, data *datatype.Span, synchronous bool, done func(error)) {
+func (c *Call) PostSend(t *Transfer, peer, tag int, data *datatype.Span, synchronous, busy bool, done func(error)) {
 	kind := match.Send
 	if synchronous {
 		kind = match.SynchronousSend
 	}
-	c.post(t, kind, peer, tag, data, done)
+	c.post(t, kind, busy, peer, tag, data, done)
 }
 
 // SendAtOnce does a whole send inside the engine, if that takes no waiting. If it
@@ -68,10 +68,9 @@ func (c *Call) SendAtOnce(peer, tag int, data *datatype.Span) bool {
 		return false
 	}
 	// Fast path: contiguous data needs no Post.
-	if memory, _ := data.Buffer.Contiguous(); uint(peer) < uint(len(comm.Local)) && uint(tag) <= math.MaxInt32 && c.labelling == ByCall &&
-		uint(data.Offset) <= uint(len(memory)) && uint(data.Bytes) <= uint(len(memory)-data.Offset) {
+	if memory, plain := c.plainMemory(peer, tag, data); plain {
 		key := match.Envelope{Context: comm.Context, Call: c.Sequence, Source: comm.Local[comm.Rank] ^ sourceMask(c.mask), Tag: int32(tag) ^ tagMask(c.mask)}
-		if comm.Matcher.SendBytes(comm.Local[peer], &key, c.sent, memory[data.Offset:][:data.Bytes]) {
+		if comm.Matcher.SendBytes(comm.Local[peer], &key, c.sent, memory) {
 			return true
 		}
 	}
@@ -79,18 +78,43 @@ func (c *Call) SendAtOnce(peer, tag int, data *datatype.Span) bool {
 	return c.describe(&p, match.Send, peer, tag, data) == nil && comm.Matcher.SendAtOnce(&p)
 }
 
-// PostRecv starts a receive inside the engine.
-func (c *Call) PostRecv(t *Transfer, peer, tag int, data *datatype.Span, done func(error)) {
-	c.post(t, match.Recv, peer, tag, data, done)
+// ReceiveAtOnce does a whole receive inside the engine, if its message has arrived.
+func (c *Call) ReceiveAtOnce(peer, tag int, data *datatype.Span) bool {
+	comm := c.Comm
+	if !comm.Matcher.HasUnexpected() || c.root.cause != nil || c.ended {
+		return false
+	}
+	memory, plain := c.plainMemory(peer, tag, data)
+	if !plain {
+		return false
+	}
+	key := match.Envelope{Context: comm.Context, Call: c.Sequence, Source: comm.Local[peer] ^ sourceMask(c.mask), Tag: int32(tag) ^ tagMask(c.mask)}
+	return comm.Matcher.ReceiveBytes(&key, c.expected, memory)
 }
 
-func (c *Call) post(t *Transfer, kind match.Kind, peer, tag int, data *datatype.Span, done func(error)) {
+// plainMemory returns the bytes of a valid transfer of contiguous data, within the
+// group, that has the call's own label.
+func (c *Call) plainMemory(peer, tag int, data *datatype.Span) (_ []byte, plain bool) {
+	memory, _ := data.Buffer.Contiguous()
+	if uint(peer) < uint(len(c.Comm.Local)) && uint(tag) <= math.MaxInt32 && c.labelling == ByCall &&
+		uint(data.Offset) <= uint(len(memory)) && uint(data.Bytes) <= uint(len(memory)-data.Offset) {
+		return memory[data.Offset:][:data.Bytes], true
+	}
+	return nil, false
+}
+
+// PostRecv starts a receive inside the engine.
+func (c *Call) PostRecv(t *Transfer, peer, tag int, data *datatype.Span, done func(error)) {
+	c.post(t, match.Recv, false, peer, tag, data, done)
+}
+
+func (c *Call) post(t *Transfer, kind match.Kind, busy bool, peer, tag int, data *datatype.Span, done func(error)) {
 	if t.record.Outcome != &t.outcome { // it is new, or has been copied
 		t.task.Run, t.record.Outcome = t.run, &t.outcome
 	}
 	t.call, t.done = c, done
 	var p match.Post
-	p.Then = &t.task
+	p.Then, p.Busy = &t.task, busy
 	c.transfers++
 	err := c.root.cause
 	if c.ended && !c.Persistent && err == nil {

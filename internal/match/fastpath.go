@@ -57,6 +57,25 @@ func (m *Matcher) SendBytes(rank int32, key *Envelope, s typesig.Signature, payl
 	return true
 }
 
+// HasUnexpected reports whether any message waits for its receive.
+func (m *Matcher) HasUnexpected() bool { return m.unexpected.exact.size > 0 }
+
+// ReceiveBytes does a whole collective receive, if its message has arrived, with just
+// that signature and size.
+func (m *Matcher) ReceiveBytes(key *Envelope, s typesig.Signature, into []byte) bool {
+	msg := m.unexpected.exact.first(key)
+	if msg == nil || msg.item.sendID != 0 || msg.item.bytes != len(into) || msg.item.signature != s || m.stopped != nil {
+		return false
+	}
+	p := m.remotes[msg.item.peer]
+	m.unexpected.remove(msg)
+	copy(into, msg.item.payload())
+	m.unexpected.recycle(msg)
+	m.countReceived(p, key.Call, len(into))
+	m.returnCredit(p, len(into))
+	return true
+}
+
 // takesAtOnce leaves a btl that batches to the plain way. p may be nil, or have failed
 // before it had a transport.
 func (p *remote) takesAtOnce(bytes int) bool {

@@ -46,7 +46,7 @@ func (m *Matcher) newOp(r *request.Record, p *Post) *op {
 	s := &o.item // filled a field at a time, for the reason given at Result
 	s.Envelope, s.Data.Buffer, s.Data.Offset, s.Data.Bytes = o.key, p.Data.Buffer, p.Data.Offset, p.Data.Bytes
 	s.Peer, s.Signature, s.Kind, s.Blocking, s.Then, s.Found = p.Peer, p.Signature, p.Kind, p.Blocking, p.Then, p.Found
-	s.Function, s.matcher, s.record, s.id = p.Function, m, r, m.lastID
+	s.Function, s.Busy, s.matcher, s.record, s.id = p.Function, p.Busy, m, r, m.lastID
 	r.Pending = o
 	if p.Call == 0 {
 		m.stats.UserPending++

@@ -56,6 +56,8 @@ type Post struct {
 	Function uint8
 	// Blocking means that the caller waits at once, and cannot cancel.
 	Blocking bool
+	// Busy means that the sender has work of its own, and no time to help with the copy.
+	Busy bool
 	// Immediate makes a probe complete at once, with ErrNoMessage if need be.
 	Immediate bool
 	// Then, if not nil, is run at completion in place of the record's event.

@@ -24,7 +24,10 @@ func (m *Matcher) startReceive(r *request.Record, post *Post) {
 		if post.Kind == Recv {
 			m.receiveUnexpected(r, post, msg)
 		} else {
-			r.Result = probeResult(post, msg)
+			if post.Kind == MatchedProbe {
+				post.Found.Message = msg
+			}
+			r.Result = probeResult(post, &msg.key, &msg.item)
 			m.report(r, post.Then, nil)
 		}
 		return
@@ -61,16 +64,14 @@ func (m *Matcher) startReceive(r *request.Record, post *Post) {
 	}
 }
 
-func probeResult(post *Post, msg *Message) request.Result {
-	post.Found.Signature = msg.item.signature
-	if post.Kind == MatchedProbe {
-		post.Found.Message = msg
-	}
-	return request.Result{Source: msg.key.Source, Tag: msg.key.Tag, Bytes: msg.item.bytes}
+// probeResult reports a message to a probe. A MatchedProbe needs Found.Message too.
+func probeResult(post *Post, key *Envelope, a *arrival) request.Result {
+	post.Found.Signature = a.signature
+	return request.Result{Source: key.Source, Tag: key.Tag, Bytes: a.bytes}
 }
 
-func (m *Matcher) finishProbe(o *op, msg *Message) {
-	o.item.record.Result = probeResult(&o.item.Post, msg)
+func (m *Matcher) finishProbe(o *op, key *Envelope, a *arrival) {
+	o.item.record.Result = probeResult(&o.item.Post, key, a)
 	m.finish(o, nil)
 }
 
@@ -129,13 +130,14 @@ func (m *Matcher) matchArrival(p *remote, key *Envelope, a *arrival, payload []b
 	m.moveToPosted(p)
 	o := m.takePosted(key)
 	for ; o != nil && o.item.Kind == Probe; o = m.takePosted(key) {
-		m.finishProbe(o, &Message{key: *key, item: *a})
+		m.finishProbe(o, key, a)
 	}
 	switch {
 	case o == nil:
 		m.addUnexpected(p, key, a, payload, ready)
 	case o.item.Kind == MatchedProbe:
-		m.finishProbe(o, m.copyMessage(p, key, a, payload))
+		o.item.Found.Message = m.copyMessage(p, key, a, payload)
+		m.finishProbe(o, key, a)
 	case a.sendID == 0:
 		m.finish(o, m.unpack(p, o.item.record, &o.item.Post, key, a, payload))
 	default:

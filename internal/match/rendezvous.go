@@ -25,7 +25,7 @@ func (m *Matcher) offer(p *remote, o *op) {
 		s.handle = p.Transport.Memory.Expose(int(p.Rank), bytes)
 	}
 	flags := s.flags()
-	if m.offered > 0 && m.lastOffered != p {
+	if s.Busy || m.offered > 0 && m.lastOffered != p {
 		flags |= busyFlag
 	}
 	p.ensureOffers().sent.add(s.id, o)

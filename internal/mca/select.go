@@ -65,7 +65,7 @@ type Selection[C, M any] struct {
 
 // Run returns a verdict for every component, lowest priority first and ties by
 // name. In an Agreed framework it is collective over the group. Unless the ranks
-// differ or a component fails, it takes one exchange of 8 bytes, and an empty one if
+// differ or a component fails, it takes one small exchange, and another if
 // an Enable might have failed. After an error nothing is enabled.
 func (s *Selection[C, M]) Run() ([]Verdict[M], error) {
 	var failed map[string]string

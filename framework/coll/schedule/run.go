@@ -55,7 +55,7 @@ func (r *run) advance() {
 		case Send:
 			r.send(id, step)
 		case Receive:
-			r.args.PostRecv(r.transfer(id, step, &step.Dst))
+			r.receive(id, step)
 		case Copy:
 			r.copy(step)
 			r.complete(id)
@@ -81,8 +81,24 @@ func (r *run) send(id StepID, step *Step) {
 	data.Bytes = step.Src.Bytes
 	if r.args.TrySend(step.Peer, step.Tag, &data) {
 		r.complete(id)
+		return
+	}
+	t := r.transfer(id, step, &data)
+	// Sends start first, so a copy that follows this one is at the end.
+	last := &r.schedule.steps[r.startable[len(r.startable)-1]]
+	t.Busy = last.Kind == Copy && last.Dst.Bytes >= data.Bytes/2
+	r.args.PostSend(t)
+}
+
+// receive does the same for a message that has arrived.
+func (r *run) receive(id StepID, step *Step) {
+	var data datatype.Span
+	data.Buffer, data.Offset = r.locate(&step.Dst)
+	data.Bytes = step.Dst.Bytes
+	if r.args.TryRecv(step.Peer, step.Tag, &data) {
+		r.complete(id)
 	} else {
-		r.args.PostSend(r.transfer(id, step, &step.Src))
+		r.args.PostRecv(r.transfer(id, step, &data))
 	}
 }
 
@@ -94,7 +110,7 @@ func (r *run) complete(id StepID) {
 	}
 }
 
-func (r *run) transfer(id StepID, step *Step, ref *Ref) *coll.Transfer {
+func (r *run) transfer(id StepID, step *Step, data *datatype.Span) *coll.Transfer {
 	t := r.idle
 	if t == nil {
 		t = &transfer{run: r}
@@ -102,8 +118,8 @@ func (r *run) transfer(id StepID, step *Step, ref *Ref) *coll.Transfer {
 	}
 	r.idle = t.next
 	r.inFlight++
-	t.step, t.Peer, t.Tag, t.Data.Bytes = id, step.Peer, step.Tag, ref.Bytes
-	t.Data.Buffer, t.Data.Offset = r.locate(ref)
+	t.step, t.Peer, t.Tag, t.Data.Bytes = id, step.Peer, step.Tag, data.Bytes
+	t.Data.Buffer, t.Data.Offset = data.Buffer, data.Offset
 	return &t.Transfer
 }
 

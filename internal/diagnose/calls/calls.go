@@ -3,6 +3,7 @@ package calls
 
 import (
 	"strings"
+	"sync"
 	"sync/atomic"
 	"unicode"
 
@@ -165,8 +166,17 @@ func (id ID) String() string {
 
 // Label returns the name as the standard spells it, in lower case and without
 // its prefix: "ireduce_scatter_block", "waitall".
-func (id ID) Label() string {
-	name := names[id]
+func (id ID) Label() string { return labels()[id] }
+
+var labels = sync.OnceValue(func() []string {
+	all := make([]string, len(names))
+	for id, name := range names {
+		all[id] = labelOf(ID(id), name)
+	}
+	return all
+})
+
+func labelOf(id ID, name string) string {
 	if id >= Wait && id <= StartAll {
 		return strings.ToLower(name)
 	}
