@@ -86,34 +86,51 @@ func (c *Comm) find(call calls.ID, kind match.Kind, source, tag int) (found matc
 func (m *Message) Recv(b Buffer) (status Status, err error) { return m.recv(calls.Mrecv, b) }
 
 func (m *Message) recv(call calls.ID, b Buffer) (status Status, err error) {
-	r := m.start(call, b)
-	r.await(nil)
-	err = r.finish(&status)
-	return status, err
+	var p match.Post
+	if err := m.prepare(&p, call, b); err != nil {
+		return emptyStatus, m.communicator().wrap(call, err)
+	}
+	if p.Peer == ProcNull {
+		return procNullStatus, nil
+	}
+	result, err := m.comm.rank.Matcher.Perform(&p)
+	status.set(result)
+	return status, m.comm.wrap(call, err)
 }
 
 // Irecv starts a [Message.Recv].
-func (m *Message) Irecv(b Buffer) *Request { return m.start(calls.Imrecv, b) }
+func (m *Message) Irecv(b Buffer) *Request {
+	var p match.Post
+	if err := m.prepare(&p, calls.Imrecv, b); err != nil {
+		return newRequest(m.communicator(), calls.Imrecv, nil).fail(err)
+	}
+	return m.comm.startPost(calls.Imrecv, &p)
+}
 
-func (m *Message) start(call calls.ID, b Buffer) *Request {
-	if m == nil || m.comm == nil {
-		return newRequest(nil, call, nil).fail(errs.New(errs.ErrRequest, "the message is nil"))
+// communicator returns nil for a nil or zero Message.
+func (m *Message) communicator() *Comm {
+	if m == nil {
+		return nil
+	}
+	return m.comm
+}
+
+// prepare checks a receive of m, fills in p, and lets no other follow.
+func (m *Message) prepare(p *match.Post, call calls.ID, b Buffer) error {
+	if m.communicator() == nil {
+		return errs.New(errs.ErrRequest, "the message is nil")
 	}
 	m.comm.count(call)
 	source := ProcNull
-	if m.found.Message != nil {
+	if p.Found = &m.found; m.found.Message != nil {
 		source = AnySource
 	}
-	p := match.Post{Found: &m.found}
-	err := m.comm.describe(&p, call, match.MatchedRecv, b, source, AnyTag)
+	err := m.comm.describe(p, call, match.MatchedRecv, b, source, AnyTag)
 	if err == nil {
-		err = m.comm.checkReceive(&p)
+		err = m.comm.checkReceive(p)
 	}
 	if err == nil && m.received.Swap(true) {
 		err = errs.New(errs.ErrRequest, "the message has already been received")
 	}
-	if err != nil {
-		return newRequest(m.comm, call, nil).fail(err)
-	}
-	return m.comm.startPost(call, &p)
+	return err
 }
