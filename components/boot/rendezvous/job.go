@@ -1,9 +1,9 @@
 package rendezvous
 
 import (
+	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 )
@@ -26,12 +26,12 @@ type job struct {
 	inBarrier sync.Mutex
 	// Put and Barrier alone use these.
 	unsent []byte
-	step   int
+	steps  int
 
-	mu     sync.Mutex
-	values map[string][]byte
-	steps  map[int][]byte // received, and not yet used
-	losses []loss
+	mu       sync.Mutex
+	values   map[string][]byte
+	received map[step][]byte // and not yet used
+	losses   []loss
 	// blame is the first loss that this rank knew of, in words.
 	blame string
 }
@@ -39,7 +39,7 @@ type job struct {
 func newJob(s *settings) *job {
 	j := &job{
 		settings: s, tasks: newTasks(), arrived: newSignal(), lost: newSignal(),
-		values: map[string][]byte{}, steps: map[int][]byte{},
+		values: map[string][]byte{}, received: map[step][]byte{},
 	}
 	j.mesh = &mesh{
 		settings: s, tasks: j.tasks, onStep: j.noteStep, onLoss: j.noteLoss, onAbort: j.noteAbort,
@@ -82,7 +82,9 @@ func (j *job) lookUp(key string) (value []byte, found bool) {
 func (j *job) Barrier(timeout time.Duration) error {
 	j.inBarrier.Lock()
 	defer j.inBarrier.Unlock()
-	values, err := j.gather(j.unsent, timeout)
+	ctx, cancel := withTimeout(j.tasks.ctx, timeout)
+	defer cancel()
+	values, err := j.gather(ctx, j.unsent)
 	j.unsent = nil
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -90,61 +92,75 @@ func (j *job) Barrier(timeout time.Duration) error {
 	return err
 }
 
-// gather returns every rank's pairs, by dissemination: for each distance d in turn, a
-// rank sends all that it has to rank+d and adds what rank-d had. It so sends and receives
-// each value at most twice, in ⌈log₂ p⌉ steps.
-func (j *job) gather(pairs []byte, timeout time.Duration) (map[string][]byte, error) {
-	var expired <-chan time.Time
-	if timeout > 0 {
-		expired = time.After(timeout)
-	}
+// step is something that a rank waits for from a peer.
+type step struct{ number, from int }
+
+// linkedStep is the peer's answer to a new link. The halves of barriers follow.
+const linkedStep = 0
+
+// awaitLinks makes sure that no call is still under way when the job ends.
+func (j *job) awaitLinks(ctx context.Context) error {
 	for distance := range distances(j.size) {
-		j.step++
-		j.mesh.sendStep((j.rank+distance)%j.size, j.step, pairs)
-		for {
-			received, ok, err := j.takeStep()
-			if err != nil {
-				return nil, err
-			}
-			if ok {
-				pairs = slices.Concat(pairs, received)
-				break
-			}
-			select {
-			case <-j.arrived:
-			case <-expired:
-				return nil, fmt.Errorf("not all %d ranks arrived within %v: rank %d waits for %s", j.size, timeout, j.rank, j.awaited(distance))
-			}
+		if _, err := j.await(ctx, step{linkedStep, (j.rank + distance) % j.size}); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// gather returns every rank's pairs. They are collected up a tree and handed down
+// another, in 2(p-1) messages, of which no rank sends more than O(log p). The first
+// tree is the mirror image of the second, so that a rank sends only on links that it dialed.
+func (j *job) gather(ctx context.Context, pairs []byte) (map[string][]byte, error) {
+	up, down := j.steps+1, j.steps+2
+	j.steps = down
+	mirror := func(rank int) int { return (j.size - rank) % j.size }
+	for _, child := range children(mirror(j.rank), j.size) {
+		received, err := j.await(ctx, step{up, mirror(child)})
+		if err != nil {
+			return nil, err
+		}
+		pairs = append(pairs, received...)
+	}
+	if j.rank != 0 {
+		j.mesh.sendStep(mirror(parent(mirror(j.rank), j.size)), up, pairs)
+		var err error
+		if pairs, err = j.await(ctx, step{down, parent(j.rank, j.size)}); err != nil {
+			return nil, err
+		}
+	}
+	for _, child := range children(j.rank, j.size) {
+		j.mesh.sendStep(child, down, pairs)
 	}
 	return parsePairs(pairs)
 }
 
-// awaited names the ranks whose values the step at that distance would bring.
-func (j *job) awaited(distance int) string {
-	var ranks []int
-	for back := distance; back < min(2*distance, j.size); back++ {
-		ranks = append(ranks, (j.rank-back+j.size)%j.size)
-	}
-	if slices.Sort(ranks); len(ranks) > 1 {
-		return "one of " + rankList(ranks)
-	}
-	return rankList(ranks)
-}
-
-func (j *job) noteStep(step int, payload []byte) {
+func (j *job) noteStep(s step, payload []byte) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.steps[step] = payload
+	j.received[s] = payload
 	j.arrived.raise()
 }
 
-func (j *job) takeStep() (payload []byte, ok bool, err error) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if payload, ok = j.steps[j.step]; !ok && len(j.losses) > 0 {
-		return nil, false, j.losses[0]
+// await fails once any rank is lost, or ctx ends.
+func (j *job) await(ctx context.Context, s step) ([]byte, error) {
+	for {
+		j.mu.Lock()
+		payload, ok := j.received[s]
+		delete(j.received, s)
+		losses := j.losses
+		j.mu.Unlock()
+		if ok {
+			return payload, nil
+		}
+		if len(losses) > 0 {
+			return nil, losses[0]
+		}
+		select {
+		case <-j.arrived:
+		case <-ctx.Done():
+			return nil, fmt.Errorf("not all %d ranks arrived within mpi_startup_timeout: rank %d has no word from rank %d, which may be waiting for another",
+				j.size, j.rank, s.from)
+		}
 	}
-	delete(j.steps, j.step)
-	return payload, ok, nil
 }

@@ -3,7 +3,6 @@ package rendezvous
 import (
 	"crypto/tls"
 	"fmt"
-	"iter"
 	"math/bits"
 	"net/netip"
 	"strconv"
@@ -11,18 +10,10 @@ import (
 	"time"
 )
 
-// distances yields the powers of two below size.
-func distances(size int) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for distance := 1; distance < size && yield(distance); distance *= 2 {
-		}
-	}
-}
-
 // mesh is a rank's links. For each of the distances d it keeps one to the first rank from
 // rank+d on that is not gone. So however many die, the survivors form a ring, and some
 // survivor calls each dead rank and is refused. The longer links make news reach all p
-// ranks in log p hops, and carry it past ranks that are stopped.
+// ranks in O(log p) hops, and carry it past ranks that are stopped.
 //
 // News, which is a death, an abort or this rank's goodbye, is sent on every link and again
 // on each new connection. A rank passes on a death or an abort when it first hears of it.
@@ -30,7 +21,7 @@ type mesh struct {
 	*settings
 	tasks *tasks
 	// These are called without the lock.
-	onStep  func(step int, payload []byte)
+	onStep  func(step step, payload []byte)
 	onLoss  func(peer int, cause error)
 	onAbort func(abort)
 
@@ -150,7 +141,7 @@ func (m *mesh) carry(l *link, conn *tls.Conn) error {
 	return l.carry(m.tasks.ctx, conn, m.size*maxPutBytes, func(got message) (last bool) {
 		switch {
 		case got.Step != 0:
-			m.onStep(got.Step, got.payload)
+			m.onStep(step{got.Step, l.peer}, got.payload)
 		case got.Death != nil:
 			m.noteDeath(*got.Death)
 			return got.Death.Rank == l.peer
@@ -166,11 +157,11 @@ func (m *mesh) carry(l *link, conn *tls.Conn) error {
 }
 
 // sendStep sends to the rank at one of the distances.
-func (m *mesh) sendStep(peer, step int, payload []byte) {
+func (m *mesh) sendStep(peer, number int, payload []byte) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if l := m.dialed[peer]; l != nil {
-		l.send(message{Step: step, payload: payload})
+		l.send(message{Step: number, payload: payload})
 	}
 }
 

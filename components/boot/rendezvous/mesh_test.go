@@ -17,7 +17,7 @@ import (
 
 func TestValuesReachEveryRankOfAnySize(t *testing.T) {
 	t.Parallel()
-	for _, size := range []int{1, 2, 3, 4, 7, 8, 9, 21} {
+	for _, size := range []int{1, 2, 3, 4, 7, 8, 9, 21, 67} {
 		ranks := newTestJob(t, size).startAll()
 		onEach(ranks, func(r *testRank) {
 			for round := range 3 {
@@ -34,6 +34,27 @@ func TestValuesReachEveryRankOfAnySize(t *testing.T) {
 				t.Errorf("rank %d of %d: %v, %v", r.rank, size, err, r.losses)
 			}
 		})
+	}
+}
+
+func TestTheTreeSpansEveryJobOnItsLinks(t *testing.T) {
+	for size := 1; size <= maxRanks; size += 1 + size/8 {
+		links, reached, depth := slices.Collect(distances(size)), map[int]int{}, 0
+		for level := []int{0}; len(level) > 0; depth++ {
+			var next []int
+			for _, node := range level {
+				reached[node]++
+				for _, child := range children(node, size) {
+					if next = append(next, child); !slices.Contains(links, child-node) {
+						t.Fatalf("of %d ranks, %d has no link to its child %d", size, node, child)
+					}
+				}
+			}
+			level = next
+		}
+		if len(reached) != size || slices.Max(slices.Collect(maps.Values(reached))) != 1 || depth > 3*len(links)+1 {
+			t.Errorf("a tree of %d reaches %d ranks, in %d levels", size, len(reached), depth)
+		}
 	}
 }
 
@@ -60,7 +81,7 @@ func TestABarrierNamesWhatItLacks(t *testing.T) {
 	tj := newTestJob(t, 3)
 	tj.survive = true
 	ranks := tj.startAll()
-	wantText(t, fmt.Sprint(ranks[0].Barrier(time.Millisecond)), "not all 3 ranks arrived", "waits for rank 2")
+	wantText(t, fmt.Sprint(ranks[0].Barrier(time.Millisecond)), "not all 3 ranks arrived", "no word from rank 2")
 	ranks[1].kill()
 	wantText(t, fmt.Sprint(ranks[2].Barrier(0)), "rank 1 failed")
 }

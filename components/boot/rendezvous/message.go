@@ -28,7 +28,7 @@ type message struct {
 	Welcome *welcome `json:",omitempty"`
 	Refusal string   `json:",omitempty"`
 
-	// Step numbers the steps of all barriers from 1. The payload holds keys and values.
+	// Step numbers the two halves of all barriers, from 1. The payload holds keys and values.
 	Step    int    `json:",omitempty"`
 	Death   *death `json:",omitempty"`
 	Abort   *abort `json:",omitempty"`

@@ -239,15 +239,23 @@ func TestARefusedLaunchIsToldOfTheSecret(t *testing.T) {
 	}
 }
 
+func cpuOfChildren() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 // BenchmarkStart times a whole job that does nothing, from the first fork to the last exit.
 func BenchmarkStart(b *testing.B) {
 	for _, size := range []int{64, 128, 256} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			before := cpuOfChildren()
 			for b.Loop() {
 				if err := runCopies(b.Context(), b, size, obey, rankVariable+"=1"); err != nil {
 					b.Fatal(err)
 				}
 			}
+			b.ReportMetric((cpuOfChildren()-before).Seconds()/float64(b.N), "cpu-s/op")
 		})
 	}
 }

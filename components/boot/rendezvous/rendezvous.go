@@ -2,10 +2,10 @@
 // forms a job wherever something starts copies of a program and numbers them.
 //
 // A job forms in two steps. The ranks meet at rank 0's address, and once all have come
-// it tells each where a few others listen (server.go, client.go). Then rank r links to
-// the ranks r+1, r+2, r+4 and so on, modulo the size (mesh.go). From there on rank 0 is
-// one rank among others: values and barriers (job.go), deaths and aborts (end.go) all
-// travel on those links. Every connection is a secretconn.
+// it tells each where a few others listen (server.go, client.go). Then each rank links
+// to those few (shape.go, mesh.go). From there on rank 0 serves nobody: values and
+// barriers (job.go), deaths and aborts (watch.go, end.go) all travel on the links. Every
+// connection is a secretconn.
 package rendezvous
 
 import (
@@ -85,7 +85,12 @@ func join(s *settings) (_ *job, err error) {
 		return nil, err
 	}
 	j.mesh.start(m)
-	addresses, err := j.gather(appendPair(nil, addressKey(s.rank), []byte(m.address.String())), s.timeout)
+	ctx, cancel = withTimeout(j.tasks.ctx, s.timeout) // the meeting may have used it all
+	defer cancel()
+	if err := j.awaitLinks(ctx); err != nil {
+		return nil, err
+	}
+	addresses, err := j.gather(ctx, appendPair(nil, addressKey(s.rank), []byte(m.address.String())))
 	if err != nil {
 		return nil, err
 	}

@@ -52,6 +52,7 @@ func (m *mesh) connect(peer int, address netip.AddrPort, timeout time.Duration) 
 		case err == nil:
 			secured, err := m.greet(peer, conn)
 			if err == nil {
+				m.onStep(step{linkedStep, peer}, nil)
 				return secured
 			}
 			if _, foreign := errors.AsType[tls.RecordHeaderError](err); foreign || errors.Is(err, secretconn.ErrWrongSecret) {
