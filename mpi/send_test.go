@@ -156,6 +156,31 @@ func TestSynchronousSendWaitsForItsMatch(t *testing.T) {
 	})
 }
 
+// The shortest synchronous messages travel in their offers.
+func TestShortSynchronousSendsArriveWholeAndOnlyOnceMatched(t *testing.T) {
+	overEveryTransport(t, 2, func(c *mpi.Comm) (err error) {
+		const text = "some bytes, of which each has its own place"
+		for length := 1; length <= 40 && err == nil; length++ {
+			if c.Rank() == 0 {
+				data := mpi.Slice([]byte(text[:length]))
+				early, cut := c.Issend(data, 1, 0), c.Issend(data, 1, 1)
+				err = c.Barrier()
+				_, done, testErr := early.Test()
+				err = errors.Join(err, testErr, equal("done before the receive", done, false), c.Barrier(), c.Ssend(data, 1, 2), mpi.WaitAll(early, cut))
+				continue
+			}
+			early, cut, late := make([]byte, 40), make([]byte, 40), make([]byte, 40)
+			posted := c.Irecv(mpi.Slice(late), 0, 2)
+			err = errors.Join(errorOf(c.Probe(0, 1)), c.Barrier(), c.Barrier(), errorOf(c.Recv(mpi.Slice(early), 0, 0)), errorOf(posted.Wait()))
+			_, cutErr := c.Recv(mpi.Slice(cut[:length-1]), 0, 1)
+			padded := func(n int) string { return text[:n] + strings.Repeat("\x00", 40-n) }
+			err = errors.Join(err, equal("the early message", string(early), padded(length)), equal("the late one", string(late), padded(length)),
+				equal("the cut one", string(cut), padded(length-1)), equal("truncation", errors.Is(cutErr, mpi.ErrTruncate), true))
+		}
+		return err
+	})
+}
+
 func TestEarlyReadySendIsDeliveredAndLoggedOnce(t *testing.T) {
 	var log bytes.Buffer
 	runGoroutines(t, 1, func(c *mpi.Comm) error {

@@ -12,7 +12,7 @@ import (
 // first three words, and the payload, hold what the type's comment lists.
 const (
 	eagerFrame      = peer.FirstFreeType + iota // envelope; the message
-	offerFrame                                  // envelope; size, send id, handle
+	offerFrame                                  // envelope; size, send id, handle, and perhaps the message
 	grantFrame                                  // send id, receive id, offset; length, handle
 	dataFrame                                   // receive id, offset; the bytes
 	placedFrame                                 // receive id, length: written through the handle
@@ -49,11 +49,11 @@ type words [3]uint64
 
 const wordsBytes = len(words{}) * wordBytes
 
-func (w *words) encode(to *[wordsBytes]byte) []byte {
+func (w *words) encode(to []byte) []byte {
 	for i, word := range w {
 		binary.LittleEndian.PutUint64(to[i*wordBytes:], word)
 	}
-	return to[:]
+	return to[:wordsBytes]
 }
 
 func wordsOf(payload []byte) (w words, ok bool) {

@@ -159,7 +159,7 @@ func (r *fuzzedRank) postAll() {
 func (r *fuzzedRank) deliver(f *scriptedFrame) {
 	payload := bytes.Repeat([]byte{^byte(untouched)}, int(f.length%(2*largeBytes)))
 	if f.how&carriesWords != 0 {
-		payload = f.words.encode(new([wordsBytes]byte))
+		payload = f.words.encode(make([]byte, wordsBytes))
 	}
 	r.full = f.how&findsFull != 0
 	if f.how&asksPlace != 0 {

@@ -82,7 +82,7 @@ type Matcher struct {
 	freeOps freeList[opState]
 	// Arguments of a btl's Send escape, so they are built here.
 	header  btl.Header
-	words   [wordsBytes]byte
+	words   [wordsBytes + carriedBytes]byte // a control frame's payload
 	staging []byte
 	staged  stagedFragment
 }

@@ -81,7 +81,7 @@ func (m *Matcher) receiveUnexpected(r *request.Record, post *Post, msg *Message)
 	if p := m.remotes[a.peer]; a.sendID == 0 {
 		m.report(r, post.Then, m.unpack(p, r, post, &msg.key, a, a.payload()))
 	} else {
-		m.accept(p, m.newOp(r, post), &msg.key, a)
+		m.accept(p, m.newOp(r, post), &msg.key, a, a.payload())
 	}
 	m.unexpected.recycle(msg)
 }
@@ -141,7 +141,7 @@ func (m *Matcher) matchArrival(p *remote, key *Envelope, a *arrival, payload []b
 	case a.sendID == 0:
 		m.finish(o, m.unpack(p, o.item.record, &o.item.Post, key, a, payload))
 	default:
-		m.accept(p, o, key, a)
+		m.accept(p, o, key, a, payload)
 	}
 }
 

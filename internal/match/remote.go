@@ -59,7 +59,7 @@ func (m *Matcher) onPeerFailed(failed *peer.Peer) {
 func (m *Matcher) send(p *remote, header btl.Header, w *words) {
 	var payload []byte
 	if w != nil {
-		payload = w.encode(&m.words)
+		payload = w.encode(m.words[:])
 	}
 	m.peers.Send(p.Peer, header, payload)
 }

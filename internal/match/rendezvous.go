@@ -16,12 +16,19 @@ const (
 	alternateBytes = 96 << 10
 )
 
+// carriedBytes is the longest synchronous message that travels in its offer, so that
+// the grant ends it.
+const carriedBytes = 32
+
 // offer announces a send whose bytes wait for the receiver to ask.
 func (m *Matcher) offer(p *remote, o *op) {
 	s := &o.item
 	// Data that may be pushed is not exposed: the send would end while the peer copies.
 	s.lacksCredit = s.Kind != SynchronousSend && s.Data.Bytes <= p.eagerLimit
-	if bytes, ok := s.memory(); ok && p.Transport.Memory != nil && len(bytes) > 0 && !s.lacksCredit {
+	var carried []byte
+	if s.Kind == SynchronousSend && s.Data.Bytes <= carriedBytes {
+		carried = m.packed(&s.Post, 0, s.Data.Bytes)
+	} else if bytes, ok := s.memory(); ok && p.Transport.Memory != nil && len(bytes) > 0 && !s.lacksCredit {
 		s.handle = p.Transport.Memory.Expose(int(p.Rank), bytes)
 	}
 	flags := s.flags()
@@ -34,22 +41,25 @@ func (m *Matcher) offer(p *remote, o *op) {
 
 	var header btl.Header
 	s.encode(&header, offerFrame, flags, s.Signature)
-	m.sendOfferOrGrant(p, s.Data.Bytes, header, &words{uint64(s.Data.Bytes), s.id, uint64(s.handle)})
+	w := words{uint64(s.Data.Bytes), s.id, uint64(s.handle)}
+	m.sendOfferOrGrant(p, s.Data.Bytes, header, append(w.encode(m.words[:]), carried...))
 }
 
 // sendOfferOrGrant sends an offer or a grant. Those for small messages may come in long runs.
-func (m *Matcher) sendOfferOrGrant(p *remote, bytes int, header btl.Header, w *words) {
+func (m *Matcher) sendOfferOrGrant(p *remote, bytes int, header btl.Header, payload []byte) {
 	if bytes <= p.eagerLimit {
-		m.peers.SendBatched(p.Peer, header, w.encode(&m.words))
+		m.peers.SendBatched(p.Peer, header, payload)
 	} else {
-		m.send(p, header, w)
+		m.peers.Send(p.Peer, header, payload)
 	}
 }
 
 func (m *Matcher) onOffer(p *remote, h *btl.Header, payload []byte) (valid bool) {
-	w, ok := wordsOf(payload)
+	carried := payload[min(wordsBytes, len(payload)):]
+	w, ok := wordsOf(payload[:len(payload)-len(carried)])
 	key := envelopeOf(h)
-	if !ok || key.Source|key.Tag < 0 || w[0] > math.MaxInt || w[1] == 0 || w[1] >= busyOfferBit ||
+	if !ok || key.Source|key.Tag < 0 || w[0] > math.MaxInt || w[1] == 0 || w[1]&offerBits != 0 ||
+		len(carried) > carriedBytes || len(carried) > 0 && uint64(len(carried)) != w[0] ||
 		p.offers != nil && !p.offers.received.accepts(w[1]) {
 		return false
 	}
@@ -57,7 +67,10 @@ func (m *Matcher) onOffer(p *remote, h *btl.Header, payload []byte) (valid bool)
 	if h[3]&busyFlag != 0 {
 		a.sendID |= busyOfferBit
 	}
-	m.matchArrival(p, &key, &a, nil, h[3]&readyFlag != 0)
+	if len(carried) > 0 {
+		a.sendID |= carriedOfferBit
+	}
+	m.matchArrival(p, &key, &a, carried, h[3]&readyFlag != 0)
 	return true
 }
 
@@ -69,8 +82,9 @@ func (p *remote) memory() btl.Memory {
 	return p.Transport.Memory
 }
 
-// accept starts moving an offered message into the receive o.
-func (m *Matcher) accept(p *remote, o *op, key *Envelope, a *arrival) {
+// accept starts moving an offered message into the receive o. carried is the message,
+// if it came in the offer.
+func (m *Matcher) accept(p *remote, o *op, key *Envelope, a *arrival, carried []byte) {
 	if p.Failure != nil {
 		p.removeReceivedOffer(a.offerID())
 		m.finish(o, p.Failure)
@@ -81,6 +95,10 @@ func (m *Matcher) accept(p *remote, o *op, key *Envelope, a *arrival) {
 	r.Peer, r.pending, r.sendID = a.peer, r.record.Bytes, a.offerID()
 	m.countReceived(p, key.Call, r.pending)
 
+	if len(carried) > 0 {
+		r.store(0, carried[:r.pending])
+		r.pending = 0
+	}
 	start, end := 0, r.pending // what the sender has still to be asked for
 	if memory, ok := r.memory(); ok && a.handle != 0 && p.memory() != nil && end > 0 {
 		start, end = m.shareCopy(p, o, a, memory[:end])
@@ -148,7 +166,8 @@ func (m *Matcher) grant(p *remote, a *arrival, o *op, start, end int, flags uint
 	}
 	header := peer.Header(grantFrame, a.offerID(), id, uint64(start))
 	header[3] |= flags
-	m.sendOfferOrGrant(p, a.bytes, header, &words{uint64(end - start), uint64(handle)})
+	w := words{uint64(end - start), uint64(handle)}
+	m.sendOfferOrGrant(p, a.bytes, header, w.encode(m.words[:]))
 }
 
 // activeReceive returns the receive with that id if it is p's, or nil.

@@ -27,10 +27,16 @@ type arrivalExtra struct {
 	indexed [wildcards - 1]*node[*node[arrival]] // not *Message: an alias in its own cycle crashes the compiler
 }
 
-// busyOfferBit in a sendID stands for the offer's busyFlag.
-const busyOfferBit = 1 << 63
+// The high bits of a sendID describe the offer.
+const (
+	busyOfferBit    = 1 << 63 // it has the busyFlag
+	carriedOfferBit = 1 << 62 // it holds the message
+	offerBits       = busyOfferBit | carriedOfferBit
+)
 
-func (a *arrival) offerID() uint64 { return a.sendID &^ busyOfferBit }
+func (a *arrival) offerID() uint64 { return a.sendID &^ offerBits }
+
+func (a *arrival) hasPayload() bool { return a.sendID == 0 || a.sendID&carriedOfferBit != 0 }
 
 // unexpected holds messages under their own envelope and, for each kind of
 // wildcard that the program has ever used, under that too. Once a collective call has
@@ -43,14 +49,14 @@ type unexpected struct {
 	anyIndexed   bool
 	arrivals     uint64
 
-	free      [64]freeList[arrival] // by the payload's size class; offers are in class 0
+	free      [64]freeList[arrival] // by the payload's size class; class 0 has none
 	freeIndex freeList[*Message]
 }
 
 // copyMessage copies a message out of its frame.
 func (u *unexpected) copyMessage(key *Envelope, a *arrival, payload []byte) *Message {
 	class := 0
-	if a.sendID == 0 {
+	if a.hasPayload() {
 		class = sizeClass(len(payload))
 	}
 	msg := u.free[class].get()
@@ -81,7 +87,7 @@ func (u *unexpected) fill(msg *Message, payload []byte) {
 func (u *unexpected) recycle(msg *Message) {
 	const keptBytes, keptMessages = 1 << 20, 1024
 	class := 0
-	if msg.item.sendID == 0 {
+	if msg.item.hasPayload() {
 		class = sizeClass(msg.item.bytes)
 	}
 	u.free[class].put(msg, min(keptBytes>>class, keptMessages))
@@ -162,7 +168,7 @@ func (u *unexpected) remove(msg *Message) {
 }
 
 func (a *arrival) payload() []byte {
-	if a.sendID != 0 {
+	if !a.hasPayload() {
 		return nil
 	}
 	return a.extra.payload

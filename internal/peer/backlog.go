@@ -21,7 +21,7 @@ type Frame struct {
 }
 
 // inlineBytes is the longest payload that Send queues without allocating.
-const inlineBytes = 24
+const inlineBytes = 56
 
 // Body is data that is not copied while its frames wait.
 type Body interface {
