@@ -29,6 +29,8 @@ const (
 	Complex64
 	Complex128
 	Bool
+	Float16
+	BFloat16
 	Mixed
 )
 
@@ -41,12 +43,24 @@ var kinds = [...]struct {
 	Int8: {"int8", 1}, Int16: {"int16", 2}, Int32: {"int32", 4}, Int64: {"int64", 8},
 	Float32: {"float32", 4}, Float64: {"float64", 8},
 	Complex64: {"complex64", 8}, Complex128: {"complex128", 16},
-	Bool:  {"bool", 1},
+	Bool:    {"bool", 1},
+	Float16: {"Float16", 2}, BFloat16: {"BFloat16", 2},
 	Mixed: {"mixed types", 0},
 }
 
-// KindOf returns the Kind of a Go number or boolean, and None for other types.
+// Float16Bits is the one field of a Float16, and so of any type defined from that.
+type Float16Bits uint16
+
+// BFloat16Bits is the same for a BFloat16.
+type BFloat16Bits uint16
+
+var halfKinds = map[reflect.Type]Kind{reflect.TypeFor[Float16Bits](): Float16, reflect.TypeFor[BFloat16Bits](): BFloat16}
+
+// KindOf returns the Kind of a Go number, half float or boolean, and None for other types.
 func KindOf(t reflect.Type) Kind {
+	if t.Kind() == reflect.Struct && t.NumField() == 1 {
+		return halfKinds[t.Field(0).Type]
+	}
 	name := t.Kind().String()
 	switch t.Kind() {
 	case reflect.Int:
@@ -68,7 +82,7 @@ func (k Kind) String() string { return kinds[k].name }
 func (k Kind) Bytes() int { return kinds[k].bytes }
 
 // Ordered reports whether k is an integer or a float.
-func (k Kind) Ordered() bool { return Uint8 <= k && k <= Float64 }
+func (k Kind) Ordered() bool { return Uint8 <= k && k <= Float64 || k == Float16 || k == BFloat16 }
 
 // Join returns the kind of data made of both k and other.
 func (k Kind) Join(other Kind) Kind {

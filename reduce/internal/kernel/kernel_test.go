@@ -21,6 +21,8 @@ func edgeValues(kind typesig.Kind) (values []uint64, size int) {
 	sign := uint64(1) << (8*size - 1)
 	values = []uint64{0, 1, 2, sign - 1, sign >> 1, 1 << (4 * size)}
 	switch size {
+	case 2: // of Float16, and then of BFloat16
+		values = append(values, 0x3c00, 0x3ff, 0x7bff, 0x7c00, 0x7c01, 0x7e45, 0x3f80, 0x7f7f, 0x7f80, 0x7f81, 0x7fc5)
 	case 4:
 		values = append(values, 0x3f800000, 0x7f7fffff, 0x7f800000, 0x7f800001, 0x7fa00123, 0x7fc00000, 0x7fc00456)
 	case 8:

@@ -1,6 +1,9 @@
 package kernel
 
-import "github.com/mica-mpi/mica/internal/typesig"
+import (
+	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/internal/typesig"
+)
 
 // portable returns the kernel in plain Go, with no loop if op means nothing on kind.
 func portable(op typesig.Operator, kind typesig.Kind) Kernel {
@@ -26,6 +29,10 @@ func portable(op typesig.Operator, kind typesig.Kind) Kernel {
 		return ordered[float32](op, floatLoops[float32]())
 	case typesig.Float64:
 		return ordered[float64](op, floatLoops[float64]())
+	case typesig.Float16:
+		return halfKernel[datatype.Float16](op, float16Sum, float16Prod, float16Infinity)
+	case typesig.BFloat16:
+		return halfKernel[datatype.BFloat16](op, bfloat16Sum, bfloat16Prod, bfloat16Infinity)
 	case typesig.Complex64:
 		loop = [opCount]portableLoop{typesig.Sum: floatSum[float32], typesig.Prod: complexProd[float32]}[op]
 	case typesig.Complex128:

@@ -21,6 +21,12 @@ func sumF32AVX2(dst *byte, left *byte, right *byte, bytes int)
 func sumF64AVX2(dst *byte, left *byte, right *byte, bytes int)
 
 //go:noescape
+func sumF16AVX2(dst *byte, left *byte, right *byte, bytes int)
+
+//go:noescape
+func sumBF16AVX2(dst *byte, left *byte, right *byte, bytes int)
+
+//go:noescape
 func prodU8AVX2(dst *byte, left *byte, right *byte, bytes int)
 
 //go:noescape
@@ -37,6 +43,12 @@ func prodF32AVX2(dst *byte, left *byte, right *byte, bytes int)
 
 //go:noescape
 func prodF64AVX2(dst *byte, left *byte, right *byte, bytes int)
+
+//go:noescape
+func prodF16AVX2(dst *byte, left *byte, right *byte, bytes int)
+
+//go:noescape
+func prodBF16AVX2(dst *byte, left *byte, right *byte, bytes int)
 
 //go:noescape
 func minU8AVX2(dst *byte, left *byte, right *byte, bytes int)
@@ -69,6 +81,12 @@ func minF32AVX2(dst *byte, left *byte, right *byte, bytes int)
 func minF64AVX2(dst *byte, left *byte, right *byte, bytes int)
 
 //go:noescape
+func minF16AVX2(dst *byte, left *byte, right *byte, bytes int)
+
+//go:noescape
+func minBF16AVX2(dst *byte, left *byte, right *byte, bytes int)
+
+//go:noescape
 func maxU8AVX2(dst *byte, left *byte, right *byte, bytes int)
 
 //go:noescape
@@ -97,6 +115,12 @@ func maxF32AVX2(dst *byte, left *byte, right *byte, bytes int)
 
 //go:noescape
 func maxF64AVX2(dst *byte, left *byte, right *byte, bytes int)
+
+//go:noescape
+func maxF16AVX2(dst *byte, left *byte, right *byte, bytes int)
+
+//go:noescape
+func maxBF16AVX2(dst *byte, left *byte, right *byte, bytes int)
 
 //go:noescape
 func landU8AVX2(dst *byte, left *byte, right *byte, bytes int)

@@ -10,6 +10,7 @@ type lane struct {
 	add, mul, min, max instruction
 	compare            instruction // floats only
 	unsigned           *lane       // signed integers only
+	infinity           uint64      // half floats only
 }
 
 var (

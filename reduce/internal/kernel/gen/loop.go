@@ -45,30 +45,43 @@ func (s instructionSet) broadcast(pattern uint64) vector {
 	return all
 }
 
+// An access moves a vector from and to memory, where it is narrowing times as short.
+type access struct {
+	narrowing int
+	load      func(from operand.Mem, to vector)
+	store     func(from vector, to operand.Mem)
+}
+
+var asStored = access{
+	narrowing: 1,
+	load:      func(from operand.Mem, to vector) { build.VMOVUPS(from, to) },
+	store:     func(from vector, to operand.Mem) { build.VMOVUPS(from, to) },
+}
+
 // emitLoop writes one function: four vectors a turn while they last, then one.
 // Each vector is loaded before its result is stored, so dst may be an operand.
-func (s instructionSet) emitLoop(name string, prepare func() combiner) {
+func (s instructionSet) emitLoop(name string, memory access, prepare func() combiner) {
 	build.TEXT(name, build.NOSPLIT, "func(dst, left, right *byte, bytes int)")
 	build.Pragma("noescape")
 	dst := build.Load(build.Param("dst"), build.GP64())
 	left := build.Load(build.Param("left"), build.GP64())
 	right := build.Load(build.Param("right"), build.GP64())
 	remaining := build.Load(build.Param("bytes"), build.GP64())
-	combine := prepare()
+	combine, stride := prepare(), s.vectorBytes/memory.narrowing
 
 	loop := func(label string, vectors int) {
-		step := operand.U32(vectors * s.vectorBytes)
+		step := operand.U32(vectors * stride)
 		build.JMP(operand.LabelRef(label + "Test"))
 		build.Label(label)
 		results := make([]vector, vectors)
 		for i := range results {
 			l, r := s.newVector(), s.newVector()
-			build.VMOVUPS(operand.Mem{Base: left, Disp: i * s.vectorBytes}, l)
-			build.VMOVUPS(operand.Mem{Base: right, Disp: i * s.vectorBytes}, r)
+			memory.load(operand.Mem{Base: left, Disp: i * stride}, l)
+			memory.load(operand.Mem{Base: right, Disp: i * stride}, r)
 			results[i] = combine(l, r)
 		}
 		for i, result := range results {
-			build.VMOVUPS(result, operand.Mem{Base: dst, Disp: i * s.vectorBytes})
+			memory.store(result, operand.Mem{Base: dst, Disp: i * stride})
 		}
 		for _, pointer := range []reg.Register{dst, left, right} {
 			build.ADDQ(step, pointer)

@@ -20,10 +20,10 @@ type operator struct {
 var and, or, xor, andNot instruction = build.VANDPS, build.VORPS, build.VXORPS, build.VANDNPS
 
 var operators = []operator{
-	{"Sum", slices.Concat(integers, floats, complexes), signless, sum},
-	{"Prod", slices.Concat(integers, floats), signless, prod},
-	{"Min", slices.Concat(integers, floats), itself, extreme(false)},
-	{"Max", slices.Concat(integers, floats), itself, extreme(true)},
+	{"Sum", slices.Concat(integers, floats, halves, complexes), signless, sum},
+	{"Prod", slices.Concat(integers, floats, halves), signless, prod},
+	{"Min", slices.Concat(integers, floats, halves), itself, extreme(false)},
+	{"Max", slices.Concat(integers, floats, halves), itself, extreme(true)},
 	{"Land", slices.Concat(integers, booleans), signless, logical(and)},
 	{"Lor", slices.Concat(integers, booleans), signless, logical(or)},
 	{"Lxor", slices.Concat(integers, booleans), signless, logical(xor)},
@@ -38,7 +38,12 @@ func (s instructionSet) single(emit instruction) combiner {
 	return func(left, right vector) vector { return s.apply(emit, left, right) }
 }
 
-func sum(s instructionSet, l *lane) combiner { return s.single(l.add) }
+func sum(s instructionSet, l *lane) combiner {
+	if l.isHalf() {
+		return s.halfArithmetic(l, f32.add)
+	}
+	return s.single(l.add)
+}
 
 func bitwise(emit instruction) func(instructionSet, *lane) combiner {
 	return func(s instructionSet, _ *lane) combiner { return s.single(emit) }
@@ -46,6 +51,8 @@ func bitwise(emit instruction) func(instructionSet, *lane) combiner {
 
 func prod(s instructionSet, l *lane) combiner {
 	switch {
+	case l.isHalf():
+		return s.halfArithmetic(l, f32.mul)
 	case l == u8:
 		// The even and the odd bytes are multiplied apart, in 16-bit lanes.
 		evenBytes := s.broadcast(0x00ff00ff00ff00ff)
@@ -74,6 +81,8 @@ func extreme(greatest bool) func(instructionSet, *lane) combiner {
 			pick, mergeSigns = l.max, and
 		}
 		switch {
+		case l.isHalf():
+			return s.halfExtreme(l, greatest)
 		case l.compare != nil:
 			return s.floatExtreme(l, pick, mergeSigns)
 		case l.bits == 64 && !s.extended:
