@@ -78,6 +78,7 @@ const (
 	RecvObject
 	RecvSlice
 	AllreduceValue
+	AllreduceExact
 	ExscanValue
 	BcastSlice
 	AllgatherSlices
@@ -133,7 +134,8 @@ var names = func() []string {
 var goNames = map[ID]string{
 	Mrecv: "Message.Recv", Imrecv: "Message.Irecv", RequestFree: "Request.Free", CartSub: "Cart.Sub",
 	SendObject: "SendObject", RecvObject: "RecvObject", RecvSlice: "RecvSlice", AllreduceValue: "AllreduceValue",
-	ExscanValue: "ExscanValue", BcastSlice: "BcastSlice", AllgatherSlices: "AllgatherSlices",
+	AllreduceExact: "AllreduceExact",
+	ExscanValue:    "ExscanValue", BcastSlice: "BcastSlice", AllgatherSlices: "AllgatherSlices",
 	GatherSlices: "GatherSlices", ScatterSlices: "ScatterSlices", AlltoallSlices: "AlltoallSlices",
 	BcastObject: "BcastObject", AllgatherObjects: "AllgatherObjects", GatherObjects: "GatherObjects",
 	ScatterObjects: "ScatterObjects", WaitContext: "WaitContext", Coords: "Coords", RankAt: "RankAt",
