@@ -34,6 +34,9 @@ func run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	if len(o.model) > 0 {
+		return runStudies(ctx, o)
+	}
 	var all *results
 	if o.load != "" {
 		all, err = loadResults(o.load)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -23,6 +24,7 @@ type options struct {
 	docs      bool
 	save      string
 	load      string
+	model     []string
 }
 
 func parseOptions(args []string) (o options, err error) {
@@ -41,6 +43,7 @@ func parseOptions(args []string) (o options, err error) {
 	flags.BoolVar(&o.docs, "docs", false, "put the sets in "+publishedFile+", and rewrite from it the figures of README.md and docs/")
 	flags.StringVar(&o.save, "save", "results.json", "`file` that receives every measurement; without --docs the plots go beside it")
 	flags.StringVar(&o.load, "load", "", "report the measurements saved in `file`, and measure nothing")
+	flags.StringSliceVar(&o.model, "model", nil, "measure nothing, but run the cost model for a `list` of: "+strings.Join(studyNames(), ", "))
 	if err := flags.Parse(args); err != nil {
 		return o, err
 	}
@@ -58,6 +61,10 @@ func parseOptions(args []string) (o options, err error) {
 		return o, fmt.Errorf("--ranks %d is below 2", c.ranks)
 	case o.load != "" && slices.ContainsFunc(measuring, flags.Changed):
 		return o, errors.New("--load measures nothing, so it goes only with --docs")
+	case flags.Changed("model") && slices.ContainsFunc(append(measuring, "load"), flags.Changed):
+		return o, errors.New("--model measures nothing, so it goes only with --docs")
+	case flags.Changed("model") && (len(o.model) == 0 || slices.ContainsFunc(o.model, func(name string) bool { return studies[name] == nil })):
+		return o, fmt.Errorf("--model %q must be some of %s", o.model, strings.Join(studyNames(), ", "))
 	case flags.Changed("against") && o.docs:
 		return o, errNotPublishable
 	}

@@ -59,18 +59,27 @@ func (all *results) publish(root string) error {
 func (all *results) render(root string) (map[string]string, error) {
 	files := map[string]string{pictureFile: all.picture()}
 	for name, generate := range pages {
-		old, err := os.ReadFile(filepath.Join(root, name))
+		text, err := rewritten(filepath.Join(root, name), beginMarker, endMarker, generate(all))
 		if err != nil {
 			return nil, err
 		}
-		before, rest, _ := strings.Cut(string(old), beginMarker)
-		_, after, marked := strings.Cut(rest, endMarker)
-		if !marked {
-			return nil, fmt.Errorf("%s lacks the lines %s and %s, between which the tables go", name, beginMarker, endMarker)
-		}
-		files[name] = before + beginMarker + "\n\n" + generate(all) + "\n" + endMarker + after
+		files[name] = text
 	}
 	return files, nil
+}
+
+// rewritten returns a page with new text between two markers.
+func rewritten(path, begin, end, text string) (string, error) {
+	old, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	before, rest, _ := strings.Cut(string(old), begin)
+	_, after, marked := strings.Cut(rest, end)
+	if !marked {
+		return "", fmt.Errorf("%s lacks the lines %s and %s, between which the tables go", path, begin, end)
+	}
+	return before + begin + "\n\n" + text + "\n" + end + after, nil
 }
 
 // merge replaces the sets that a run measured, and keeps the others with their own setup.

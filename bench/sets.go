@@ -8,6 +8,7 @@ import (
 const (
 	firstSet   = "first"
 	shmSet     = "shm"
+	nodesSet   = "nodes"
 	waitingSet = "waiting"
 	plotsSet   = "plots"
 
@@ -72,7 +73,7 @@ var sets = []set{
 		MeanTarget: 0.8, WorstTarget: 1.15, cases: withoutPairs(wideCases), batchTime: shortBatch, casesPerJob: manyCases, cores: 2,
 	},
 	{
-		Name: "nodes", About: "4 hosts with 1 Gbit/s links, by block and round-robin", Ranks: 12, Programs: []program{mica, openMPI},
+		Name: nodesSet, About: "4 hosts with 1 Gbit/s links, by block and round-robin", Ranks: 12, Programs: []program{mica, openMPI},
 		MeanTarget: 0.6, WorstTarget: 1.1, cases: nodesCases, Network: &network{Hosts: 4, BitsPerSecond: 1e9},
 	},
 	{

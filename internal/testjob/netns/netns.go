@@ -76,11 +76,14 @@ ip -n %[1]s link set eth0 up`, name, n, h.Switch(), Address(n))
 		})
 }
 
+// BurstBytes is what a throttled link that has been idle passes at full speed.
+const BurstBytes = 128 << 10
+
 // Throttle returns the script that limits what host n sends to the bridge, and what
 // it receives, to a rate in bits a second.
 func (h Hosts) Throttle(n int, bitsPerSecond float64) string {
-	const line = "tc -n %s qdisc replace dev %s root tbf rate %.0fbit burst 128k latency 100ms\n"
-	return fmt.Sprintf(line, h[n-1], "eth0", bitsPerSecond) + fmt.Sprintf(line, h.Switch(), fmt.Sprint("port", n), bitsPerSecond)
+	limit := fmt.Sprintf("root tbf rate %.0fbit burst %d latency 100ms", bitsPerSecond, BurstBytes)
+	return fmt.Sprintf("tc -n %s qdisc replace dev eth0 %s\ntc -n %s qdisc replace dev port%d %[2]s\n", h[n-1], limit, h.Switch(), n)
 }
 
 // Resolve returns the script after which, in the whole sandbox, the names of these
