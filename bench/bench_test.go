@@ -158,7 +158,7 @@ func TestChoosingCases(t *testing.T) {
 	}
 	for _, flags := range []string{
 		"--sets fast", "--cases gater", "--cases bcast:12", "--rounds 0", "--ranks 1", "--load x --rounds 2", "bcast",
-		"--time 0s", "--batch-time 1ns", "--against twin", "--against .. --docs", "--load x --against ..",
+		"--time 0s", "--model guess", "--model scale --sets shm", "--batch-time 1ns", "--against twin", "--against .. --docs", "--load x --against ..",
 	} {
 		if _, err := parseOptions(strings.Fields(flags)); err == nil {
 			t.Errorf("%s was accepted", flags)

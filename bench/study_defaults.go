@@ -39,8 +39,8 @@ var sweeps = []sweep{
 	{"reduce_scatter_segsize", segments, pipelinedOps[4:5], longSizes, false},
 	{"senders", []int{1, 2, 4}, pipelinedOps, longSizes[1:2], false},
 	{"pipeline_threshold", extremes, pipelinedOps, []int{4 * kib, 8 * kib, 16 * kib, 32 * kib, 64 * kib, 128 * kib}, false},
-	{"gather_threshold", extremes, []coll.Operation{coll.Gather, coll.Scatter}, []int{64, 256, kib, 4 * kib, 16 * kib}, true},
-	{"alltoall_threshold", extremes, []coll.Operation{coll.Alltoall}, []int{8, 64, 256, kib, 4 * kib, 16 * kib}, true},
+	{"gather_threshold", extremes, []coll.Operation{coll.Gather, coll.Scatter}, []int{64, kib, 4 * kib, 16 * kib, 64 * kib, 256 * kib}, true},
+	{"alltoall_threshold", extremes, []coll.Operation{coll.Alltoall}, []int{8, 32, 128, 512, 2 * kib, 8 * kib}, true},
 }
 
 // sweptShapes are nodes, and the ranks of each.

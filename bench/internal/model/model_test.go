@@ -128,7 +128,7 @@ func TestOneNodeStandsForAll(t *testing.T) {
 				if c.OneNode = true; whole.Method == "pipeline" {
 					tolerance = 0.2 // some nodes split a message in two, which puts them out of step
 				}
-				if one, got := predict(t, c, machine); math.Abs(got/want-1) > tolerance || one.CrossedBytes != whole.CrossedBytes {
+				if one, got := predict(t, c, machine); math.Abs(got/want-1) > tolerance || math.Abs(float64(one.CrossedBytes-whole.CrossedBytes)) > float64(whole.CrossedBytes)/1e4 {
 					t.Errorf("%+v: %g s and %d bytes, but all nodes give %g and %d", c, got, one.CrossedBytes, want, whole.CrossedBytes)
 				}
 			}

@@ -133,5 +133,5 @@ func (s *sequence) leaderOf(rank int) int { return s.Members[s.Node[rank]][0] }
 
 // byTree reports whether the leaders of a call with these shares use a regular operation.
 func (s *sequence) byTree(shareBytes []int) bool {
-	return s.regular() && s.Even() && sum(shareBytes) < treeBytes
+	return s.regular() && s.Even() && (sum(shareBytes) < treeBytes || len(shareBytes) > treeNodes)
 }

@@ -49,10 +49,14 @@ func (m *module) choose(a *coll.Args) method {
 			return handedDown
 		}
 	case op == coll.Alltoall:
-		if a.Bytes >= m.alltoallBytes.In(a.Params) || a.Bytes > alltoallLeaderBytes/m.comm.Size()/where.MostMembers {
+		if a.Bytes*where.MostMembers >= m.alltoallBytes.In(a.Params) || a.Bytes > alltoallLeaderBytes/m.comm.Size()/where.MostMembers {
 			return handedDown
 		}
 	case ordered && (op == coll.ReduceScatter || op == coll.ReduceScatterBlock):
+	case op == coll.Allreduce && len(where.Members) <= starNodes:
+		if a.Bytes*len(where.Members) >= max(1, m.pipelineBytes.In(a.Params)) {
+			return pipelined
+		}
 	case operations[op].pipeline != nil && m.totalBytes(a) >= max(1, m.pipelineBytes.In(a.Params)):
 		return pipelined
 	}

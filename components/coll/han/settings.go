@@ -41,11 +41,11 @@ func (s *settings) RegisterParams(r *params.Registrar) {
 		return size(op+"_segsize", 0, "Bytes in a segment of a pipelined "+op+"; 0 chooses by the bytes and the nodes.")
 	}
 	s.pipelineBytes = size("pipeline_threshold", defaultPipelineBytes,
-		"Bytes, of all blocks together, from which a bcast, allgather or reduction is pipelined.")
+		"Bytes, of all blocks together, from which a bcast, allgather or reduction is pipelined. An allreduce on up to 8 nodes counts once for each.")
 	s.gatherBytes = size("gather_threshold", defaultGatherBytes,
 		"Bytes from which a block of a gather or scatter goes straight between its rank and the root.")
 	s.alltoallBytes = size("alltoall_threshold", defaultAlltoallBytes,
-		"Bytes in a block from which an alltoall is handed down.")
+		"Bytes, of the blocks from one rank to the fullest node, from which an alltoall is handed down.")
 	s.bcastSegment, s.reduceSegment, s.allreduceSegment = segment("bcast"), segment("reduce"), segment("allreduce")
 	s.allgatherSegment, s.reduceScatterSegment = segment("allgather"), segment("reduce_scatter")
 	s.senders = r.Int(params.Spec{
