@@ -138,3 +138,22 @@ func TestAcceptsMatchesTheModel(t *testing.T) {
 		}
 	}
 }
+
+func TestRunsMatchTheModel(t *testing.T) {
+	for seed := range trials {
+		c := seeded(seed)
+		elem, count := c.model(3), c.count()
+		var all model
+		all.add(elem, 0, count)
+		var displs []int
+		for r := range elem.t.Runs(count) {
+			for i := range r.Len() {
+				displs = append(displs, r.Offset+i/r.Bytes*r.Stride+i%r.Bytes)
+			}
+		}
+		low, high, ok := elem.t.TrueBounds(count)
+		if !ok || !slices.Equal(displs, all.displs) || displs != nil && (low != slices.Min(displs) || high != slices.Max(displs)+1) {
+			t.Fatalf("seed %d, %d of %v: got %v in [%d, %d), want %v", seed, count, elem.t, displs, low, high, all.displs)
+		}
+	}
+}

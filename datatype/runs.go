@@ -1,0 +1,61 @@
+package datatype
+
+import "iter"
+
+// A Run is Count blocks of Bytes adjacent bytes each. The first starts at Offset, and each
+// of the others Stride bytes after the one before.
+type Run struct{ Offset, Bytes, Stride, Count int }
+
+// Len returns the number of bytes in all the blocks.
+func (r Run) Len() int { return r.Bytes * r.Count }
+
+// TrueBounds returns the displacements [low, high) of the bytes that count elements of t
+// touch. It is not ok if count is negative, or if those or the packed size overflow an int.
+func (t *Type) TrueBounds(count int) (low, high int, ok bool) {
+	if t = t.orInvalid(); count <= 0 || t.size == 0 {
+		return 0, 0, count >= 0
+	}
+	var sums builder // for its overflow checks
+	sums.mul(count, t.size)
+	data := sums.sweep(t.data, fromZeroTo(sums.mul(count-1, t.extent())))
+	return data.low, data.high, sums.err == nil
+}
+
+// Runs yields where the packed bytes of count elements of t lie, in their order, as
+// displacements from the origin. It yields nothing unless [Type.TrueBounds] is ok.
+func (t *Type) Runs(count int) iter.Seq[Run] {
+	return func(yield func(Run) bool) {
+		if low, high, ok := t.TrueBounds(count); ok && low < high {
+			t.layout.repeatedRuns(t.first, t.extent(), count, yield)
+		}
+	}
+}
+
+func (l *layout) repeatedRuns(at, stride, count int, yield func(Run) bool) (more bool) {
+	switch {
+	case !l.isRun():
+	case count == 1 || stride == l.bytes:
+		return yield(Run{at, count * l.bytes, 0, 1})
+	default:
+		return yield(Run{at, l.bytes, stride, count})
+	}
+	for i := range count {
+		if !l.runs(at+i*stride, yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// runs is for a loop or a list.
+func (l *layout) runs(at int, yield func(Run) bool) (more bool) {
+	if l.body != nil {
+		return l.body.repeatedRuns(at, l.stride, l.bytes/l.body.bytes, yield)
+	}
+	for _, p := range l.parts {
+		if p.body == nil && !yield(Run{at + p.displ, p.bytes, 0, 1}) || p.body != nil && !p.body.runs(at+p.displ, yield) {
+			return false
+		}
+	}
+	return true
+}
