@@ -12,6 +12,13 @@ type Segment struct {
 	File *os.File
 }
 
+// Retire is Close for a segment that slices may still refer to. They then hold zeros
+// that are this process's own. The memory is given back, but never its addresses.
+func (s *Segment) Retire() error {
+	_ = s.File.Close() // it may be closed already
+	return replaceWithZeros(s.Bytes)
+}
+
 // Close unmaps the segment from this process, and closes File.
 func (s *Segment) Close() error {
 	_ = s.File.Close() // it may be closed already

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -62,6 +63,31 @@ func Map(file *os.File) (s *Segment, err error) {
 	mappings.add(1)
 	segmentBytes.Add(int64(len(bytes)))
 	return &Segment{Bytes: bytes, File: file}, nil
+}
+
+// MapFrom maps the segment of that many bytes that process pid has open as descriptor
+// fd. Across pid namespaces that may be another segment, so check what it holds.
+func MapFrom(pid, fd, bytes int) (*Segment, error) {
+	// Any other kind of file must not even be opened.
+	path := fmt.Sprintf("/proc/%d/fd/%d", pid, fd)
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() != int64(bytes) {
+		return nil, errors.Join(errors.New(path+" is not the segment"), err)
+	}
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	return Map(file)
+}
+
+// replaceWithZeros swaps the mapping in one step, so no access in progress faults.
+func replaceWithZeros(bytes []byte) error {
+	_, err := unix.MmapPtr(-1, 0, unsafe.Pointer(unsafe.SliceData(bytes)), uintptr(len(bytes)),
+		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_FIXED|unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+	if err == nil {
+		segmentBytes.Add(-int64(len(bytes)))
+	}
+	return os.NewSyscallError("mmap", err)
 }
 
 func unmap(bytes []byte) error {

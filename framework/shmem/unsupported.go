@@ -15,6 +15,11 @@ func Map(file *os.File) (*Segment, error) {
 	return nil, errors.Join(errors.ErrUnsupported, file.Close())
 }
 
+// MapFrom needs Linux.
+func MapFrom(_, _, _ int) (*Segment, error) { return nil, errors.ErrUnsupported }
+
+func replaceWithZeros([]byte) error { return errors.ErrUnsupported }
+
 // CheckHeadroom needs Linux.
 func CheckHeadroom() error { return errors.ErrUnsupported }
 

@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"os"
 
 	"github.com/mica-mpi/mica/datatype"
@@ -103,23 +102,13 @@ func (t *team) attach(where address) error {
 	if err := shmem.CheckHeadroom(); err != nil {
 		return err
 	}
-	// Across pid namespaces the path names some other file, which must not be opened.
-	path := fmt.Sprintf("/proc/%d/fd/%d", where.Pid, where.FD)
-	errWrongFile := errors.New(path + " is not rank 0's segment")
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() != int64(segmentBytes(t.size)) {
-		return errors.Join(errWrongFile, err)
-	}
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
-	if err != nil {
-		return err
-	}
-	segment, err := shmem.Map(file)
+	segment, err := shmem.MapFrom(int(where.Pid), int(where.FD), segmentBytes(t.size))
 	if err != nil {
 		return err
 	}
 	if t.boards = layOut(segment, t.size); t.nonce != where.Nonce {
 		t.unmap()
-		return errWrongFile
+		return errors.New("the segment is not rank 0's")
 	}
 	return nil
 }
