@@ -51,6 +51,13 @@ var (
 	MaxLoc = reduce.MaxLoc
 )
 
+// The operators that only a [Window]'s accumulations take, on any type. Replace stores the
+// origin's value. NoOp leaves the target's, so that a fetch reads it atomically.
+var (
+	Replace = reduce.Replace
+	NoOp    = reduce.NoOp
+)
+
 // Loc is the element of MinLoc and MaxLoc: struct{ Value T; Index int }. Of equal
 // values, the lower index wins.
 type Loc[T any] = reduce.Loc[T]

@@ -31,8 +31,9 @@ const (
 )
 
 // Info sets coll parameters, by name, for one communicator or one persistent
-// request alone. It is not inherited. Every rank must pass the same. Where a call
-// is given several, the later wins; an unknown name or a bad value is [ErrArg].
+// request alone, and osc parameters for one window. It is not inherited.
+// Every rank must pass the same. Where a call is given several, the later wins; an
+// unknown name or a bad value is [ErrArg].
 type Info map[string]string
 
 // Comm is a communicator: a group of ranks, or two for an intercommunicator, whose

@@ -14,4 +14,6 @@ import (
 	_ "github.com/mica-mpi/mica/components/coll/libnbc"     // nonblocking and persistent collectives
 	_ "github.com/mica-mpi/mica/components/coll/sm"         // blocking collectives in shared memory
 	_ "github.com/mica-mpi/mica/components/coll/tuned"      // blocking collectives
+	_ "github.com/mica-mpi/mica/components/osc/pt2pt"       // windows by messages
+	_ "github.com/mica-mpi/mica/components/osc/sm"          // windows in shared memory
 )

@@ -34,6 +34,11 @@
 // element i × count/n. An argument that is not significant on a rank is never
 // looked at there, and may be the zero Buffer.
 //
+// # Windows
+//
+// A [Window] lets a rank read and change the memory of others, with no call from
+// them, and lets the ranks of a node share a slice.
+//
 // # Concurrency
 //
 // Any goroutine may call anything, and operations advance while the application

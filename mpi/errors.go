@@ -21,12 +21,16 @@ var (
 	ErrCount = errs.ErrCount
 	// ErrOp is an operator that is nil, does not apply to the type, or panicked.
 	ErrOp = errs.ErrOp
+	// ErrRange is an access that reaches outside the target's part of a window.
+	ErrRange = errs.ErrRange
 	// ErrRank is a source or destination outside the communicator.
 	ErrRank = errs.ErrRank
 	// ErrRequest is a request in the wrong state for the call.
 	ErrRequest = errs.ErrRequest
 	// ErrRoot is a root outside the communicator.
 	ErrRoot = errs.ErrRoot
+	// ErrSync is a window's synchronization out of turn, such as unlocking what is not held.
+	ErrSync = errs.ErrSync
 	// ErrTag is a tag outside [0, 2^31).
 	ErrTag = errs.ErrTag
 	// ErrTopology is a missing or ill-formed topology.

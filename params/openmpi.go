@@ -8,7 +8,8 @@ import (
 )
 
 // absentFrameworks are the frameworks and layers of Open MPI 4 and 5 and of
-// their run-time systems that Mica does not have.
+// their run-time systems that Mica does not have. Of osc it has only the
+// components that register a prefix.
 //
 //nolint:misspell // names, not words
 var absentFrameworks = strings.Fields(`
@@ -35,7 +36,7 @@ func inAbsentPart(name string) bool {
 // patterns are narrow, since whatever they match is never reported as a typo.
 var openMPINames = []string{
 	`(coll|btl)_[a-z]+_(\w+_)?free_list_(num|min|max|inc)`,
-	`(coll|btl)_[a-z]+_(major|minor|release)_version`,
+	`(coll|btl|osc)_[a-z0-9]+_(major|minor|release)_version`,
 
 	`coll_libnbc_(priority|ibcast_knomial_radix|ibcast_skip_dt_decision)`,
 	`coll_libnbc_i(allgather|allreduce|bcast|exscan|reduce|scan)_algorithm`,
@@ -57,6 +58,9 @@ var openMPINames = []string{
 		`|max_procs|mpool|mpool_min_size|fifo_size|fifo_lazy_free|num_fifos|sm_extra_procs)`,
 	`btl_tcp_(links|if_(include|exclude|seq)|sndbuf|rcvbuf|endpoint_cache|use_nagle|port_(min|range)_v[46]` +
 		`|progress_thread|warn_all_unfound_interfaces|disable_family|(bandwidth|latency)_\S+)`,
+
+	`osc_sm_(priority|backing_directory)`,
+	`osc_pt2pt_(priority|no_locks|buffer_size|receive_count)`,
 
 	`mpi_(param_check|oversubscribe|yield_when_idle|event_tick_rate|show_handle_leaks|no_free_handles` +
 		`|show_mpi_alloc_mem_leaks|show_mca_params(_file)?|preconnect_(all|mpi)|(have|use)_sparse_group_storage` +

@@ -82,6 +82,8 @@ func (s *Set) findInfoKey(framework, key string) (*entry, error) {
 	switch {
 	case e != nil && e.owner.framework == framework:
 		return e, nil
+	case e != nil && e.owner.framework == "osc": // so that one Info serves a communicator and its windows
+		return nil, nil
 	case e != nil:
 		return nil, errs.New(errs.ErrArg, "parameter %s cannot be set by Info, which takes only %s parameters; set it for the whole session", key, framework)
 	case s.openMPIOnly(key):

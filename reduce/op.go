@@ -27,6 +27,7 @@ const (
 	realNumbers  = "integers and floats"
 	truthValues  = "booleans and integers"
 	integers     = "integers"
+	windows      = "the accumulations of a window"
 	indexedReals = "Loc values that hold an integer or a float"
 )
 
@@ -62,6 +63,14 @@ var (
 	MaxLoc = predefined(typesig.MaxLoc, indexedReals)
 )
 
+// The operators that only a window's accumulations take. Both apply to every type.
+var (
+	// Replace stores the origin's value.
+	Replace = &Op{name: "Replace", domain: windows, ordered: true}
+	// NoOp leaves the target's value, so that a fetch only reads it.
+	NoOp = &Op{name: "NoOp", domain: windows, ordered: true}
+)
+
 func predefined(code typesig.Operator, domain string) *Op {
 	return &Op{name: code.String(), domain: domain, code: code}
 }
@@ -88,11 +97,13 @@ func (op *Op) String() string {
 // Bind returns the kernel that applies op to packed data of type t. An invalid
 // operator, or one that has no meaning on t, is [errs.ErrOp]; an invalid t gives
 // its own error. A type with no basic elements, such as that of the zero Buffer,
-// binds to every valid operator.
+// binds to every valid operator but [Replace] and [NoOp], which have no kernel.
 func (op *Op) Bind(t *datatype.Type) (Kernel, error) {
 	switch {
 	case op == nil || op.domain == "":
 		return Kernel{}, errs.New(errs.ErrOp, "the operator is nil or zero; use a predefined one, such as Sum, or NewOp")
+	case op.domain == windows:
+		return Kernel{}, errs.New(errs.ErrOp, "%v has no meaning in a reduction; it applies to %s", op, windows)
 	case op.user != nil && op.user.err != nil:
 		return Kernel{}, op.user.err
 	case t.Err() != nil:

@@ -28,6 +28,12 @@ type Descriptor struct {
 	Agreed bool
 	// Layered enables every component that makes an offer, and not only the best.
 	Layered bool
+	// Optional means that a program may never make a choice. A list that names nothing
+	// present is then a warning at start-up, and an error only when one is made.
+	Optional bool
+	// Absent are Open MPI's components that the program lacks. A list that names one was
+	// written around their faults and merits, so it admits every component.
+	Absent []string
 	// WrittenFor, if not nil, returns a setting which shows that the list was written
 	// for a part of Open MPI that Mica lacks, or "". Such a list is never an error: it
 	// is set aside if it leaves too little.
@@ -78,7 +84,7 @@ func NewFramework(d Descriptor, set *params.Set) *Framework {
 	}
 	f := &Framework{
 		Descriptor: d, set: set,
-		List: params.Parsed(set.For(d.Name, ""), list, "", parseList),
+		List: params.Parsed(set.For(d.Name, ""), list, "", d.parseList),
 		Verbose: set.For(d.Name, "base").Verbosity(params.Spec{
 			Name: "verbose", Level: 8, Scope: params.Local,
 			Help: fmt.Sprintf("From 10, log which %ss are chosen and why; from 60, more detail. -1 silences warnings.", d.Noun),

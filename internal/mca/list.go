@@ -14,6 +14,15 @@ type List struct {
 	text    string
 }
 
+func (d Descriptor) parseList(text string) (List, error) {
+	for name := range strings.SplitSeq(strings.ToLower(text), ",") {
+		if slices.Contains(d.Absent, strings.Trim(name, "^ \t")) {
+			return List{text: text}, nil
+		}
+	}
+	return parseList(text)
+}
+
 func parseList(text string) (List, error) {
 	names, exclude := strings.CutPrefix(strings.TrimSpace(strings.ToLower(text)), "^")
 	if strings.Contains(names, "^") {

@@ -78,7 +78,7 @@ func (now *snapshot) doing(b blockedCall) string {
 	switch {
 	case b.polling:
 		return "polling with " + b.Call
-	case strings.HasPrefix(b.Call, "Wait"):
+	case strings.HasPrefix(b.Call, "Wait"), b.Call == "Window.Wait", b.Call == "Window.Start":
 		return "in " + b.Call + now.awaited(b)
 	case slices.ContainsFunc(b.entries, isMessage):
 		// A receive says more than the send that Sendrecv posts with it.

@@ -57,7 +57,7 @@ func apiName(function string) (name string, exported bool) {
 	if !token.IsIdentifier(name) || !token.IsExported(name) || !token.IsExported(receiver) {
 		return "", false
 	}
-	if receiver == "Message" || receiver == "Cart" {
+	if receiver == "Message" || receiver == "Cart" || receiver == "Window" {
 		name = receiver + "." + name
 	}
 	return name, true

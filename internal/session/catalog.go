@@ -2,6 +2,7 @@ package session
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/internal/mca"
@@ -44,8 +45,10 @@ func Load(options Options) (*Catalog, error) {
 			continue // judged once it is known whether the list suffices
 		}
 		warning, err := f.CheckList(nil)
-		if err != nil {
+		if err != nil && !f.Optional {
 			return c, err
+		} else if err != nil {
+			warning = err.Error()
 		}
 		if warning != "" {
 			c.Warnings = append(c.Warnings, warning)
@@ -65,6 +68,9 @@ func (c *Catalog) Framework(name string) *mca.Framework {
 }
 
 func (c *Catalog) addFramework(d mca.Descriptor, entries []mca.Entry) {
+	d.Absent = slices.DeleteFunc(slices.Clone(d.Absent), func(name string) bool {
+		return slices.ContainsFunc(entries, func(e mca.Entry) bool { return e.Framework == d.Name && e.Name == name })
+	})
 	f := mca.NewFramework(d, c.Params)
 	for _, e := range entries {
 		if e.Framework != d.Name {

@@ -25,6 +25,7 @@ func (s *Session) Finalize() error {
 		return ErrFinalized
 	}
 	s.dumpSPCs()
+	s.windows.Unlock()
 	var err error
 	if s.ulfm != nil {
 		err = s.meetSurvivors()
@@ -92,6 +93,7 @@ func (s *Session) interrupt(cause error) {
 		s.Engine.Do(func() {
 			s.Peers.Shutdown(cause)
 			s.Matcher.Shutdown(cause)
+			s.windows.Fail(cause)
 			if s.ulfm != nil {
 				s.ulfm.Shutdown(cause)
 			}
@@ -107,6 +109,7 @@ func (s *Session) halt(cause error) {
 		for worked := true; worked; {
 			s.Engine.Do(func() { worked = s.Engine.PollInside() || s.isAssembling() })
 		}
+		s.windows.Close(s.Interrupted())
 		for _, c := range s.liveComms() {
 			c.Retire()
 		}

@@ -12,6 +12,7 @@ const (
 	bootFramework = "boot"
 	btlFramework  = "btl"
 	collFramework = "coll"
+	oscFramework  = "osc"
 )
 
 // frameworks lists Mica's frameworks, in the order in which they start. The API
@@ -46,5 +47,11 @@ func frameworks() []Descriptor {
 			return ""
 		},
 		Explain: explainCollectives,
+	}, {
+		Descriptor: mca.Descriptor{
+			Name: oscFramework, Noun: "one-sided component", ChosenFor: "window", APIVersion: "3.0.0",
+			TakesInfo: true, Agreed: true, Optional: true, Absent: []string{"monitoring", "portals4", "rdma", "ubcl", "ucx"},
+		},
+		Explain: explainWindows,
 	}}
 }

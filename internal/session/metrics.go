@@ -18,6 +18,7 @@ import (
 type meters struct {
 	waiting  *progress.Stopwatch
 	exporter *metrics.Exporter
+	windows  *metrics.Windows
 	targets  metrics.Targets
 }
 
@@ -37,8 +38,9 @@ func (s *Session) startMetrics() (err error) {
 	if !on {
 		return nil
 	}
+	s.meters.windows = new(metrics.Windows)
 	collector := metrics.Collector{
-		Calls: s.Calls, Collectives: new(metrics.Collectives), Read: s.read,
+		Calls: s.Calls, Collectives: new(metrics.Collectives), Windows: s.meters.windows, Read: s.read,
 		Host: metrics.Hostname(), Node: s.Job.Node(s.Job.Rank),
 	}
 	s.dispatch.Observe = collector.Collectives.Observe

@@ -20,10 +20,13 @@ const listedEntries = 8
 type snapshot struct {
 	pending, unmatched []match.Entry
 	comms              []*comm.Comm // sorted by context
+	windows            []string
 }
 
 func (s *Session) snapshot() (now snapshot) {
-	s.Engine.Do(func() { now.pending, now.unmatched = s.Matcher.Pending(), s.Matcher.Unmatched() })
+	s.Engine.Do(func() {
+		now.pending, now.unmatched, now.windows = s.Matcher.Pending(), s.Matcher.Unmatched(), s.windows.Describe()
+	})
 	now.comms = s.liveComms()
 	return now
 }
@@ -42,7 +45,7 @@ func (s *Session) Report() hang.Report {
 			report.Sites = append(report.Sites, b.Call+" at "+b.Position)
 		}
 	}
-	report.Details = slices.Concat(now.siteLines(blocked),
+	report.Details = slices.Concat(now.siteLines(blocked), now.windows[:min(len(now.windows), 2*listedEntries)],
 		now.list("waits for ", now.pending, now.operation), now.list("holds an unmatched ", now.unmatched, now.message))
 	if s.ulfm != nil {
 		report.Details = append(report.Details, s.ulfm.Describe()...)

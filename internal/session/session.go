@@ -24,6 +24,7 @@ import (
 	"github.com/mica-mpi/mica/internal/progress"
 	"github.com/mica-mpi/mica/internal/request"
 	"github.com/mica-mpi/mica/internal/ulfm"
+	"github.com/mica-mpi/mica/internal/window"
 	"github.com/mica-mpi/mica/params"
 )
 
@@ -63,6 +64,7 @@ type Session struct {
 	services comm.Services
 	dispatch dispatch.Config
 	meters   meters
+	windows  window.Set
 
 	interrupted, halted sync.Once
 	interruption        atomic.Pointer[error]

@@ -81,6 +81,14 @@ func (c *Comm) OnRevoke(f func(cause error)) (remove func()) {
 	}
 }
 
+// RevokeWith has c revoked when parent is, unless remove is called first. Both run inside the engine.
+func (c *Comm) RevokeWith(parent *Comm) (remove func()) {
+	return parent.OnRevoke(func(error) {
+		c.layer.revoke(c.id)
+		c.layer.deferAfterLoss()
+	})
+}
+
 // NextOrigin names what c's next constructor makes. A rank on which that fails revokes it,
 // or the others would wait for that rank in their new communicator.
 func (c *Comm) NextOrigin() ID { return hashID(uint64(c.id), c.constructed.Add(1)) }

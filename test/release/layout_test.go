@@ -77,8 +77,10 @@ var internalLayers = [][]string{
 	{"match"},                                 // matching and protocols
 	{"ulfm"},                                  // outliving dead ranks
 	{"comm"},                                  // a communicator and its calls, beneath framework/coll
+	{"rma"},                                   // a window's memory, beneath framework/osc
 	{"diagnose"},                              // checks, hang reports, counts and metrics
 	{"comm/dispatch"},                         // a communicator's table of collectives, above framework/coll
+	{"window"},                                // one-sided calls, above framework/osc
 	{"session", "launch"},                     // one rank's life; mpirun's side of a job
 	{"testjob"},                               // real processes for tests
 }
@@ -96,7 +98,7 @@ func internalFolder(dir string) (folder string, layer int) {
 }
 
 // testHelpers serve tests alone, and stand where an application does.
-var testHelpers = []string{"framework/boot/boottest", "framework/btl/btltest", "framework/coll/colltest", "internal/testjob"}
+var testHelpers = []string{"framework/boot/boottest", "framework/btl/btltest", "framework/coll/colltest", "framework/osc/osctest", "internal/testjob"}
 
 // graph holds what each package imports from the module, its tests aside.
 type graph map[string][]string

@@ -61,6 +61,31 @@ const (
 	GraphCreate
 	DistGraphCreate
 	DistGraphCreateAdjacent
+	NewWindow
+	AllocWindow
+	WindowFree
+	Put
+	Get
+	Accumulate
+	GetAccumulate
+	FetchAndOp
+	CompareAndSwap
+	Rput
+	Rget
+	Raccumulate
+	RgetAccumulate
+	Flush
+	FlushAll
+	Fence
+	Lock
+	Unlock
+	Post
+	Complete
+	RLock
+	RUnlock
+	WindowSync
+	WindowStart
+	WindowWait
 	Free
 	Abort
 	Finalize
@@ -113,6 +138,12 @@ var names = func() []string {
 		WaitAny: "WaitAny", WaitSome: "WaitSome", Test: "Test", TestAll: "TestAll", TestAny: "TestAny",
 		TestSome: "TestSome", Start: "Start", StartAll: "StartAll", Cancel: "Cancel", RequestFree: "RequestFree",
 		Dup: "Dup", Split: "Split", SplitShared: "SplitShared", Create: "Create",
+		NewWindow: "WinCreate", AllocWindow: "WinAllocate", WindowFree: "WinFree", Put: "Put", Get: "Get",
+		Accumulate: "Accumulate", GetAccumulate: "GetAccumulate", FetchAndOp: "FetchAndOp",
+		CompareAndSwap: "CompareAndSwap", Rput: "Rput", Rget: "Rget", Raccumulate: "Raccumulate",
+		RgetAccumulate: "RgetAccumulate", Flush: "WinFlush", FlushAll: "WinFlushAll", Fence: "WinFence",
+		Lock: "WinLock", Unlock: "WinUnlock", Post: "WinPost", Complete: "WinComplete", RLock: "WinLockShared",
+		RUnlock: "WinUnlockShared", WindowSync: "WinSync", WindowStart: "WinStart", WindowWait: "WinWait",
 		IntercommCreate: "IntercommCreate", Merge: "Merge", CartCreate: "CartCreate", CartSub: "CartSub",
 		GraphCreate: "GraphCreate", DistGraphCreate: "DistGraphCreate",
 		DistGraphCreateAdjacent: "DistGraphCreateAdjacent", Free: "Free", Abort: "Abort", Finalize: "Finalize",
@@ -133,6 +164,13 @@ var names = func() []string {
 // goNames has the functions that names lacks, and those that Go knows by another name.
 var goNames = map[ID]string{
 	Mrecv: "Message.Recv", Imrecv: "Message.Irecv", RequestFree: "Request.Free", CartSub: "Cart.Sub",
+	NewWindow: "NewWindow", AllocWindow: "AllocWindow", WindowFree: "Window.Free", Put: "Window.Put",
+	Get: "Window.Get", Accumulate: "Window.Accumulate", GetAccumulate: "Window.GetAccumulate",
+	FetchAndOp: "Window.FetchAndOp", CompareAndSwap: "Window.CompareAndSwap", Rput: "Window.Rput",
+	Rget: "Window.Rget", Raccumulate: "Window.Raccumulate", RgetAccumulate: "Window.RgetAccumulate",
+	Flush: "Window.Flush", FlushAll: "Window.FlushAll", Fence: "Window.Fence", Lock: "Window.Lock",
+	Unlock: "Window.Unlock", Post: "Window.Post", Complete: "Window.Complete", RLock: "Window.RLock",
+	RUnlock: "Window.RUnlock", WindowSync: "Window.Sync", WindowStart: "Window.Start", WindowWait: "Window.Wait",
 	SendObject: "SendObject", RecvObject: "RecvObject", RecvSlice: "RecvSlice", AllreduceValue: "AllreduceValue",
 	AllreduceExact: "AllreduceExact",
 	ExscanValue:    "ExscanValue", BcastSlice: "BcastSlice", AllgatherSlices: "AllgatherSlices",

@@ -26,6 +26,7 @@ type Reading struct {
 type Collector struct {
 	Calls       *calls.Counts
 	Collectives *Collectives
+	Windows     *Windows
 	// Read may be called from any goroutine.
 	Read func() Reading
 	Host string
@@ -52,6 +53,7 @@ func (c Collector) Collect(out chan<- prometheus.Metric) {
 		out <- callsTotal.sample(float64(c.Calls[id].Load()), id.Label())
 	}
 	c.Collectives.collect(out)
+	c.Windows.collect(out)
 
 	now := c.Read()
 	for btl, t := range now.Traffic {

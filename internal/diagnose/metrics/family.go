@@ -28,6 +28,7 @@ type Family struct {
 var Families = []*Family{
 	rankInfo, callsTotal,
 	collectiveCalls, collectiveBytes, collectiveDuration,
+	windows, windowMemory, windowBytes,
 	btlMessages, btlBytes,
 	queueDepth, outstandingRequests, unexpectedMessages, earlyReadySends,
 	waitSeconds,
@@ -47,6 +48,11 @@ var (
 	collectiveDuration = newFamily("collective_duration_seconds", Histogram,
 		"Time from the start of a collective call to its completion on this rank.", collectiveLabels...)
 	collectiveLabels = []string{"operation", "component", "algorithm"}
+
+	windows      = newFamily("windows", Gauge, "Windows that have not been freed.", "component")
+	windowMemory = newFamily("window_memory_bytes", Gauge, "Size of this rank's parts of those windows.", "component")
+	windowBytes  = newFamily("window_bytes_total", Counter,
+		"Data of the accesses that this rank has started, by operation: put, get, or accumulate for all that are atomic.", "operation", "component")
 
 	btlMessages = newFamily("btl_messages_total", Counter,
 		"Messages that a transport has sent or received, those of collectives included.", "btl", "direction")

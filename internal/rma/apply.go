@@ -1,0 +1,99 @@
+package rma
+
+import (
+	"bytes"
+
+	"github.com/mica-mpi/mica/datatype"
+	"github.com/mica-mpi/mica/framework/shmem"
+	"github.com/mica-mpi/mica/internal/extent"
+)
+
+// Contains reports whether r, which may hold any numbers, is not empty and lies in p.
+func (p *Part) Contains(r datatype.Run) bool {
+	last := p.Bytes - r.Bytes // the highest offset of a block
+	switch {
+	case r.Bytes < 1 || r.Count < 1 || r.Offset < 0 || r.Offset > last:
+		return false
+	case r.Count == 1:
+		return true
+	}
+	return r.Stride <= (last-r.Offset)/(r.Count-1) && r.Stride >= -r.Offset/(r.Count-1)
+}
+
+// Apply copies r to result, unless that is empty, and then applies o to it. data and result
+// are packed, and just as long as o needs. r lies in Memory, and holds whole elements.
+func (p *Part) Apply(r datatype.Run, o Operator, data, result []byte) {
+	if len(result) > 0 {
+		copyBlocks(result, 0, r.Bytes, p.Memory, r.Offset, r.Stride, r)
+	}
+	switch o {
+	case NoOp:
+	case Replace:
+		copyBlocks(p.Memory, r.Offset, r.Stride, data, 0, r.Bytes, r)
+	case CompareAndSwap:
+		swapIfEqual(p.Memory[r.Offset:][:r.Bytes], data)
+	default:
+		kernel := &bound()[o].Kernel
+		for i := range r.Count {
+			block := p.Memory[r.Offset+i*r.Stride:][:r.Bytes]
+			_ = kernel.Apply(block, block, data[i*r.Bytes:][:r.Bytes]) // the lengths are right
+		}
+	}
+}
+
+// Fetch is Apply on one element, as long as result, for arguments that must not escape. The
+// caller holds the short lock.
+func (p *Part) Fetch(offset int, o Operator, data, result []byte) {
+	element := p.Memory[offset:][:len(result)]
+	copy(result, element)
+	switch o {
+	case NoOp:
+	case Replace:
+		copy(element, data)
+	case CompareAndSwap:
+		swapIfEqual(element, data)
+	default:
+		kernel, operand := &bound()[o].Kernel, p.control.operand[:]
+		for len(data) > 0 {
+			n := copy(operand, data)
+			_ = kernel.Apply(element[:n], element[:n], operand[:n]) // the lengths are right
+			element, data = element[n:], data[n:]
+		}
+	}
+}
+
+// swapIfEqual takes the value to compare with, followed by the value to store.
+func swapIfEqual(element, data []byte) {
+	if bytes.Equal(element, data[:len(element)]) {
+		copy(element, data[len(element):])
+	}
+}
+
+// copyBlocks copies r.Count blocks of r.Bytes.
+func copyBlocks(dst []byte, to, dstStride int, src []byte, from, srcStride int, r datatype.Run) {
+	for range r.Count {
+		if r.Bytes == wordBytes {
+			*(*[wordBytes]byte)(dst[to:]) = [wordBytes]byte(src[from:])
+		} else {
+			Copy(dst[to:], src[from:][:r.Bytes])
+		}
+		to, from = to+dstStride, from+srcStride
+	}
+}
+
+// Copy is copy that leaves long data in the caches. dst is no shorter than src.
+func Copy(dst, src []byte) {
+	if len(src) <= PieceBytes {
+		copy(dst, src)
+	} else {
+		copyLong(dst, src)
+	}
+}
+
+func copyLong(dst, src []byte) {
+	if extent.Collide(datatype.Bytes(dst[:len(src)]), datatype.Bytes(src)) {
+		copy(dst, src)
+	} else {
+		shmem.Copy(dst, src)
+	}
+}
