@@ -78,7 +78,7 @@ func each(benchmarks []string, sizes ...int) (cases []benchCase) {
 }
 
 func sizeless(benchmark string) bool {
-	return strings.HasSuffix(benchmark, "barrier") || slices.Contains(constructors, strings.TrimPrefix(benchmark, "allocs-"))
+	return strings.HasSuffix(benchmark, "barrier") || slices.Contains(slices.Concat(constructors, sizelessAccesses), strings.TrimPrefix(benchmark, "allocs-"))
 }
 
 // withoutPairs leaves out the cases in which only ranks 0 and 1 have a part.

@@ -77,6 +77,10 @@ var sets = []set{
 		MeanTarget: 0.6, WorstTarget: 1.1, cases: nodesCases, Network: &network{Hosts: 4, BitsPerSecond: 1e9},
 	},
 	{
+		Name: "windows", About: "one-sided calls in shared memory", Ranks: 2, Programs: everyLibrary,
+		MeanTarget: 0.9, WorstTarget: 1.15, cases: windowCases,
+	},
+	{
 		// A job for each case spares the peers thread safety where there is one thread.
 		Name: "rate", About: "messages from 1, 8 and 64 goroutines or threads a rank", Ranks: 2, Programs: everyLibrary,
 		MeanTarget: 1, WorstTarget: 1, cases: each([]string{"rate_1", "rate_8", "rate_64"}, 8), casesPerJob: 1,

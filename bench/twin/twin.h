@@ -80,6 +80,7 @@ bool open_styled_pingpong(struct workload *, const char *name);
 bool open_ring(struct workload *, const char *name);
 bool open_halo(struct workload *, const char *name);
 bool open_constructor(struct workload *, const char *name);
+bool open_window(struct workload *, const char *name);
 bool open_rate(struct workload *, const char *name);
 
 // threads_of is the N of rate_N, and 0 for any other benchmark.

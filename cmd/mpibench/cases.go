@@ -84,13 +84,15 @@ func derive(from []*benchmark, change func(*benchmark) *benchmark) (all []*bench
 // groups returns the benchmarks that each of some words stands for. Together they are all there are.
 func groups() map[string][]*benchmark {
 	return map[string][]*benchmark{
-		"all":           timedBenchmarks(),
-		"allocs-all":    derive(timedBenchmarks(), allocationsBenchmark),
-		"live-all":      derive(timedBenchmarks(), liveBenchmark),
-		"sent-all":      derive(timedBenchmarks(), sentBenchmark),
-		"others":        otherBenchmarks(),
-		"allocs-others": derive(otherBenchmarks(), allocationsBenchmark),
-		"waiting":       waitingBenchmarks(),
+		"all":            timedBenchmarks(),
+		"allocs-all":     derive(timedBenchmarks(), allocationsBenchmark),
+		"live-all":       derive(timedBenchmarks(), liveBenchmark),
+		"sent-all":       derive(timedBenchmarks(), sentBenchmark),
+		"others":         otherBenchmarks(),
+		"allocs-others":  derive(otherBenchmarks(), allocationsBenchmark),
+		"windows":        windowBenchmarks(),
+		"allocs-windows": derive(windowBenchmarks(), allocationsBenchmark),
+		"waiting":        waitingBenchmarks(),
 	}
 }
 

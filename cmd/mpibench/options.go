@@ -144,6 +144,9 @@ Benchmarks (by default ` + strings.Join(defaultCases, " ") + `):
   rate_N         one message of N streams, each in a goroutine; N is 1, 8 or 64
   CONSTRUCTOR    making a communicator and freeing it
   others         all from pingpong_HOW to here
+  win_put        a Put and a Flush; also win_get, win_accumulate, win_fetch_and_op
+  win_fence      a Fence
+  windows        these five
   allocs-NAME    heap allocations in one call of any of the above but live- and sent-NAME
   idle-recv      the CPU share of a rank that is blocked for 2 s; also idle-barrier
   overlap        an Iallreduce while the last rank sleeps for 500 ms
