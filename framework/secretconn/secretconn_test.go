@@ -105,12 +105,14 @@ func plainServer(t *testing.T, conn net.Conn) *tls.Conn {
 	return tls.Server(conn, &tls.Config{Certificates: []tls.Certificate{certificate}})
 }
 
+func forward(to io.Writer, from io.Reader) { _, _ = io.Copy(to, from) }
+
 func TestAProofServesOnlyItsOwnSession(t *testing.T) {
 	near, proxyIn := connected(t)
 	proxyOut, far := connected(t)
 	in, out := plainServer(t, proxyIn), tls.Client(proxyOut, &tls.Config{InsecureSkipVerify: true})
-	go io.Copy(out, in)
-	go io.Copy(in, out)
+	go forward(out, in)
+	go forward(in, out)
 	served := serve(far)
 	_, err := Client(near, secret, "test")
 	if server := <-served; !errors.Is(err, ErrWrongSecret) || !errors.Is(server.err, ErrWrongSecret) {
@@ -121,7 +123,7 @@ func TestAProofServesOnlyItsOwnSession(t *testing.T) {
 func TestAnEchoIsNoProof(t *testing.T) {
 	near, far := connected(t)
 	echo := plainServer(t, far)
-	go io.Copy(echo, echo)
+	go forward(echo, echo)
 	if _, err := Client(near, secret, "test"); !errors.Is(err, ErrWrongSecret) {
 		t.Error(err)
 	}
@@ -138,7 +140,7 @@ func TestOlderTLSIsRefused(t *testing.T) {
 
 func TestTheDeadlineEndsAHandshake(t *testing.T) {
 	_, far := connected(t)
-	far.SetDeadline(time.Now().Add(time.Millisecond))
+	_ = far.SetDeadline(time.Now().Add(time.Millisecond))
 	if server := <-serve(far); !errors.Is(server.err, os.ErrDeadlineExceeded) {
 		t.Error(server.err)
 	}

@@ -68,17 +68,27 @@ func TestKubernetes(t *testing.T) {
 			p.process.awaitOutput("runs on")
 		}
 		k.pods[0].process.kill()
-		for _, p := range k.pods {
-			p.process.wait() // all end before the controller hears of any
+		for _, p := range k.pods[1:] {
+			p.process.wantExit(1, "rank 0 failed")
 		}
-		for index := 1; index < len(k.pods); index++ {
-			expect(t, k.finish(index, 1), "rank 0 failed")
-		}
-		k.finish(0, -1)
+		k.finish(0, -1) // only now, so that the controller cannot have ended the others
 		k.kubectl.with("wait", "--for=condition=failed", "job/pi").mustSucceed(t)
-		if pods := k.kubectl.with("get", "pods", "-o", "name").mustSucceed(t); strings.Count(pods, "\n") != 4 {
-			t.Errorf("a pod was replaced:\n%s", pods)
+		if pods := k.kubectl.with("get", "pods", "-o", "name").mustSucceed(t); strings.Count(pods, "pod/pi-0-") != 1 {
+			t.Errorf("pod 0 was replaced:\n%s", pods)
 		}
+	})
+
+	t.Run("a limit for each index spares the other pods", func(t *testing.T) {
+		job := filepath.Join(manifests, "job.yaml")
+		putFile(t, job, strings.Replace(readFile(t, job), "backoffLimit:", "backoffLimitPerIndex:", 1))
+		k := apply(t, "survives")
+		k.setStatus(0, `{"phase": "Failed"}`)
+		k.kubectl.with("wait", "--for=jsonpath={.status.failedIndexes}=0", "job/pi").mustSucceed(t)
+		for index := 1; index < len(k.pods); index++ {
+			k.setStatus(index, `{"phase": "Succeeded"}`)
+		}
+		k.kubectl.with("wait", "--for=condition=failed", "job/pi").mustSucceed(t)
+		k.kubectl.with("get", "job/pi", "-o", "jsonpath={.status.completedIndexes}").mustSucceed(t, "1-3")
 	})
 }
 

@@ -118,13 +118,13 @@ func wantDeaths(t *testing.T, survivors []*testRank, dead []int) {
 
 func TestEverySurvivorHearsOfEveryDeathOnce(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(8) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		tj := newTestJob(t, 2+random.IntN(30))
+	for seed, size := range []int{2, 3, 5, 8, 13, 32, 70} {
+		random := rand.New(rand.NewPCG(uint64(seed), 0))
+		tj := newTestJob(t, size)
 		tj.survive = true
 		living := tj.startAll()
 		random.Shuffle(len(living), func(i, j int) { living[i], living[j] = living[j], living[i] })
-		for spared := 1 + random.IntN(3); len(living) > spared; {
+		for spared := 1 + random.IntN(min(3, size-1)); len(living) > spared; {
 			victims := living[:1+random.IntN(len(living)-spared)]
 			living = living[len(victims):]
 			var dead []int

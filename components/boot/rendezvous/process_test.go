@@ -67,13 +67,20 @@ func TestObey(t *testing.T) {
 			var verb string
 			var number int
 			var err error
-			switch fmt.Sscan(lines.Text(), &verb, &number); verb {
+			_, _ = fmt.Sscan(lines.Text(), &verb, &number) // not every verb has a number
+			switch verb {
 			case "abort":
 				world.Abort(number)
 			case "send":
 				err = world.Send(mpi.Buffer{}, number, 0)
 			case "receive":
 				_, err = world.Recv(mpi.Buffer{}, number, 0)
+			case "count":
+				_, err = mpi.Survive(world, func(c *mpi.Comm) (err error) {
+					number, err = mpi.AllreduceValue(c, 1, mpi.Sum)
+					return err
+				})
+				fmt.Print(number, " survive: ")
 			case "init":
 				_, err = mpi.Init()
 			case "secret":
@@ -179,6 +186,23 @@ func TestAKillEndsRanksThatMakeNoCall(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestSurvivorsGoOnAndFinalize(t *testing.T) {
+	t.Parallel()
+	ranks := startJob(t, 8, "OMPI_MCA_mpi_ft_enable=true")
+	survivors := ranks[5:]
+	for _, p := range ranks[:5] {
+		p.signal(syscall.SIGKILL)
+	}
+	time.Sleep(time.Second) // longer than a death is otherwise outlived
+	for _, p := range survivors {
+		p.tell("count").input.Close()
+	}
+	for _, p := range survivors {
+		p.wantAnswer("3 survive: <nil>")
+		p.wantExit(0, "rank 0 failed")
 	}
 }
 

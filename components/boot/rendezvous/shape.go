@@ -10,7 +10,10 @@ func distances(size int) iter.Seq[int] {
 		radix = 4
 	}
 	return func(yield func(int) bool) {
-		for distance := 1; distance < size && yield(distance); distance *= radix {
+		for distance := 1; distance < size; distance *= radix {
+			if !yield(distance) {
+				return
+			}
 		}
 	}
 }
