@@ -99,8 +99,9 @@ func (b *builder) finish(format string, args ...any) *Type {
 	return t.seal()
 }
 
-// seal works out contiguousCount once, for the fast paths.
+// seal completes a type. It works out contiguousCount once, for the fast paths.
 func (t *Type) seal() *Type {
+	t.carryMap()
 	if t.size > 0 && t.layout.isRun() {
 		t.contiguousCount = 1
 		if t.size == t.extent() {

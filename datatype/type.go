@@ -37,6 +37,7 @@ type Type struct {
 	name   string
 	goType uintptr // the key of a Go type in the cache, otherwise 0
 	carrier
+	mapCarrier
 }
 
 // carrier gives the embedded field a name that is not exported.

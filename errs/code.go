@@ -23,6 +23,7 @@ var travelling = [...]struct {
 	{ErrMismatch, true, true},
 	{ErrProcFailed, true, true},
 	{ErrFinalized, true, false},
+	{ErrIO, true, true},
 	{ErrOp, false, true},
 	{ErrRevoked, true, true},
 }

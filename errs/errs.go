@@ -24,6 +24,7 @@ var (
 	ErrTopology   = errors.New("invalid topology")
 	ErrTruncate   = errors.New("message truncated")
 	ErrType       = errors.New("invalid datatype")
+	ErrIO         = errors.New("file access failed")
 	ErrMismatch   = errors.New("ranks disagree")
 	ErrProcFailed = errors.New("peer failed")
 	ErrFinalized  = errors.New("session finalized")

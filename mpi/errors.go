@@ -19,6 +19,9 @@ var (
 	ErrComm = errs.ErrComm
 	// ErrCount is a negative count, or a buffer that does not split evenly.
 	ErrCount = errs.ErrCount
+	// ErrIO is a failure of the file system, in package mpiio. It also matches its
+	// cause, such as [io/fs.ErrNotExist].
+	ErrIO = errs.ErrIO
 	// ErrOp is an operator that is nil, does not apply to the type, or panicked.
 	ErrOp = errs.ErrOp
 	// ErrRange is an access that reaches outside the target's part of a window.
@@ -79,9 +82,11 @@ func (c *Comm) wrap(call calls.ID, cause error) error {
 }
 
 // wrapAs is wrap for a function that makes other calls. It takes their place.
-func (c *Comm) wrapAs(call calls.ID, cause error) error {
-	if inner, ok := errors.AsType[callError](cause); ok {
-		cause = inner.cause
+func (c *Comm) wrapAs(call calls.ID, cause error) error { return c.wrap(call, withoutCall(cause)) }
+
+func withoutCall(err error) error {
+	if inner, ok := errors.AsType[callError](err); ok {
+		return inner.cause
 	}
-	return c.wrap(call, cause)
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
@@ -108,6 +109,9 @@ func (r *Request) outcome(status *Status) error {
 		return nil
 	}
 	status.set(r.record.Result)
+	if err == io.EOF { //nolint:errorlint // a read of a file gives it bare
+		return err
+	}
 	if err == nil && r.checked {
 		err = r.operation.(request.Checked).CheckErr()
 	}

@@ -48,7 +48,7 @@ func (c *Comm) endConstructor(call calls.ID, origin ulfm.ID, err error) error {
 // Revoke frees every rank that waits on c. It is not collective: one rank calls it,
 // and soon, on all of them, each pending and later call that communicates on c gives
 // [ErrRevoked], except Agree, Shrink and their nonblocking forms. A message that is
-// already matched is still delivered. Windows that were made from c are revoked,
+// already matched is still delivered. Windows and files that were made from c are revoked,
 // but not communicators. It needs mpi_ft_enable, or gives [ErrComm].
 func (c *Comm) Revoke() error {
 	err := c.enterToRecover(calls.Revoke)

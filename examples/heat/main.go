@@ -1,7 +1,7 @@
 // Heat lets a picture cool: bright pixels are hot, and each rank diffuses one
 // tile of them. The result is the same, byte for byte, on any number of ranks.
 //
-//	mpirun -n 4 heat [--in FILE.png] [--out FILE.png] [--steps N]
+//	mpirun -n 4 heat [--in FILE.png] [--out FILE.png] [--steps N] [--checkpoint FILE.npy] [--restart FILE.npy]
 package main
 
 import (
@@ -20,8 +20,9 @@ import (
 )
 
 type config struct {
-	in, out string
-	steps   uint
+	in, out             string
+	restart, checkpoint string
+	steps               uint
 }
 
 func main() {
@@ -30,11 +31,16 @@ func main() {
 	flags.StringVar(&cfg.in, "in", "", "start from this PNG `file` instead of the built-in picture")
 	flags.StringVar(&cfg.out, "out", "heat.png", "write the result to this PNG `file`")
 	flags.UintVar(&cfg.steps, "steps", 250, "run `n` steps of diffusion")
+	flags.StringVar(&cfg.checkpoint, "checkpoint", "", "save the temperatures after the last step in this NumPy `file`")
+	flags.StringVar(&cfg.restart, "restart", "", "start from this checkpoint `file`, and run --steps more")
 	mca := mpi.WithFlags(flags)
 	flags.SetOutput(io.Discard) // every rank parses, but only rank 0 speaks
 	err := flags.Parse(os.Args[1:])
 	if args := params.Args(flags); err == nil && len(args) > 0 {
 		err = fmt.Errorf("unexpected argument %q", args[0])
+	}
+	if err == nil && cfg.in != "" && cfg.restart != "" {
+		err = errors.New("give only one of --in and --restart")
 	}
 
 	mpi.Main(func(world *mpi.Comm) error {
@@ -51,18 +57,16 @@ func main() {
 	}, mca)
 }
 
-// run is the whole job. Rank 0 alone touches files and writes to log; if it
+// run is the whole job. Rank 0 alone touches pictures and writes to log; if it
 // returns an error, the other ranks are ended with it.
 func run(world *mpi.Comm, cfg config, log io.Writer) (err error) {
-	var whole field
 	if world.Rank() != 0 {
 		log = io.Discard
-	} else if err = checkWritable(cfg.out); err != nil {
-		return err
-	} else if whole, err = load(cfg.in); err != nil {
+	} else if err = checkOutputs(cfg); err != nil {
 		return err
 	}
-	if err := world.Bcast(mpi.Ptr(&whole.size), 0); err != nil {
+	whole, err := start(world, cfg)
+	if err != nil {
 		return err
 	}
 	t, err := newTile(world, whole.size)
@@ -71,7 +75,12 @@ func run(world *mpi.Comm, cfg config, log io.Writer) (err error) {
 	}
 	describe(log, t, world.Size())
 
-	if err := t.scatter(whole); err != nil {
+	if cfg.restart != "" {
+		err = t.restore(cfg.restart)
+	} else {
+		err = t.scatter(whole)
+	}
+	if err != nil {
 		return err
 	}
 	began := time.Now()
@@ -86,6 +95,12 @@ func run(world *mpi.Comm, cfg config, log io.Writer) (err error) {
 		}
 	}
 	elapsed := time.Since(began)
+	if cfg.checkpoint != "" {
+		if err := t.checkpoint(cfg.checkpoint); err != nil {
+			return err
+		}
+		fmt.Fprintf(log, "saved %s\n", cfg.checkpoint)
+	}
 	if err := errors.Join(t.gather(whole), t.free()); err != nil || world.Rank() != 0 {
 		return err
 	}
@@ -94,6 +109,31 @@ func run(world *mpi.Comm, cfg config, log io.Writer) (err error) {
 	}
 	fmt.Fprintf(log, "wrote %s; the steps took %v\n", cfg.out, elapsed.Round(time.Millisecond))
 	return nil
+}
+
+func checkOutputs(cfg config) error {
+	if err := checkWritable(cfg.out); err != nil || cfg.checkpoint == "" {
+		return err
+	}
+	return checkWritable(cfg.checkpoint)
+}
+
+// start gives every rank the picture's size, and rank 0 its temperatures or, on a restart,
+// room for them.
+func start(world *mpi.Comm, cfg config) (whole field, err error) {
+	if cfg.restart != "" {
+		if whole.size, err = checkpointSize(world, cfg.restart); err == nil && world.Rank() == 0 {
+			whole.kelvin = make([]float32, whole.size.X*whole.size.Y)
+		}
+		return whole, err
+	}
+	if world.Rank() == 0 {
+		if whole, err = load(cfg.in); err != nil {
+			return whole, err
+		}
+	}
+	err = world.Bcast(mpi.Ptr(&whole.size), 0)
+	return whole, err
 }
 
 // describe says how the work is divided, and which components carry it.

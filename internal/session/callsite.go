@@ -3,6 +3,7 @@ package session
 import (
 	"fmt"
 	"go/token"
+	"path"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -31,7 +32,7 @@ func callSite() (site progress.Site) {
 			if name, exported = apiName(function); exported {
 				site.Call = name
 			}
-		case site.Call == "":
+		case site.Call == "", isFileLibrary(frame.File):
 		case !exported:
 			return site
 		case frame.Function == "runtime.goexit":
@@ -43,6 +44,12 @@ func callSite() (site progress.Site) {
 		}
 	}
 	return site
+}
+
+// isFileLibrary reports whether a source file is package mpiio's, whose calls get the position of
+// the application's call to it. A function's name would not tell: an inlined closure has its caller's.
+func isFileLibrary(file string) bool {
+	return strings.HasSuffix(path.Dir(file), "/mpi/mpiio") && !strings.HasSuffix(file, "_test.go")
 }
 
 // apiName turns the runtime's name of a function into the one that errors use:

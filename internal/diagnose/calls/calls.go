@@ -94,7 +94,7 @@ const (
 	Iagree
 	Shrink
 	Ishrink
-	firstCollective
+	firstFile
 )
 
 // The functions that have no counter. Those that communicate count as the calls they make.
@@ -123,8 +123,9 @@ const (
 )
 
 const (
-	forms          = 3
-	firstUncounted = 224
+	firstCollective = firstFile + ID(len(fileNames))
+	forms           = 3
+	firstUncounted  = 224
 )
 
 // names has each counted function's name in the standard, spelled as in Go and indexed by ID.
@@ -149,6 +150,7 @@ var names = func() []string {
 		DistGraphCreateAdjacent: "DistGraphCreateAdjacent", Free: "Free", Abort: "Abort", Finalize: "Finalize",
 		Revoke: "Revoke", Agree: "Agree", Iagree: "Iagree", Shrink: "Shrink", Ishrink: "Ishrink",
 	}
+	names = append(names, fileNames[:]...)
 	for op := range coll.Operations() {
 		for form := range coll.Form(forms) {
 			var name string
@@ -163,6 +165,7 @@ var names = func() []string {
 
 // goNames has the functions that names lacks, and those that Go knows by another name.
 var goNames = map[ID]string{
+	FileOpen: "OpenFile", FileGetSize: "File.Size", FileSetSize: "File.Truncate",
 	Mrecv: "Message.Recv", Imrecv: "Message.Irecv", RequestFree: "Request.Free", CartSub: "Cart.Sub",
 	NewWindow: "NewWindow", AllocWindow: "AllocWindow", WindowFree: "Window.Free", Put: "Window.Put",
 	Get: "Window.Get", Accumulate: "Window.Accumulate", GetAccumulate: "Window.GetAccumulate",
@@ -200,6 +203,9 @@ func (id ID) IsAsynchronous() bool {
 func (id ID) String() string {
 	if name, ok := goNames[id]; ok {
 		return name
+	}
+	if method, ok := strings.CutPrefix(names[id], "File"); ok {
+		return "File." + method
 	}
 	return names[id]
 }
