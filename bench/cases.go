@@ -44,6 +44,8 @@ var nodesCases = slices.Concat(
 	[]benchCase{{"allgather", 500_000}, {"allreduce", 16}, {"barrier", 0}, {"alltoall", 64}},
 )
 
+var fileCases = each([]string{"file_write", "file_read", "file_write_rows", "file_read_rows"}, 128*mib)
+
 var collectives = []string{
 	"allgather", "allgatherv", "allreduce", "alltoall", "alltoallv", "alltoallw", "barrier", "bcast", "exscan",
 	"gather", "gatherv", "reduce", "reduce_scatter", "reduce_scatter_block", "scan", "scatter", "scatterv",

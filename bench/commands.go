@@ -58,7 +58,7 @@ func (l *launcher) binds(s set, p program) bool {
 
 // programs leaves MPICH out where ranks outnumber cores: it spins away whole time slices.
 func (l *launcher) programs(s set) []program {
-	return slices.DeleteFunc(slices.Clone(s.Programs), func(p program) bool { return p == mpich && l.oversubscribed(s) })
+	return slices.DeleteFunc(slices.Clone(s.Programs), func(p program) bool { return p == mpich && l.oversubscribed(s) && !s.longCalls })
 }
 
 // command returns all of a job's command line but its batch time and cases.

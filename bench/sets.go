@@ -34,6 +34,7 @@ type set struct {
 	batchTime   time.Duration // 0: standardBatch
 	casesPerJob int           // 0: all
 	tcp         bool
+	longCalls   bool   // a call outlasts many time slices, so MPICH takes part even where it spins some away
 	cores       int    // that the ranks are confined to; 0: all
 	partOf      string // a set whose measurements also serve this one
 	maxRounds   int
@@ -84,6 +85,14 @@ var sets = []set{
 		// A job for each case spares the peers thread safety where there is one thread.
 		Name: "rate", About: "messages from 1, 8 and 64 goroutines or threads a rank", Ranks: 2, Programs: everyLibrary,
 		MeanTarget: 1, WorstTarget: 1, cases: each([]string{"rate_1", "rate_8", "rate_64"}, 8), casesPerJob: 1,
+	},
+	{
+		Name: "files", About: "a 256³ array of float64, written and read in tiles", Ranks: 4, Programs: everyLibrary,
+		MeanTarget: 0.8, WorstTarget: 1.1, cases: fileCases, longCalls: true,
+	},
+	{
+		Name: "files-6", About: "the same array, in tiles of unequal sizes", Ranks: 6, Programs: everyLibrary,
+		MeanTarget: 0.8, WorstTarget: 1.1, cases: fileCases, longCalls: true,
 	},
 	{
 		Name: "unbound", About: "mpirun's default beside ranks bound to cores", Ranks: 2, Programs: []program{unbound, mica},

@@ -78,6 +78,7 @@ const struct operation *find_operation(const char *name);
 // Each of these is false for a name that is not its own.
 bool open_styled_pingpong(struct workload *, const char *name);
 bool open_ring(struct workload *, const char *name);
+bool open_file(struct workload *, const char *name);
 bool open_halo(struct workload *, const char *name);
 bool open_constructor(struct workload *, const char *name);
 bool open_window(struct workload *, const char *name);

@@ -195,7 +195,7 @@ bool open_workload(struct workload *w, const char *name, int count) {
 	MPI_Comm_rank(w->comm, &w->rank);
 	MPI_Comm_size(w->comm, &w->size);
 	return open_basic(w, name) || open_live(w, name) || open_styled_pingpong(w, name) || open_ring(w, name) || open_halo(w, name) ||
-	       open_constructor(w, name) || open_rate(w, name) || open_window(w, name);
+	       open_constructor(w, name) || open_rate(w, name) || open_window(w, name) || open_file(w, name);
 }
 
 void close_workload(struct workload *w) {

@@ -59,6 +59,7 @@ func otherBenchmarks() []*benchmark {
 	for i := range styles {
 		all = append(all, styles[i].benchmark())
 	}
+	all = append(all, fileBenchmarks()...)
 	for _, goroutines := range rateGoroutines {
 		all = append(all, rateBenchmark(goroutines))
 	}

@@ -141,6 +141,7 @@ Benchmarks (by default ` + strings.Join(defaultCases, " ") + `):
   pingpong_HOW   a pingpong by other calls, or of a derived type
   sendrecv       every rank to the next in a ring; also sendrecv_replace
   halo           a persistent swap of a tile's rows and columns
+  file_write     a cube in tiles, by mpiio; also file_read, file_write_rows and file_read_rows
   rate_N         one message of N streams, each in a goroutine; N is 1, 8 or 64
   CONSTRUCTOR    making a communicator and freeing it
   others         all from pingpong_HOW to here
