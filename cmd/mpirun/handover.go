@@ -87,6 +87,9 @@ func planHandover(e engine, c *commandLine, settings []params.Description, model
 	if err != nil {
 		return h, err
 	}
+	if c.survives {
+		command = slices.Concat([]string{"/bin/sh", "-c", hideDeath, "sh"}, command)
+	}
 	h.args = slices.Concat([]string{h.path}, h.args, command)
 	h.env = lastOfEach(slices.Concat(environ, env, h.env))
 	if err := c.reports.writePID(); err != nil {
@@ -97,6 +100,11 @@ func planHandover(e engine, c *commandLine, settings []params.Description, model
 	}
 	return h, nil
 }
+
+// hideDeath runs a rank, and turns its death by a signal into a message. Hydra would end the
+// job for it, and srun would fail at the end. Hydra also tells of any end by SIGUSR1.
+const hideDeath = `trap : USR1; "$@"; s=$?; [ $s -gt 128 ] || exit $s; ` +
+	`echo "mpirun: rank $PMI_RANK was killed by signal $((s - 128)); the job goes on without it" >&2`
 
 // run replaces mpirun with the engine, which so takes its signals and gives its exit status.
 func (h handover) run() (status int, err error) {
