@@ -50,8 +50,9 @@ func crashIf(c *mpi.Comm, ranks ...int) {
 	}
 }
 
+// awaitDeaths also returns if the job ends.
 func awaitDeaths(c *mpi.Comm, count int) {
-	for len(c.Failed()) < count {
+	for len(c.Failed()) < count && errorOf(c.Session().Self().SendrecvReplace(mpi.Buffer{}, 0, 0, 0, 0)) == nil {
 		time.Sleep(100 * time.Microsecond)
 	}
 }
