@@ -76,8 +76,9 @@ func (c *Comm) Logger() *slog.Logger { return c.open().Logger }
 func (c *Comm) NewCall() *Call { return (*Call)(c.open().NewModuleCall()) }
 
 // Spin drives progress until word, which a peer writes through shared memory, is
-// at least want. It reports false when waiting longer would waste the core: then
-// ask the peer for a message, and wait for that. Call it outside the engine.
+// at least want. It reports false when waiting longer would waste the core, as after a
+// death or a revocation: then ask the peer for a message, and wait for that.
+// Call it outside the engine.
 func (c *Comm) Spin(word *atomic.Uint64, want uint64) bool {
-	return c.open().Engine.Spin(word, want)
+	return c.open().Spin(word, want)
 }

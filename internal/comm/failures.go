@@ -2,6 +2,7 @@ package comm
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/mica-mpi/mica/internal/ulfm"
 )
@@ -18,6 +19,14 @@ func (c *Comm) Outlive(failures *ulfm.Comm) {
 func (c *Comm) refuseCollectives(cause error) {
 	c.broken.Store(&cause)
 	c.lateMisuse.Store(&cause)
+}
+
+// Spin is progress.Engine.Spin, which a failure of c cuts short.
+func (c *Comm) Spin(word *atomic.Uint64, want uint64) bool {
+	if c.Failures == nil {
+		return c.Engine.SpinUnless(word, want, nil)
+	}
+	return c.Engine.SpinUnless(word, want, c.Failures.Any)
 }
 
 // ObserveFailures has died and revoked called inside the engine until c's modules are

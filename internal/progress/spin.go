@@ -7,7 +7,10 @@ import (
 
 // Spin drives progress until word is at least want, and reports false if the
 // budget of polls runs out first. It never sleeps, since nobody would wake it.
-func (e *Engine) Spin(word *atomic.Uint64, want uint64) bool {
+func (e *Engine) Spin(word *atomic.Uint64, want uint64) bool { return e.SpinUnless(word, want, nil) }
+
+// SpinUnless is a Spin that gives up early if hopeless, unless that is nil, says so.
+func (e *Engine) SpinUnless(word *atomic.Uint64, want uint64, hopeless func() bool) bool {
 	if watch := e.config.Waiting; watch != nil {
 		watch.start()
 		defer watch.stop()
@@ -26,15 +29,15 @@ func (e *Engine) Spin(word *atomic.Uint64, want uint64) bool {
 		}
 		e.Poll()
 	}
-	return e.yieldUntil(word, want, fullSpin)
+	return e.yieldUntil(word, want, fullSpin, hopeless)
 }
 
 // yieldUntil is the rest of Spin, apart so that a short wait pays nothing for it.
-func (e *Engine) yieldUntil(word *atomic.Uint64, want uint64, fullSpin int) bool {
+func (e *Engine) yieldUntil(word *atomic.Uint64, want uint64, fullSpin int, hopeless func() bool) bool {
 	var t waiter
 	defer e.release(&t)
 	for round := 1; word.Load() < want; round++ {
-		if round > e.maxYields() || !e.startPolling(&t) {
+		if round > e.maxYields() || hopeless != nil && hopeless() || !e.startPolling(&t) {
 			return false
 		}
 		e.answerStackRequest(nil, &Wait{}, &t)

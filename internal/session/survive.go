@@ -17,7 +17,7 @@ func (s *Session) newSurvivor() match.Survivor {
 		return nil
 	}
 	s.ulfm = ulfm.New(ulfm.Config{
-		Engine: s.Engine, Peers: s.Peers, Rank: s.Job.Rank, Size: s.Job.Size, SameNode: s.Job.SameNode,
+		Engine: s.Engine, Peers: s.Peers, Rank: s.Job.Rank, Size: s.Job.Size, LocalSize: s.Job.LocalSize, SameNode: s.Job.SameNode,
 		Expelled: func(cause error) { s.warning.Go(func() { s.interrupt(cause) }) },
 	})
 	return s.ulfm

@@ -31,6 +31,8 @@ type Comm struct {
 
 	revocation              atomic.Pointer[error]
 	agreements, constructed atomic.Uint64
+	// wholeAt is a value of Layer.lossCount at which no member was lost.
+	wholeAt atomic.Int32
 
 	// Guarded by the engine.
 	failed       []int // peers, in the order noticed
@@ -133,6 +135,17 @@ func (c *Comm) Failed() (peers []int) {
 		peers = slices.Clone(c.failed)
 	})
 	return peers
+}
+
+// Any reports whether c is revoked or has lost a member. It is cheap unless so.
+func (c *Comm) Any() bool {
+	if count := c.layer.lossCount.Load(); count != c.wholeAt.Load() {
+		if len(c.Failed()) > 0 {
+			return true
+		}
+		c.wholeAt.Store(count)
+	}
+	return c.Revocation() != nil
 }
 
 // Acknowledge acknowledges the first n of Failed, and returns how many are.

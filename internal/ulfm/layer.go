@@ -25,7 +25,9 @@ type Config struct {
 	Peers  *peer.Layer
 	// Rank and Size are the world's.
 	Rank, Size int
-	SameNode   func(rank int) bool
+	// LocalSize counts the ranks for which SameNode holds.
+	LocalSize int
+	SameNode  func(rank int) bool
 	// Expelled is told, inside the engine, that the other ranks have given this one up.
 	Expelled func(cause error)
 }
@@ -39,8 +41,9 @@ type Layer struct {
 	messenger *peer.Messenger
 
 	// losses is in the order noticed. A rank comes again if its death is proved later.
-	losses []loss
-	fates  map[int32]fate
+	losses    []loss
+	lossCount atomic.Int32 // len(losses), for use outside the engine
+	fates     map[int32]fate
 	// afterLoss is deferred, since a loss may be noticed in the middle of a send.
 	afterLoss    progress.Task
 	afterLossDue bool
@@ -131,6 +134,7 @@ func (l *Layer) giveUp(lost loss, source string) bool {
 
 func (l *Layer) record(lost loss) {
 	l.losses, l.fates[lost.rank] = append(l.losses, lost), lost.fate
+	l.lossCount.Add(1)
 	l.deferAfterLoss()
 }
 

@@ -92,9 +92,21 @@ func (l *Layer) Start() {
 		for distance := 1; distance < l.config.Size; distance *= 2 {
 			l.peers.Connect(l.ahead(distance))
 		}
+		l.connectWithinNode()
 		l.scheduleReports()
 		l.spread()
 	})
+}
+
+// connectWithinNode spares a recovery the new connections that its new trees need, which
+// take most of its time. On a larger node they would cost too much to keep.
+func (l *Layer) connectWithinNode() {
+	const mostRanks = 32
+	for rank := 0; rank < l.config.Size && l.config.LocalSize <= mostRanks; rank++ {
+		if l.config.SameNode(rank) {
+			l.peers.Connect(rank)
+		}
+	}
 }
 
 func (l *Layer) ahead(distance int) int { return (l.config.Rank + distance) % l.config.Size }
