@@ -32,8 +32,8 @@ func (e *Env) SendMessage(peer int, header [2]uint64, data []byte, done func(err
 // OnPeerDeath has f called inside the engine, once for each death that this rank has
 // noticed or will notice, until remove is called. cause matches errs.ErrProcFailed, and
 // no message from peer is handled afterwards. A rank is sure to notice only the deaths
-// of peers that it has exchanged a message with. Both functions may be called inside the
-// engine or outside.
+// of peers that it has exchanged a message with or, under mpi_ft_enable, of all. Both
+// functions may be called inside the engine or outside.
 func (e *Env) OnPeerDeath(f func(peer int, cause error)) (remove func()) {
 	return e.open().Messenger.OnDeath(f)
 }

@@ -54,4 +54,6 @@
 // matches one class, such as [ErrRank], with [errors.Is]. A call refused for its
 // arguments has sent nothing, so the other ranks of a collective go on waiting for
 // this one: make the call again, or return the error and so end the job.
+//
+// A rank's death ends the job too, unless mpi_ft_enable is set: see [Survive].
 package mpi

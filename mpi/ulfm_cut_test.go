@@ -139,7 +139,8 @@ func TestARankThatIsGivenUpIsExpelled(t *testing.T) {
 		if c.Rank() == 0 {
 			inEngine(func(r btl.Receiver) { r.Fail(outcast, errSilence) })
 		}
-		for c.Rank() == 4 && errorOf(c.Recv(mpi.Slice(make([]byte, 1000)), outcast, 0)) == nil {
+		for err := error(nil); c.Rank() == 4 && err == nil; {
+			_, err = c.Recv(mpi.Slice(make([]byte, 1000)), outcast, 0)
 		}
 		awaitDeaths(c, 1)
 		rest, err := c.Shrink()

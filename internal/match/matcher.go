@@ -42,9 +42,9 @@ type Config struct {
 	Stalled func([]Entry)
 	// Survivor is nil unless the job outlives deaths.
 	Survivor Survivor
-	// PeersMayBeExpelled means that a peer that is given up may live on, and so must never be
-	// let write to a buffer.
-	PeersMayBeExpelled bool
+	// NoDirectCopy is for a job in which a rank that is given up may run on. It would reuse a
+	// buffer that a peer is still reading, or write to one that is the application's again.
+	NoDirectCopy bool
 }
 
 // Matcher is one rank's matching layer.

@@ -28,7 +28,7 @@ func (m *Matcher) offer(p *remote, o *op) {
 	var carried []byte
 	if s.Kind == SynchronousSend && s.Data.Bytes <= carriedBytes {
 		carried = m.packed(&s.Post, 0, s.Data.Bytes)
-	} else if bytes, ok := s.memory(); ok && p.Transport.Memory != nil && len(bytes) > 0 && !s.lacksCredit {
+	} else if bytes, ok := s.memory(); ok && p.Transport.Memory != nil && len(bytes) > 0 && !s.lacksCredit && !m.config.NoDirectCopy {
 		s.handle = p.Transport.Memory.Expose(int(p.Rank), bytes)
 	}
 	flags := s.flags()
@@ -131,7 +131,7 @@ func (m *Matcher) shareCopy(p *remote, o *op, a *arrival, memory []byte) (start,
 		delegate = p.senderCopiesNext
 	}
 	// If this rank is sending too, the peer is probably copying already.
-	free := m.offered == 0 && a.sendID&busyOfferBit == 0 && !m.config.Crowded && !m.config.PeersMayBeExpelled && int(p.Rank) != m.config.Rank
+	free := m.offered == 0 && a.sendID&busyOfferBit == 0 && !m.config.Crowded && int(p.Rank) != m.config.Rank
 	if !free || !delegate {
 		return 0, size
 	}

@@ -20,7 +20,7 @@ func (s *Session) startMessaging() {
 		Rank: s.Job.Rank, Size: s.Job.Size, Crowded: s.Job.Crowded, Goroutines: s.Job.Goroutines(),
 		UnexpectedLimit: s.Core.UnexpectedLimit.Get(),
 		Stalled:         s.warnOfStalled,
-		Survivor:        survivor, PeersMayBeExpelled: survivor != nil && s.Job.LocalSize < s.Job.Size,
+		Survivor:        survivor, NoDirectCopy: survivor != nil && (s.Job.LocalSize < s.Job.Size || s.Job.Goroutines()),
 	})
 	if survivor != nil {
 		s.ulfm.Attach(s.Matcher)

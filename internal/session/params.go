@@ -35,7 +35,7 @@ func registerCore(set *params.Set) Core {
 			Help: "Report a buffer that is changed, or given to a second receive, while a request owns it. Slow.",
 		}, false),
 		Survive: r.Bool(params.Spec{
-			Name: "ft_enable", Level: 3, Scope: params.AllEq,
+			Name: "ft_enable", Level: 3,
 			Help: "Let the job outlive ranks that die, and allow Revoke, Agree, Shrink and Survive. mpirun --with-ft ulfm sets it.",
 		}, false),
 		YieldWhenIdle: r.Bool(params.Spec{

@@ -173,7 +173,7 @@ func (a *attempt) judge(outcome error, f failure) error {
 	case errors.Is(outcome, f.class()):
 		return nil
 	case outcome != nil:
-		return fmt.Errorf("%v, the call should give %q, but gave: %w", f, f.class(), outcome)
+		return fmt.Errorf("%v, the call should give %q, but gave: %w", f, f.class().Error(), outcome)
 	case a.op == coll.Barrier:
 		return fmt.Errorf("%v, the barrier succeeds without it", f)
 	}
