@@ -1,6 +1,10 @@
 package datatype
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/mica-mpi/mica/internal/typemap"
+)
 
 // A Run is Count blocks of Bytes adjacent bytes each. The first starts at Offset, and each
 // of the others Stride bytes after the one before.
@@ -26,36 +30,7 @@ func (t *Type) TrueBounds(count int) (low, high int, ok bool) {
 func (t *Type) Runs(count int) iter.Seq[Run] {
 	return func(yield func(Run) bool) {
 		if low, high, ok := t.TrueBounds(count); ok && low < high {
-			t.layout.repeatedRuns(t.first, t.extent(), count, yield)
+			(*typeMap)(t).Walk(0, count*t.size, func(r typemap.Run) bool { return yield(Run(r)) })
 		}
 	}
-}
-
-func (l *layout) repeatedRuns(at, stride, count int, yield func(Run) bool) (more bool) {
-	switch {
-	case !l.isRun():
-	case count == 1 || stride == l.bytes:
-		return yield(Run{at, count * l.bytes, 0, 1})
-	default:
-		return yield(Run{at, l.bytes, stride, count})
-	}
-	for i := range count {
-		if !l.runs(at+i*stride, yield) {
-			return false
-		}
-	}
-	return true
-}
-
-// runs is for a loop or a list.
-func (l *layout) runs(at int, yield func(Run) bool) (more bool) {
-	if l.body != nil {
-		return l.body.repeatedRuns(at, l.stride, l.bytes/l.body.bytes, yield)
-	}
-	for _, p := range l.parts {
-		if p.body == nil && !yield(Run{at + p.displ, p.bytes, 0, 1}) || p.body != nil && !p.body.runs(at+p.displ, yield) {
-			return false
-		}
-	}
-	return true
 }

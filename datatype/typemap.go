@@ -14,8 +14,6 @@ type typeMap Type
 
 func (t *Type) carryMap() { t.mapCarrier = typemap.Carry((*typeMap)(t)) }
 
-func (m *typeMap) Bounds() (low, high int) { return m.data.low, m.data.high }
-
 func (m *typeMap) Walk(first, bytes int, yield func(typemap.Run) bool) {
 	walker(yield).loop(m.layout, (*Type)(m).extent(), m.first, first, bytes)
 }
@@ -50,7 +48,7 @@ func (yield walker) loop(body *layout, stride, displ, offset, bytes int) bool {
 	displ, offset = displ+offset/body.bytes*stride, offset%body.bytes
 	for ; bytes > 0; offset = 0 {
 		count, n := 1, min(body.bytes-offset, bytes)
-		if body.isRun() && n == body.bytes {
+		if body.isRun() && offset == 0 && bytes-n >= n {
 			count = bytes / n
 			if !yield(typemap.Run{Offset: displ, Bytes: n, Stride: stride, Count: count}) {
 				return false

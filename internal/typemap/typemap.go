@@ -23,8 +23,6 @@ type Map interface {
 	Walk(first, bytes int, yield func(Run) bool)
 	// Order returns the array's order.
 	Order() Order
-	// Bounds returns the offsets [low, high) that the first element touches.
-	Bounds() (low, high int)
 }
 
 // Carrier lets a public type hold a Map without exporting it: the type embeds a Carrier,

@@ -14,8 +14,9 @@ import (
 )
 
 // SaveArray writes an array of T, of which each rank has a tile, as a NumPy .npy file. It is
-// collective. T is a boolean, integer, float or complex number. part has the tile's elements
-// in row-major order, and may be a [mpi.View] that skips a halo.
+// collective. T is a boolean, integer, float or complex number, but not BFloat16, which
+// NumPy lacks. part has the tile's elements in row-major order, and may be a [mpi.View]
+// that skips a halo.
 //
 // The tiles must cover the array. Two may be the same, and the lower rank's is then saved,
 // but they may not otherwise overlap.

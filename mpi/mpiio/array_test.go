@@ -161,6 +161,7 @@ func TestARefusedSaveLeavesTheOldFile(t *testing.T) {
 			fails(mpiio.SaveArray[int32](c, path, line(4, 2-r, 2*r), two), "the part has 2", mpi.ErrCount),
 			fails(mpiio.SaveArray[int32](c, path, mpiio.Tile{Shape: []int{1 << 40, 1 << 40}}, mpi.Buffer{}), "2^62", mpi.ErrArg),
 			fails(mpiio.SaveArray[float32](c, path, good, two), "float32", mpi.ErrType),
+			fails(mpiio.SaveArray[mpi.BFloat16](c, path, good, two), "BFloat16; convert", mpi.ErrType),
 			fails(mpiio.SaveArray[[2]int16](c, path, good, two), "none of NumPy's", mpi.ErrType),
 			fails(mpiio.SaveArray[int32](c, filepath.Join(dir, "no", "a.npy"), good, two), "cannot save", mpi.ErrIO, fs.ErrNotExist),
 			fails(mpiio.SaveArray[int32](c, dir, good, two), "is a directory", mpi.ErrIO),

@@ -22,8 +22,10 @@ import (
 
 // A preference is how a rank would have a collective access done. The greatest decides.
 const (
-	prefersAlone = iota
-	prefersTwoPhase
+	hasNothing    = iota
+	hasSmallBlock // one: worth gathering, but not at the cost of moving others' large ones
+	hasLargeBlocks
+	needsTwoPhase
 	needsAlone
 )
 
@@ -34,7 +36,7 @@ func (f *File) transferTogether(a *access) (bytes int, err error) {
 		return 0, err
 	}
 	var own error
-	if preferences.greatest == prefersTwoPhase {
+	if preferences.greatest == needsTwoPhase || preferences.greatest == hasSmallBlock {
 		x := twoPhase{File: f, access: a, scratch: f.scratch.Get().(*scratch)}
 		defer f.scratch.Put(x.scratch)
 		if err := x.run(); err != nil {
@@ -51,13 +53,17 @@ func (f *File) transferTogether(a *access) (bytes int, err error) {
 }
 
 func (f *File) preference(a *access) int {
-	switch {
-	case f.hints.Never, a.view.overlapping, a.direction == reading && !f.regular:
+	switch bytes := a.end - a.first; {
+	case f.hints.Never, a.view.overlapping, a.direction == reading && !f.regular, f.team.comm.Size() == 1 && !f.hints.Always:
 		return needsAlone
-	case f.hints.Always, f.team.comm.Size() > 1 && a.view.hasMoreBlocks(a.first, a.end, (a.end-a.first)/largeBlockBytes):
-		return prefersTwoPhase
+	case f.hints.Always, a.view.hasMoreBlocks(a.first, a.end, max(1, bytes/largeBlockBytes)):
+		return needsTwoPhase
+	case bytes >= largeBlockBytes:
+		return hasLargeBlocks
+	case bytes > 0:
+		return hasSmallBlock
 	}
-	return prefersAlone
+	return hasNothing
 }
 
 // A piece is what a rank has in an aggregator's window.

@@ -33,9 +33,12 @@ func elementOf(t *datatype.Type) (element, error) {
 		return element{}, err
 	}
 	for family := range families {
-		if e := (element{family, t.Size()}); e.String() == typesig.ContentOf(t).Kind.String() {
+		if e := (element{family, t.Size()}); strings.EqualFold(e.String(), typesig.ContentOf(t).Kind.String()) {
 			return e, nil
 		}
+	}
+	if typesig.ContentOf(t).Kind == typesig.BFloat16 {
+		return element{}, errs.New(errs.ErrType, "NumPy has no type for %v; convert it to float32, or its bits to uint16", t)
 	}
 	return element{}, errs.New(errs.ErrType, "%v is none of NumPy's booleans, integers, floats and complex numbers; "+
 		"make the parts of a larger element a dimension, or an array each", t)

@@ -61,6 +61,7 @@ func TestAgainstNumPy(t *testing.T) {
 		trialOf("int64", number[int], 7, 1, 3), trialOf("uint8", number[uint8], 2, 9), trialOf("uint16", number[uint16], 9, 2),
 		trialOf("uint32", number[uint32], 2, 3, 4, 5), trialOf("uint64", number[uint64], 1), trialOf("float32", number[float32], 3, 0),
 		trialOf("float64", number[float64]), trialOf("float64", number[float64], 50, 60, 70),
+		trialOf("float16", func(i int) mpi.Float16 { return mpi.ToFloat16(float32(i)) }, 6, 5),
 		trialOf("complex64", func(i int) complex64 { return complex(float32(i), float32(2*i)) }, 5, 3),
 		trialOf("complex128", func(i int) complex128 { return complex(float64(i), float64(2*i)) }, 2, 7),
 	}

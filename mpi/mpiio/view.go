@@ -44,7 +44,7 @@ func newView(disp int, elem, layout *datatype.Type, readOnly bool) (*view, error
 		return v, nil
 	}
 	v.layout = typemap.Of(layout)
-	low, high := v.layout.Bounds()
+	low, high, _ := layout.TrueBounds(1)
 	order := v.layout.Order()
 	switch v.overlapping = order == typemap.Overlapping; {
 	case low < 0:
