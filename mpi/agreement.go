@@ -79,13 +79,16 @@ func mergeContributions(lower, higher []byte) []byte {
 
 // agree merges the contributions of all members, of both groups if there are two. It
 // fails on all of them if one has a refusal, or if their arguments differ.
-func (c *Comm) agree(mine contribution) (contribution, error) {
+func (c *Comm) agree(mine contribution) (contribution, error) { return c.agreeBy(c.core.Combine, mine) }
+
+// agreeBy is agree among the ranks that combine reaches.
+func (c *Comm) agreeBy(combine func([]byte, func(lower, higher []byte) []byte) ([]byte, error), mine contribution) (contribution, error) {
 	own := mine.refusal
 	mine.worldRank = c.core.Local[c.core.Rank]
 	if own != nil {
 		mine.refusal = fmt.Errorf("world rank %d cannot take part: %w", mine.worldRank, own)
 	}
-	merged, err := c.core.Combine(mine.encode(), mergeContributions)
+	merged, err := combine(mine.encode(), mergeContributions)
 	if err != nil {
 		return contribution{}, err
 	}

@@ -30,6 +30,13 @@ func Ptr[T any](p *T) Buffer { return datatype.Ptr(p) }
 // and neither is bytes, the first such call logs a warning.
 func View[T any](s []T, count int, t *datatype.Type) Buffer { return datatype.View(s, count, t) }
 
+// Box returns a box within s, a row-major array of those sizes. Along dimension i it takes
+// subsizes[i] elements from starts[i] on. It is a [View] of one [datatype.Subarray], and may be
+// kept for any number of calls.
+func Box[T any](s []T, sizes, subsizes, starts []int) Buffer {
+	return View(s, 1, datatype.Subarray(sizes, subsizes, starts, datatype.For[T]()))
+}
+
 // Op is a reduction operator.
 type Op = reduce.Op
 

@@ -22,6 +22,7 @@ type Cart struct{ *Comm }
 type topology struct {
 	dims     []int
 	periodic []bool
+	weights  *edgeWeights // nil unless it is a weighted graph
 }
 
 // CartCreate lays the first ranks of the intracommunicator c, in order, on a grid
@@ -33,7 +34,7 @@ func (c *Comm) CartCreate(dims []int, periodic []bool, info ...Info) (*Cart, err
 		periodic = make([]bool, len(dims))
 	}
 	return asCart(c.construct(calls.CartCreate, info, func(b *newLayout, agree agreeFunc) error {
-		grid := &topology{slices.Clone(dims), slices.Clone(periodic)}
+		grid := &topology{dims: slices.Clone(dims), periodic: slices.Clone(periodic)}
 		size, refusal := grid.size(c.Size())
 		arguments := " with dims " + formatList(dims, strconv.Itoa) + ", periodic " + formatList(periodic, strconv.FormatBool)
 		_, err := agree(contribution{refusal: cmp.Or(c.needIntra(), refusal), arguments: arguments})

@@ -47,13 +47,17 @@ func (c *Comm) GraphCreate(neighbors [][]int, info ...Info) (*Comm, error) {
 // repeat a rank, or hold [ProcNull]. An edge that only one of its ends lists gives
 // every rank [ErrTopology].
 func (c *Comm) DistGraphCreateAdjacent(sources, dests []int, info ...Info) (*Comm, error) {
-	return c.construct(calls.DistGraphCreateAdjacent, info, func(b *newLayout, agree agreeFunc) error {
+	return c.distGraphAdjacent(calls.DistGraphCreateAdjacent, sources, dests, nil, info)
+}
+
+func (c *Comm) distGraphAdjacent(call calls.ID, sources, dests []int, weights *edgeWeights, info []Info) (*Comm, error) {
+	return c.construct(call, info, func(b *newLayout, agree agreeFunc) error {
 		// Each edge is added at one end and taken away at the other, so that the
 		// lists themselves need to travel only if something is wrong.
 		balance := 0
 		forEachEdge(c.Rank(), sources, dests, func(e edge, sign int) { balance += sign * fingerprint(e[:]) })
 		all, err := agree(contribution{
-			refusal: cmp.Or(c.needIntra(), checkNodes(sources, c.Size(), true), checkNodes(dests, c.Size(), true)),
+			refusal: cmp.Or(c.needIntra(), checkNodes(sources, c.Size(), true), checkNodes(dests, c.Size(), true), weights.check(sources, dests)),
 			rows:    appendInts(nil, balance),
 		})
 		if err != nil {
@@ -68,6 +72,7 @@ func (c *Comm) DistGraphCreateAdjacent(sources, dests []int, info ...Info) (*Com
 			return c.findLooseEdge(sources, dests)
 		}
 		b.layGraph(c.core.Local, sources, dests)
+		b.topology.weights = weights
 		return nil
 	})
 }
@@ -114,16 +119,28 @@ func (c *Comm) findLooseEdge(sources, dests []int) error {
 // the order of the ranks that passed them, and then of their lists. Every rank
 // sees every edge, so [Comm.DistGraphCreateAdjacent] is cheaper for a large graph.
 func (c *Comm) DistGraphCreate(sources []int, dests [][]int, info ...Info) (*Comm, error) {
-	return c.construct(calls.DistGraphCreate, info, func(b *newLayout, agree agreeFunc) error {
+	return c.distGraph(calls.DistGraphCreate, sources, dests, nil, info)
+}
+
+func (c *Comm) distGraph(call calls.ID, sources []int, dests, weights [][]int, info []Info) (*Comm, error) {
+	weighted := call == calls.DistGraphCreateWeighted
+	return c.construct(call, info, func(b *newLayout, agree agreeFunc) error {
 		refusal := cmp.Or(c.needIntra(), checkNodes(sources, c.Size(), false))
 		if refusal == nil && len(dests) != len(sources) {
 			refusal = errs.New(errs.ErrArg, "there are %d lists of dests for %d sources; give one for each", len(dests), len(sources))
 		}
-		var ends []int
+		if refusal == nil && weighted && len(weights) != len(sources) {
+			refusal = errs.New(errs.ErrArg, "there are %d lists of weights for %d sources; give one for each", len(weights), len(sources))
+		}
+		var ends []int // of each edge, and then its weight
 		for i := 0; i < len(sources) && refusal == nil; i++ {
-			refusal = checkNodes(dests[i], c.Size(), false)
-			for _, dest := range dests[i] {
-				ends = append(ends, sources[i], dest)
+			if refusal = checkNodes(dests[i], c.Size(), false); refusal == nil && weighted {
+				refusal = checkWeights(weights[i], dests[i])
+			}
+			for j, dest := range dests[i] {
+				if ends = append(ends, sources[i], dest, 0); refusal == nil && weighted {
+					ends[len(ends)-1] = weights[i][j]
+				}
 			}
 		}
 		all, err := agree(contribution{refusal: refusal, rows: appendInts(nil, ends...)})
@@ -132,15 +149,18 @@ func (c *Comm) DistGraphCreate(sources []int, dests [][]int, info ...Info) (*Com
 		}
 		rows, _ := c.rowsByGroup(all)
 		var in, out []int
-		for e := range slices.Chunk(slices.Concat(rows...), 2) {
+		var own edgeWeights
+		for e := range slices.Chunk(slices.Concat(rows...), 3) {
 			if e[0] == c.Rank() {
-				out = append(out, e[1])
+				out, own.dests = append(out, e[1]), append(own.dests, e[2])
 			}
 			if e[1] == c.Rank() {
-				in = append(in, e[0])
+				in, own.sources = append(in, e[0]), append(own.sources, e[2])
 			}
 		}
-		b.layGraph(c.core.Local, in, out)
+		if b.layGraph(c.core.Local, in, out); weighted {
+			b.topology.weights = &own
+		}
 		return nil
 	})
 }

@@ -52,20 +52,7 @@ func (c *Comm) SendrecvReplace(b Buffer, dest, sendTag, source, recvTag int) (St
 
 func (c *Comm) sendrecv(call calls.ID, send Buffer, dest, sendTag int, recv Buffer, source, recvTag int) (status Status, err error) {
 	var s, r match.Post
-	var copied *packedCopy
-	if err = c.prepare(&s, call, match.Send, send, dest, sendTag); err == nil {
-		err = c.describe(&r, call, match.Recv, recv, source, recvTag)
-	}
-	switch {
-	case err != nil || dest == ProcNull || source == ProcNull:
-	case call == calls.SendrecvReplace:
-		copied = copyOut(&s.Data)
-	case c.session.paramCheck && extent.Of(send).Meets(extent.Of(recv)):
-		err = errs.New(errs.ErrBuffer, "the send and receive buffers overlap; use SendrecvReplace")
-	}
-	if err == nil {
-		err = c.checkReceive(&r)
-	}
+	copied, err := c.prepareSendrecv(&s, &r, call, send, dest, sendTag, recv, source, recvTag)
 	if err != nil {
 		return emptyStatus, c.wrap(call, err)
 	}
@@ -83,4 +70,22 @@ func (c *Comm) sendrecv(call calls.ID, send Buffer, dest, sendTag int, recv Buff
 	}
 	status.set(result)
 	return status, c.wrap(call, err)
+}
+
+// prepareSendrecv is prepare for both halves. If the receive replaces what is sent, s gets a copy.
+func (c *Comm) prepareSendrecv(s, r *match.Post, call calls.ID, send Buffer, dest, sendTag int, recv Buffer, source, recvTag int) (copied *packedCopy, err error) {
+	if err = c.prepare(s, call, match.Send, send, dest, sendTag); err == nil {
+		err = c.describe(r, call, match.Recv, recv, source, recvTag)
+	}
+	switch {
+	case err != nil || dest == ProcNull || source == ProcNull:
+	case call == calls.SendrecvReplace || call == calls.IsendrecvReplace:
+		copied = copyOut(&s.Data)
+	case c.session.paramCheck && extent.Of(send).Meets(extent.Of(recv)):
+		err = errs.New(errs.ErrBuffer, "the send and receive buffers overlap; use SendrecvReplace")
+	}
+	if err == nil {
+		err = c.checkReceive(r)
+	}
+	return copied, err
 }

@@ -246,8 +246,8 @@ func (r *Request) Cancel() error {
 }
 
 // Free gives up the request. A send or receive that is running goes on to its end
-// unreported; a running collective gives [ErrRequest]. Only a persistent
-// collective holds anything that needs freeing.
+// unreported; a running collective or partitioned transfer gives [ErrRequest]. Only
+// those two, when persistent, hold anything that needs freeing.
 func (r *Request) Free() error {
 	r.count(calls.RequestFree)
 	if r.isNil() {

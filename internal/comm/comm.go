@@ -66,6 +66,8 @@ type Comm struct {
 	// CheckConstructor, if not nil, confirms that all members are in the named
 	// constructor, and so none in a collective.
 	CheckConstructor func(name string) error
+	// BeginConstructorCheck is CheckConstructor in two steps, of which only the second waits.
+	BeginConstructorCheck func(name string) (check func() error)
 	// Constructing names the constructor that this rank is in, if any, for hang reports.
 	Constructing atomic.Pointer[string]
 
@@ -74,6 +76,8 @@ type Comm struct {
 	// application's communicators.
 	identity     uint64
 	privateCalls atomic.Uint64
+	// series counts the calls outside the order, by a hash of what pairs them; guarded by the engine.
+	series map[uint64]uint64
 
 	sequence atomic.Uint64
 	history  [historyLength]atomic.Uint64

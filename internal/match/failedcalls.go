@@ -32,7 +32,7 @@ func (m *Matcher) endFailedCall(id callID) {
 			continue
 		}
 		cause := abandoned
-		if cause == nil && o.isQueued() {
+		if cause == nil && o.isQueued() && o.item.Peer != AnySource {
 			cause = m.sourceFailure(m.remotes[o.item.Peer], &o.key)
 		}
 		if cause != nil {

@@ -85,6 +85,11 @@ func (now *snapshot) doing(b blockedCall) string {
 		receive := slices.IndexFunc(b.entries, func(e match.Entry) bool { return !e.Kind.IsSend() })
 		return "in " + now.operation(b.entries[max(receive, 0)])
 	}
+	if len(b.entries) > 0 {
+		if _, named := comm.FunctionOf(b.entries[0].Call); named {
+			return "in " + now.call(b.entries[0])
+		}
+	}
 	return "in " + cmp.Or(now.collectiveOf(b), b.Call)
 }
 
@@ -101,8 +106,8 @@ func (now *snapshot) awaited(b blockedCall) string {
 	var only *match.Entry
 	for _, e := range now.pending {
 		c := now.comm(e)
-		switch {
-		case e.Call == 0 || !comm.IsPublic(e.Call) || c != nil && c.Running().Sequence() == e.Call:
+		switch _, named := comm.FunctionOf(e.Call); {
+		case e.Call == 0 || !comm.IsPublic(e.Call) && !named || c != nil && c.Running().Sequence() == e.Call:
 		case only == nil:
 			only = &e
 		case only.Context != e.Context || only.Call != e.Call:

@@ -133,7 +133,7 @@ func (now *snapshot) list(prefix string, entries []match.Entry, describe func(ma
 
 var kindNames = map[match.Kind]string{
 	match.Send: "Send", match.SynchronousSend: "Ssend", match.ReadySend: "Rsend",
-	match.Recv: "Recv", match.MatchedRecv: "Recv",
+	match.Recv: "Recv", match.MatchedRecv: "Recv", match.MatchedProbe: "Recv",
 }
 
 // operation describes a pending operation, and names the limit that holds it up, if any.
@@ -148,6 +148,10 @@ func (now *snapshot) plainOperation(e match.Entry) string {
 	switch {
 	case e.Call != 0 && e.Kind.IsSend():
 		return fmt.Sprintf("world rank %d to take %d bytes in %s", e.Peer, e.Bytes, now.call(e))
+	case calls.ID(e.Function) == calls.PsendInit:
+		return fmt.Sprintf("Pready of the partitions for world rank %d in %s", e.Peer, now.call(e))
+	case e.Call != 0 && e.Peer == match.AnySource:
+		return "any further message in " + now.call(e)
 	case e.Call != 0:
 		return fmt.Sprintf("a message from world rank %d in %s", e.Peer, now.call(e))
 	case e.Kind.IsSend():
@@ -210,9 +214,13 @@ func (now *snapshot) unlessWorld(e match.Entry) string {
 // call names the collective call that an entry belongs to.
 func (now *snapshot) call(e match.Entry) string {
 	c := now.comm(e)
-	switch {
+	switch function, named := comm.FunctionOf(e.Call); {
 	case e.Context == match.FinalContext:
 		return "Finalize"
+	case named && calls.ID(function) == calls.PsendInit:
+		return fmt.Sprintf("the partitioned transfer with tag %d on %s", e.Tag, now.commName(e))
+	case named:
+		return fmt.Sprintf("%v on %s", calls.ID(function), now.commName(e))
 	case !comm.IsPublic(e.Call):
 		return cmp.Or(blockingCall(c), "a constructor or check on "+now.commName(e))
 	case c != nil:

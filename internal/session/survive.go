@@ -40,12 +40,12 @@ func (s *Session) meetSurvivors() error {
 	return nil
 }
 
-// Go runs a constructor on a goroutine that the session's end waits for.
-func (s *Session) Go(constructor func()) {
+// Go runs a part of a nonblocking call on a goroutine that the session's end waits for.
+func (s *Session) Go(f func()) {
 	s.services.Assembling.Add(1)
 	go func() {
 		defer s.services.Assembling.Add(-1)
-		constructor()
+		f()
 	}()
 }
 

@@ -103,3 +103,29 @@ func (k *collective) Start(r *request.Record) error {
 	k.args.OnFinish(func(error) { k.complete(nil) })
 	return k.inner.Start(r)
 }
+
+type both struct {
+	owner
+	inner request.Startable
+}
+
+// Both returns inner, which does a send and a receive at once, with their buffers checked.
+// inner calls completing inside the engine, just before it completes.
+func (c *Checker) Both(call calls.ID, inner request.Startable, send, recv *match.Post) (_ request.Startable, completing func()) {
+	op := &both{owner: owner{Operation: inner, checker: c, call: call}, inner: inner}
+	// A copy's memory is reused as soon as it is sent.
+	if send.Peer != coll.ProcNull && call != calls.IsendrecvReplace {
+		op.send = []datatype.Buffer{send.Data.Buffer}
+	}
+	if recv.Peer != coll.ProcNull {
+		op.recv = []datatype.Buffer{recv.Data.Buffer}
+	}
+	return op, func() { op.complete(nil) }
+}
+
+func (b *both) Start(r *request.Record) error {
+	if !b.acquire(r, false) {
+		return nil
+	}
+	return b.inner.Start(r)
+}

@@ -32,6 +32,12 @@ const (
 	RecvInit
 	Sendrecv
 	SendrecvReplace
+	Isendrecv
+	IsendrecvReplace
+	PsendInit
+	PrecvInit
+	Pready
+	Parrived
 	Probe
 	Iprobe
 	Mprobe
@@ -51,15 +57,19 @@ const (
 	Cancel
 	RequestFree
 	Dup
+	Idup
 	Split
 	SplitShared
 	Create
+	CreateGroup
 	IntercommCreate
 	Merge
 	CartCreate
 	CartSub
 	GraphCreate
 	DistGraphCreate
+	DistGraphCreateWeighted
+	DistGraphCreateAdjacentWeighted
 	DistGraphCreateAdjacent
 	NewWindow
 	AllocWindow
@@ -101,6 +111,8 @@ const (
 const (
 	SendObject ID = firstUncounted + iota
 	RecvObject
+	IsendObject
+	IrecvObject
 	RecvSlice
 	AllreduceValue
 	AllreduceExact
@@ -110,6 +122,8 @@ const (
 	GatherSlices
 	ScatterSlices
 	AlltoallSlices
+	AlltoallPacked
+	Exchange
 	BcastObject
 	AllgatherObjects
 	GatherObjects
@@ -119,13 +133,14 @@ const (
 	RankAt
 	Shift
 	Neighbors
+	NeighborWeights
 	Survive
 )
 
 const (
 	firstCollective = firstFile + ID(len(fileNames))
 	forms           = 3
-	firstUncounted  = 224
+	firstUncounted  = 208
 )
 
 // names has each counted function's name in the standard, spelled as in Go and indexed by ID.
@@ -148,6 +163,9 @@ var names = func() []string {
 		IntercommCreate: "IntercommCreate", Merge: "Merge", CartCreate: "CartCreate", CartSub: "CartSub",
 		GraphCreate: "GraphCreate", DistGraphCreate: "DistGraphCreate",
 		DistGraphCreateAdjacent: "DistGraphCreateAdjacent", Free: "Free", Abort: "Abort", Finalize: "Finalize",
+		Isendrecv: "Isendrecv", IsendrecvReplace: "IsendrecvReplace", PsendInit: "PsendInit", PrecvInit: "PrecvInit",
+		Pready: "Pready", Parrived: "Parrived", Idup: "Idup", CreateGroup: "CreateGroup",
+		DistGraphCreateWeighted: "DistGraphCreateWeighted", DistGraphCreateAdjacentWeighted: "DistGraphCreateAdjacentWeighted",
 		Revoke: "Revoke", Agree: "Agree", Iagree: "Iagree", Shrink: "Shrink", Ishrink: "Ishrink",
 	}
 	names = append(names, fileNames[:]...)
@@ -175,8 +193,9 @@ var goNames = map[ID]string{
 	Unlock: "Window.Unlock", Post: "Window.Post", Complete: "Window.Complete", RLock: "Window.RLock",
 	RUnlock: "Window.RUnlock", WindowSync: "Window.Sync", WindowStart: "Window.Start", WindowWait: "Window.Wait",
 	SendObject: "SendObject", RecvObject: "RecvObject", RecvSlice: "RecvSlice", AllreduceValue: "AllreduceValue",
-	AllreduceExact: "AllreduceExact",
-	ExscanValue:    "ExscanValue", BcastSlice: "BcastSlice", AllgatherSlices: "AllgatherSlices",
+	AllreduceExact: "AllreduceExact", IsendObject: "IsendObject", IrecvObject: "IrecvObject",
+	AlltoallPacked: "AlltoallPacked", Exchange: "Exchange", NeighborWeights: "NeighborWeights",
+	ExscanValue: "ExscanValue", BcastSlice: "BcastSlice", AllgatherSlices: "AllgatherSlices",
 	GatherSlices: "GatherSlices", ScatterSlices: "ScatterSlices", AlltoallSlices: "AlltoallSlices",
 	BcastObject: "BcastObject", AllgatherObjects: "AllgatherObjects", GatherObjects: "GatherObjects",
 	ScatterObjects: "ScatterObjects", WaitContext: "WaitContext", Coords: "Coords", RankAt: "RankAt",
@@ -196,7 +215,8 @@ func (id ID) IsCounted() bool { return id < firstUncounted }
 
 // IsAsynchronous reports whether the send or receive that id starts may go on after it returns.
 func (id ID) IsAsynchronous() bool {
-	return id >= Bsend && id <= BsendInit || id == Irecv || id == RecvInit || id == Imrecv
+	return id >= Bsend && id <= BsendInit || id == Irecv || id == RecvInit || id == Imrecv ||
+		id == Isendrecv || id == IsendrecvReplace || id == IsendObject || id == IrecvObject
 }
 
 // String returns the name that a program calls, such as "IreduceScatterBlock".

@@ -40,7 +40,7 @@ type turn struct {
 func Wrap(c *comm.Comm, below coll.Table) coll.Table {
 	k := &checker{comm: c, last: &turn{over: new(progress.Event)}}
 	k.last.over.Set()
-	c.CheckConstructor = k.constructor
+	c.CheckConstructor, c.BeginConstructorCheck = k.constructor, k.beginConstructor
 	table := coll.Table{}
 	for op := range coll.Operations() {
 		blocking, nonblocking, persistent := below.Blocking(op), below.Nonblocking(op), below.Persistent(op)
@@ -73,6 +73,13 @@ func (k *checker) constructor(name string) error {
 	// The ranks stay in step even if some are in a collective instead.
 	k.comm.SkipSequence(1)
 	return k.checkNow(k.enter(), arguments{Call: name, Root: noRoot})
+}
+
+func (k *checker) beginConstructor(name string) (check func() error) {
+	defer k.leave()
+	k.comm.SkipSequence(1)
+	t := k.enter()
+	return func() error { return k.checkNow(t, arguments{Call: name, Root: noRoot}) }
 }
 
 func (k *checker) startLater(a *coll.Args, start coll.NonblockingFunc) {
