@@ -15,6 +15,7 @@ func TestCommands(t *testing.T) {
 	mpirun := testjob.Build(t, "cmd/mpirun")
 	wordcount, sgd := testjob.Build(t, "examples/wordcount"), testjob.Build(t, "examples/sgd")
 	pi := testjob.Build(t, "examples/kubernetes")
+	cg := testjob.Build(t, "examples/cg")
 	text := filepath.Join(t.TempDir(), "text")
 	if err := os.WriteFile(text, []byte("to be or not to be"), 0o600); err != nil {
 		t.Fatal(err)
@@ -27,6 +28,8 @@ func TestCommands(t *testing.T) {
 		"wordcount help":    {args: []string{wordcount, "--help"}, stdout: "Usage: wordcount"},
 		"wordcount missing": {args: []string{wordcount, text, "absent"}, stderr: "open absent: no such file"},
 		"wordcount nothing": {args: []string{wordcount}, stderr: "name at least one file"},
+		"cg":                {args: []string{cg, "cg/poisson.mtx"}, stdout: "64 unknowns, 10 iterations\n"},
+		"cg unsolved":       {args: []string{cg, "--iterations", "2", "cg/poisson.mtx"}, stderr: "no solution was found in 2 iterations"},
 		"kubernetes":        {args: []string{pi, "--steps", "100000"}, stdout: "pi is 3.141592654\n"},
 		"sgd":               {args: []string{sgd, "--steps", "5"}, stdout: "every rank has the same weights"},
 		"sgd help":          {args: []string{sgd, "--help"}, stdout: "Usage: sgd"},
