@@ -20,7 +20,7 @@
 //
 // Where the receiver does not know the size, helpers such as [RecvSlice] and
 // [GatherSlices] work it out. Values that hold pointers travel by [SendObject],
-// [BcastObject] and the like.
+// [BcastObject] and the like. Where it does not know the sender either, use [Exchange].
 //
 // # Collectives
 //

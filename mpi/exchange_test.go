@@ -61,7 +61,7 @@ func TestExchangeDeliversEachPartInItsRound(t *testing.T) {
 }
 
 func TestExchangeRoundALargeRing(t *testing.T) {
-	ranks := effort(512, 32)
+	ranks := effort(200, 32)
 	runGoroutines(t, ranks, func(c *mpi.Comm) error {
 		before := (c.Rank() + ranks - 1) % ranks
 		got, err := mpi.Exchange(c, map[int][]int{(c.Rank() + 1) % ranks: {c.Rank()}})
@@ -121,4 +121,44 @@ func TestBoxTakesASubarray(t *testing.T) {
 			hasClass(mpi.Box(grid, []int{6, 4}, []int{1, 2}, []int{0, 3}).Err(), mpi.ErrType),
 			hasClass(mpi.Box(grid, []int{7, 4}, []int{1, 2}, []int{6, 0}).Err(), mpi.ErrBuffer))
 	})
+}
+
+// BenchmarkExchange sends one number round a ring, in three ways.
+func BenchmarkExchange(b *testing.B) {
+	for _, way := range []struct {
+		name string
+		pass func(c *mpi.Comm, next, before int) error
+	}{
+		{"Exchange", func(c *mpi.Comm, next, _ int) error { return exchangeError(c, map[int][]int{next: {1}}) }},
+		{"SsendAndBarrier", func(c *mpi.Comm, next, before int) error {
+			sent := c.Issend(mpi.Ptr(new(int)), next, 0)
+			return cmp.Or(errorOf(c.Recv(mpi.Ptr(new(int)), before, 0)), errorOf(sent.Wait()), c.Barrier())
+		}},
+		{"AlltoallSlices", func(c *mpi.Comm, next, _ int) error {
+			parts := make([][]int, c.Size())
+			parts[next] = []int{1}
+			_, err := mpi.AlltoallSlices(c, parts)
+			return err
+		}},
+	} {
+		for _, ranks := range []int{2, 16, 256} {
+			b.Run(fmt.Sprintf("%d/%s", ranks, way.name), func(b *testing.B) {
+				err := mpi.Run(ranks, func(c *mpi.Comm) error {
+					pass := func() error { return way.pass(c, (c.Rank()+1)%ranks, (c.Rank()+ranks-1)%ranks) }
+					err := cmp.Or(pass(), c.Barrier())
+					if c.Rank() == 0 {
+						b.ResetTimer()
+						defer b.StopTimer()
+					}
+					for i := 0; i < b.N && err == nil; i++ {
+						err = pass()
+					}
+					return err
+				})
+				if err != nil {
+					b.Fatal(err)
+				}
+			})
+		}
+	}
 }

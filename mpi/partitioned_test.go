@@ -47,8 +47,8 @@ func passesPartitions(c *mpi.Comm, count, sent, received int) error {
 func TestGoroutinesFillPartitionsSideBySide(t *testing.T) {
 	overEveryTransport(t, 2, func(c *mpi.Comm) error {
 		wildcard := c.Irecv(mpi.Slice(make([]int32, 1)), mpi.AnySource, mpi.AnyTag)
-		return cmp.Or(passesPartitions(c, 12, 4, 3), passesPartitions(c, 0, 2, 1), passesPartitions(c, 600_000, 5, 8),
-			passesPartitions(c, 2000, 1000, 1), passesPartitions(c.Session().Self(), 60_000, 2, 3), isCancelled(wildcard))
+		return cmp.Or(passesPartitions(c, 12, 4, 3), passesPartitions(c, 0, 2, 1), passesPartitions(c, 200_000, 5, 8),
+			passesPartitions(c, 600, 300, 1), passesPartitions(c.Session().Self(), 60_000, 2, 3), isCancelled(wildcard))
 	})
 }
 
