@@ -35,6 +35,8 @@ type windowState struct {
 	comm    *Comm
 	counts  *calls.Counts
 	element *datatype.Type
+	// sum is Sum on the element, or NoOp if that has no meaning.
+	sum rma.Operator
 	// swappable means that the element is an integer or a boolean.
 	swappable bool
 
@@ -95,6 +97,7 @@ func (w *windowState) create(c *Comm, call calls.ID, n int, layout window.Layout
 	}
 	layout.Comm, layout.Parent, w.counts = w.comm.core, c.core, c.rank.Calls
 	if w.core, err = c.rank.NewWindow(layout); err == nil {
+		w.sum, _ = rma.Bind(Sum, w.element)
 		return nil
 	}
 	defer w.comm.core.Release()
@@ -200,6 +203,13 @@ func (w *windowState) free() error {
 
 // end counts a call, and returns its error.
 func (w *windowState) end(call calls.ID, cause error) error {
+	if w.counts == nil && cause == nil {
+		return nil
+	}
+	return w.countAndWrap(call, cause)
+}
+
+func (w *windowState) countAndWrap(call calls.ID, cause error) error {
 	if w.counts.Add(call); cause == nil {
 		return nil
 	}

@@ -50,8 +50,15 @@ func (w *Window[T]) GetAccumulate(src, old []T, target, at int, op *Op) error {
 	return w.end(calls.GetAccumulate, w.getAccumulate(rma.Bytes(src), rma.Bytes(old), target, at, op))
 }
 
+func (w *windowState) bind(op *Op) (rma.Operator, error) {
+	if op == Sum && w.sum != rma.NoOp {
+		return w.sum, nil
+	}
+	return rma.Bind(op, w.element)
+}
+
 func (w *windowState) accumulate(src, old []byte, target, at int, op *Op) error {
-	o, err := rma.Bind(op, w.element)
+	o, err := w.bind(op)
 	if err != nil {
 		return err
 	}
@@ -76,7 +83,7 @@ func (w *Window[T]) FetchAndOp(v T, target, at int, op *Op) (old T, err error) {
 		return old, nilWindowError(calls.FetchAndOp)
 	}
 	values := [...]T{v, old}
-	o, err := rma.Bind(op, w.element)
+	o, err := w.bind(op)
 	if err == nil {
 		err = w.core.Fetch(o, rma.Bytes(values[:1]), rma.Bytes(values[1:]), target, at)
 	}

@@ -2,6 +2,8 @@ package rma
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math"
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/shmem"
@@ -33,19 +35,44 @@ func (p *Part) Apply(r datatype.Run, o Operator, data, result []byte) {
 	case CompareAndSwap:
 		swapIfEqual(p.Memory[r.Offset:][:r.Bytes], data)
 	default:
-		kernel := &bound()[o].Kernel
 		for i := range r.Count {
-			block := p.Memory[r.Offset+i*r.Stride:][:r.Bytes]
-			_ = kernel.Apply(block, block, data[i*r.Bytes:][:r.Bytes]) // the lengths are right
+			Reduce(p.Memory[r.Offset+i*r.Stride:][:r.Bytes], o, data[i*r.Bytes:][:r.Bytes])
 		}
 	}
+}
+
+// Reduce applies a reduction to a block, which is as long as data.
+func Reduce(block []byte, o Operator, data []byte) {
+	if len(block) != wordBytes || !addWord(block, o, data) {
+		_ = bound[o].Kernel.Apply(block, block, data) // the lengths are right
+	}
+}
+
+// addWord is the fast path of a counter. It leaves all else, a NaN included, to the kernel.
+func addWord(word []byte, o Operator, data []byte) (added bool) {
+	left, right := binary.NativeEndian.Uint64(word), binary.NativeEndian.Uint64(data)
+	switch o {
+	case sumOfInt64, sumOfUint64:
+		binary.NativeEndian.PutUint64(word, left+right)
+		return true
+	case sumOfFloat64:
+		if sum := math.Float64frombits(left) + math.Float64frombits(right); !math.IsNaN(sum) {
+			binary.NativeEndian.PutUint64(word, math.Float64bits(sum))
+			return true
+		}
+	}
+	return false
 }
 
 // Fetch is Apply on one element, as long as result, for arguments that must not escape. The
 // caller holds the short lock.
 func (p *Part) Fetch(offset int, o Operator, data, result []byte) {
 	element := p.Memory[offset:][:len(result)]
-	copy(result, element)
+	if len(element) != wordBytes {
+		copy(result, element)
+	} else if *(*[wordBytes]byte)(result) = [wordBytes]byte(element); o.IsReduction() && addWord(element, o, data) {
+		return
+	}
 	switch o {
 	case NoOp:
 	case Replace:
@@ -53,7 +80,7 @@ func (p *Part) Fetch(offset int, o Operator, data, result []byte) {
 	case CompareAndSwap:
 		swapIfEqual(element, data)
 	default:
-		kernel, operand := &bound()[o].Kernel, p.control.operand[:]
+		kernel, operand := &bound[o].Kernel, p.control.operand[:]
 		for len(data) > 0 {
 			n := copy(operand, data)
 			_ = kernel.Apply(element[:n], element[:n], operand[:n]) // the lengths are right

@@ -29,9 +29,13 @@ const PieceBytes = 64 << 10
 
 // Acquire takes p's short lock, unless p fails first. Call it outside the engine.
 func (w *Window) Acquire(p *Part) error {
-	if p.control.holder.CompareAndSwap(0, uint64(w.Comm.Rank+1)) {
+	if p.control.holder.CompareAndSwap(0, w.Holder) {
 		return nil
 	}
+	return w.acquireContended(p)
+}
+
+func (w *Window) acquireContended(p *Part) error {
 	const yields, pause = 4, 50 * time.Microsecond
 	for round := 0; !w.TryAcquire(p); round++ {
 		switch {
@@ -51,7 +55,7 @@ func (w *Window) TryAcquire(p *Part) bool {
 	const loads, loadsPerRequest = 16 << 10, 1 << 10
 	c, holder := p.control, uint64(0)
 	for i := 1; i <= loads; i++ {
-		if holder = c.holder.Load(); holder == 0 && c.holder.CompareAndSwap(0, uint64(w.Comm.Rank+1)) {
+		if holder = c.holder.Load(); holder == 0 && c.holder.CompareAndSwap(0, w.Holder) {
 			return true
 		}
 		if i%loadsPerRequest == 0 {
@@ -62,11 +66,11 @@ func (w *Window) TryAcquire(p *Part) bool {
 		return false
 	}
 	w.Watch(int(holder - 1))
-	return w.Parts[holder-1].Err() != nil && w.Own().Err() == nil && c.holder.CompareAndSwap(holder, uint64(w.Comm.Rank+1))
+	return w.Parts[holder-1].Err() != nil && w.Own().Err() == nil && c.holder.CompareAndSwap(holder, w.Holder)
 }
 
 // Release gives up p's short lock, unless it has been taken over.
-func (w *Window) Release(p *Part) { p.control.holder.CompareAndSwap(uint64(w.Comm.Rank+1), 0) }
+func (w *Window) Release(p *Part) { p.control.holder.CompareAndSwap(w.Holder, 0) }
 
 // GiveWay comes before a long hold, and lets a rank that has been spinning go first.
 func (p *Part) GiveWay() {

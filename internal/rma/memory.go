@@ -18,7 +18,7 @@ import (
 
 // Expose makes memory this rank's part.
 func (w *Window) Expose(memory []byte) {
-	if memory == nil {
+	if bindAll(); memory == nil {
 		memory = []byte{}
 	}
 	w.Own().Memory, w.Own().control = memory, new(control)
@@ -27,6 +27,7 @@ func (w *Window) Expose(memory []byte) {
 // Allocate gives every part its memory, collectively. A node's is a control for each of its
 // ranks, and from the next page on their parts. If that cannot be shared, each rank has its own.
 func (w *Window) Allocate() error {
+	bindAll()
 	var near []*Part
 	total := 0
 	for rank := range w.Parts {

@@ -29,15 +29,24 @@ var reductions = [...]*reduce.Op{
 
 const kinds = int(typesig.Mixed) + 1
 
+// The commonest reductions. Sum is the first of reductions.
+const (
+	sumOfInt64   = firstReduction + Operator(typesig.Int64)
+	sumOfUint64  = firstReduction + Operator(typesig.Uint64)
+	sumOfFloat64 = firstReduction + Operator(typesig.Float64)
+)
+
 // Reduction is a predefined operator on one type of element.
 type Reduction struct {
 	Kernel  reduce.Kernel
 	Element *datatype.Type
 }
 
-// bound has the reductions by Operator. Element is nil where there is none.
-var bound = sync.OnceValue(func() []Reduction {
-	all := make([]Reduction, int(firstReduction)+len(reductions)*kinds)
+// bound has the reductions by Operator. Element is nil where there is none. bindAll fills it
+// before the first window exists, so that no access has to ask.
+var bound [int(firstReduction) + len(reductions)*kinds]Reduction
+
+var bindAll = sync.OnceFunc(func() {
 	elements := slices.Concat(
 		withLoc[uint8](), withLoc[uint16](), withLoc[uint32](), withLoc[uint64](), withLoc[int8](), withLoc[int16](),
 		withLoc[int32](), withLoc[int64](), withLoc[float32](), withLoc[float64](),
@@ -45,11 +54,10 @@ var bound = sync.OnceValue(func() []Reduction {
 	for i, op := range reductions {
 		for _, t := range elements {
 			if kernel, err := op.Bind(t); err == nil && kernel.ElementBytes() == t.Size() {
-				all[reductionOf(i, t)] = Reduction{kernel, t}
+				bound[reductionOf(i, t)] = Reduction{kernel, t}
 			}
 		}
 	}
-	return all
 })
 
 func withLoc[T any]() []*datatype.Type {
@@ -65,12 +73,12 @@ func reductionOf(index int, t *datatype.Type) Operator {
 	return firstReduction + Operator(index*kinds+int(kind))
 }
 
-// Bind returns the Operator that applies op to data of a valid type t.
+// Bind returns the Operator that applies op to data of a valid type t. Some window must have its memory.
 func Bind(op *reduce.Op, t *datatype.Type) (Operator, error) {
 	index := slices.Index(reductions[:], op)
 	switch {
 	case index >= 0:
-		if o := reductionOf(index, t); bound()[o].Element != nil {
+		if o := reductionOf(index, t); bound[o].Element != nil {
 			return o, nil
 		}
 	case op == reduce.Replace:
@@ -78,16 +86,24 @@ func Bind(op *reduce.Op, t *datatype.Type) (Operator, error) {
 	case op == reduce.NoOp:
 		return NoOp, nil
 	}
-	if _, err := op.Bind(t); err != nil || index >= 0 && t.Size() == 0 {
-		return NoOp, err
-	}
-	return NoOp, errs.New(errs.ErrOp, "a window cannot apply %v to %v; it takes the predefined operators, Replace and NoOp", op, t)
+	return NoOp, whyUnbound(op, t, index >= 0)
 }
+
+// whyUnbound returns nil for a predefined operator on a type with no data.
+func whyUnbound(op *reduce.Op, t *datatype.Type, predefined bool) error {
+	if _, err := op.Bind(t); err != nil || predefined && t.Size() == 0 {
+		return err
+	}
+	return errs.New(errs.ErrOp, "a window cannot apply %v to %v; it takes the predefined operators, Replace and NoOp", op, t)
+}
+
+// IsReduction is for an Operator that Bind has returned.
+func (o Operator) IsReduction() bool { return o >= firstReduction }
 
 // Reduction returns what o reduces, or nil if it is no reduction. o may have come off the wire.
 func (o Operator) Reduction() *Reduction {
-	if all := bound(); int(o) < len(all) && all[o].Element != nil {
-		return &all[o]
+	if bindAll(); int(o) < len(bound) && bound[o].Element != nil {
+		return &bound[o]
 	}
 	return nil
 }

@@ -22,6 +22,8 @@ type Window struct {
 	Peers  *peer.Layer
 	Params *params.Values
 	Logger *slog.Logger
+	// Holder is what a short lock holds while this rank has it: its rank + 1.
+	Holder uint64
 	// Parts has one for each rank.
 	Parts []Part
 	// Allocated means that the memory is not the application's, and Shared that the ranks of
@@ -54,6 +56,9 @@ func (p *Part) Err() error {
 	}
 	return nil
 }
+
+// HasFailed is the quick form of Err.
+func (p *Part) HasFailed() bool { return p.failure.Load() != nil }
 
 // Fail sets Err, and reports whether it was nil. Call it inside the engine.
 func (p *Part) Fail(cause error) bool { return p.failure.Swap(&cause) == nil }

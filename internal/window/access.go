@@ -14,7 +14,7 @@ import (
 
 // reach returns rank's target, or nil if there is nothing to do. whyNot then has the call's result.
 func (w *Window) reach(rank int) *target {
-	if uint(rank) < uint(len(w.targets)) && w.targets[rank].Err() == nil {
+	if uint(rank) < uint(len(w.targets)) && !w.targets[rank].HasFailed() {
 		return &w.targets[rank]
 	}
 	return nil
@@ -30,23 +30,29 @@ func (w *Window) whyNot(rank int) error {
 	return w.targets[rank].Err()
 }
 
-// locate returns the target, and the offset of that many bytes from a displacement. Without a
-// target there is nothing to do but return err.
-func (w *Window) locate(rank, at, bytes int) (t *target, offset int, err error) {
-	if t = w.reach(rank); t == nil {
-		return nil, 0, w.whyNot(rank)
+// locate returns the target, if that many bytes from a displacement lie in its part. Otherwise
+// whyNotThere has the call's result.
+func (w *Window) locate(rank, at, bytes int) *target {
+	if uint(rank) < uint(len(w.targets)) {
+		if t := &w.targets[rank]; uint(at) <= uint(t.units) && bytes <= t.Bytes-at*w.unitBytes && !t.HasFailed() {
+			return t
+		}
 	}
-	if offset = at * w.unitBytes; uint(at) > uint(t.units) || bytes > t.Bytes-offset {
-		return nil, 0, errs.New(errs.ErrRange, "%d elements at %d lie outside the %d that rank %d has", bytes/w.unitBytes, at, t.units, rank)
+	return nil
+}
+
+func (w *Window) whyNotThere(rank, at, bytes int) error {
+	if t := w.reach(rank); t != nil {
+		return errs.New(errs.ErrRange, "%d elements at %d lie outside the %d that rank %d has", bytes/w.unitBytes, at, t.units, rank)
 	}
-	return t, offset, nil
+	return w.whyNot(rank)
 }
 
 // Put copies src to a displacement in rank's part.
 func (w *Window) Put(src []byte, rank, at int) error {
-	t, offset, err := w.locate(rank, at, len(src))
+	t, offset := w.locate(rank, at, len(src)), at*w.unitBytes
 	if t == nil {
-		return err
+		return w.whyNotThere(rank, at, len(src))
 	}
 	if w.usage.Moved(metrics.Put, len(src)); t.direct {
 		rma.Copy(t.Memory[offset:], src)
@@ -57,9 +63,9 @@ func (w *Window) Put(src []byte, rank, at int) error {
 
 // Get is Put in the other direction.
 func (w *Window) Get(dst []byte, rank, at int) error {
-	t, offset, err := w.locate(rank, at, len(dst))
+	t, offset := w.locate(rank, at, len(dst)), at*w.unitBytes
 	if t == nil {
-		return err
+		return w.whyNotThere(rank, at, len(dst))
 	}
 	if w.usage.Moved(metrics.Get, len(dst)); t.direct {
 		rma.Copy(dst, t.Memory[offset:offset+len(dst)])
@@ -71,9 +77,9 @@ func (w *Window) Get(dst []byte, rank, at int) error {
 // Accumulate applies o to each unit atomically. result is empty, or as long as data unless o is NoOp.
 func (w *Window) Accumulate(o rma.Operator, data, result []byte, rank, at int) error {
 	bytes := max(len(data), len(result))
-	t, offset, err := w.locate(rank, at, bytes)
+	t, offset := w.locate(rank, at, bytes), at*w.unitBytes
 	if t == nil {
-		return err
+		return w.whyNotThere(rank, at, bytes)
 	}
 	if w.usage.Moved(metrics.Accumulate, bytes); o == rma.NoOp {
 		data = nil
@@ -81,23 +87,29 @@ func (w *Window) Accumulate(o rma.Operator, data, result []byte, rank, at int) e
 	if !t.direct || bytes > rma.PieceBytes/4 {
 		return w.startBlock(rank, offset, osc.Operator(o), data, result, w.unitBytes)
 	}
-	if err = w.Acquire(t.Part); err == nil {
-		t.Apply(datatype.Run{Offset: offset, Bytes: bytes, Count: 1}, o, data, result)
-		w.Release(t.Part)
+	if err := w.Acquire(t.Part); err != nil {
+		return err
 	}
-	return err
+	if o.IsReduction() && len(result) == 0 {
+		rma.Reduce(t.Memory[offset:offset+bytes], o, data)
+	} else {
+		t.Apply(datatype.Run{Offset: offset, Bytes: bytes, Count: 1}, o, data, result)
+	}
+	w.Release(t.Part)
+	return nil
 }
 
 // Fetch applies o to one unit atomically, and waits for the result. Neither slice escapes.
 func (w *Window) Fetch(o rma.Operator, data, result []byte, rank, at int) error {
-	t, offset, err := w.locate(rank, at, len(result))
+	t, offset := w.locate(rank, at, len(result)), at*w.unitBytes
 	if t == nil {
-		return err
+		return w.whyNotThere(rank, at, len(result))
 	}
 	if w.usage.Moved(metrics.Accumulate, len(result)); !t.direct {
 		return w.fetchThroughModule(o, data, result, rank, offset)
 	}
-	if err = w.Acquire(t.Part); err == nil {
+	err := w.Acquire(t.Part)
+	if err == nil {
 		t.Fetch(offset, o, data, result)
 		w.Release(t.Part)
 	}

@@ -96,7 +96,7 @@ func prepare(s Services, l Layout) (*Window, *selection) {
 	view := new(opaque.Box[rma.Window])
 	w := &Window{Window: view.Open(), unitBytes: l.UnitBytes, targets: make([]target, len(l.Units)), set: s.Set, unlinkParent: func() {}}
 	w.Comm, w.Job, w.Peers, w.Params, w.Allocated = l.Comm, s.Job, s.Peers, l.Params, l.Allocated
-	w.Logger, w.Parts = s.Logger, make([]rma.Part, len(l.Units))
+	w.Logger, w.Holder, w.Parts = s.Logger, uint64(l.Comm.Rank+1), make([]rma.Part, len(l.Units))
 	for rank, units := range l.Units {
 		w.Parts[rank].Bytes = units * l.UnitBytes
 		w.targets[rank].Part, w.targets[rank].units = &w.Parts[rank], units

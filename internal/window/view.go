@@ -122,7 +122,7 @@ func (v *View) check() (o rma.Operator, bytes int, err error) {
 	case o != rma.NoOp && v.Data.Len() != bytes, bytes%o.ElementBytes() != 0:
 		err = errs.New(errs.ErrCount, "the source has %d bytes, which is too few for %d elements of %v", v.Data.Len(), v.Count, v.Type)
 	case !target.Accepts(data.Signature(v.Data.Len()), v.Data.Len()),
-		o.Reduction() != nil && bytes > 0 && data.Kind != target.Kind && data.Kind != typesig.Uint8:
+		o.IsReduction() && bytes > 0 && data.Kind != target.Kind && data.Kind != typesig.Uint8:
 		err = errs.New(errs.ErrType, "the source has elements of %v, but the target of %v", v.Data.Type(), v.Type)
 	case v.Fetch && !result.Accepts(target.Signature(bytes), bytes):
 		err = errs.New(errs.ErrType, "the target has elements of %v, but the buffer for them of %v", v.Type, v.Result.Type())
