@@ -17,6 +17,7 @@ type writer struct {
 	polls     *uint64
 	burstPoll uint64
 	burst     int
+	lastBurst int // the length of the one before
 	_         cpu.CacheLinePad
 }
 
@@ -36,15 +37,19 @@ func (w *writer) Send(header *btl.Header, payload []byte, _ bool) bool {
 			return false
 		}
 	}
+	if w.burstPoll != *w.polls {
+		w.burstPoll, w.lastBurst, w.burst = *w.polls, w.burst, 0
+	}
+	// Programs repeat themselves. If another frame is due, its line comes with this one's.
+	if w.burst++; w.burst < min(w.lastBurst, leastBurst) {
+		prefetchForWriting(w.slot(1).start(), linePair/2)
+	}
 	copy(to, payload)
 	s.header[0], s.header[1], s.header[2], s.header[3] = header[0], header[1], header[2], header[3]
 	w.frames, w.bytes = w.frames+1, end
 	s.stamp.Store(w.frames<<32 | uint64(len(payload)))
 	w.wake(&w.readerAsleep)
-	if w.burstPoll != *w.polls {
-		w.burstPoll, w.burst = *w.polls, 0
-	}
-	if w.burst++; w.burst >= leastBurst || len(payload) > firstLineBytes {
+	if w.burst >= leastBurst || len(payload) > firstLineBytes {
 		w.prefetch(len(payload))
 	}
 	return true

@@ -79,9 +79,14 @@ type served struct {
 
 // cache is made at first use, since a module above may serve every call.
 func (v *served) cache() *cache {
-	if v.made.Load() == nil {
-		v.made.CompareAndSwap(nil, &cache{comm: v.comm, choose: v.choose})
+	if made := v.made.Load(); made != nil {
+		return made
 	}
+	return v.makeCache()
+}
+
+func (v *served) makeCache() *cache {
+	v.made.CompareAndSwap(nil, &cache{comm: v.comm, choose: v.choose})
 	return v.made.Load()
 }
 
