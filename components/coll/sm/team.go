@@ -43,7 +43,10 @@ func (t *team) fill(op coll.Operation, below coll.Slot) coll.Slot {
 	if choose == nil || below.Forced {
 		return coll.Slot{}
 	}
-	next, nextAlgorithm := coll.Table{op: below}.Blocking(op), below.Algorithm
+	next, nextAlgorithm := below.Blocking, below.Algorithm
+	if next == nil {
+		next = coll.Table(nil).Blocking(op) // which says that the slot is unfilled
+	}
 	return coll.Slot{
 		Blocking: func(a *coll.Args) error { return t.serve(a, choose(t, a), next) },
 		Algorithm: func(a *coll.Args) string {

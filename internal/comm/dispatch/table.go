@@ -81,30 +81,33 @@ func (t *Table) entry(op coll.Operation) *entry {
 
 // makeEntry gives each of op's slots to the last module that fills it.
 func (t *Table) makeEntry(op coll.Operation) *entry {
-	e := new(entry)
-	table := coll.Table{op: t.visit(op, func(v *Verdict, offered coll.Slot) {
-		for _, form := range Forms {
-			if fills(offered, form) {
-				e.providers[form] = v
-			}
+	var none coll.Table
+	e := &entry{blocking: none.Blocking(op), nonblocking: none.Nonblocking(op), persistent: none.Persistent(op)}
+	t.visit(op, func(v *Verdict, offered coll.Slot) {
+		if offered.Blocking != nil {
+			e.blocking, e.providers[coll.Blocking] = offered.Blocking, v
 		}
-	})}
-	if t.wrapped != nil {
-		table = t.wrapped
+		if offered.Nonblocking != nil {
+			e.nonblocking, e.providers[coll.Nonblocking] = offered.Nonblocking, v
+		}
+		if offered.Persistent != nil {
+			e.persistent, e.providers[coll.Persistent] = offered.Persistent, v
+		}
+	})
+	if w := t.wrapped; w != nil {
+		e.blocking, e.nonblocking, e.persistent = w.Blocking(op), w.Nonblocking(op), w.Persistent(op)
 	}
-	e.blocking, e.nonblocking, e.persistent = table.Blocking(op), table.Nonblocking(op), table.Persistent(op)
 	t.entries[op].Store(e)
 	return e
 }
 
-// visit is stackSlot for the whole table.
-func (t *Table) visit(op coll.Operation, visit func(*Verdict, coll.Slot)) coll.Slot {
-	if len(t.Comm.Remote) > 0 && !op.WorksOnInter() {
-		return coll.Slot{}
+// visit shows what each module offers for op, from the lowest up.
+func (t *Table) visit(op coll.Operation, visit func(*Verdict, coll.Slot)) {
+	if len(t.Comm.Remote) == 0 || op.WorksOnInter() {
+		t.filling.Lock()
+		defer t.filling.Unlock()
+		stackSlot(t.top, op, visit)
 	}
-	t.filling.Lock()
-	defer t.filling.Unlock()
-	return stackSlot(t.top, op, visit)
 }
 
 // Provider returns the component that serves a slot, or "".
