@@ -22,20 +22,33 @@ func (s *scratch) take(bytes int) []byte {
 }
 
 func (s *scratch) reset() {
-	clear(s.blockLists)
-	clear(s.transferLists)
-	*s = scratch{bytes: s.bytes[:0], counts: s.counts[:0], blockLists: s.blockLists[:0], transferLists: s.transferLists[:0]}
+	s.blockLists.clear()
+	s.transferLists.clear()
+	s.bytes.taken, s.counts.taken, s.blockLists.taken, s.transferLists.taken = 0, 0, 0, 0
+	s.packed, s.own, s.spare = nil, nil, nil
 }
 
-// arena hands out the spare capacity of a slice.
-type arena[T any] []T
+// arena hands out slices. A call's i-th reuses the i-th of the calls before.
+type arena[T any] struct {
+	slices [][]T
+	taken  int
+}
 
-// take returns n elements. If it has to grow, those taken before stay where they are.
 func (a *arena[T]) take(n int) []T {
-	used := len(*a)
-	if used+n > cap(*a) {
-		*a = make([]T, used, used+n)
+	if a.taken == len(a.slices) {
+		a.slices = append(a.slices, nil)
 	}
-	*a = (*a)[:used+n]
-	return (*a)[used : used+n : used+n]
+	slice := &a.slices[a.taken]
+	if a.taken++; cap(*slice) < n {
+		*slice = make([]T, n)
+	}
+	*slice = (*slice)[:n]
+	return *slice
+}
+
+// clear zeroes the slices that are taken.
+func (a *arena[T]) clear() {
+	for _, slice := range a.slices[:a.taken] {
+		clear(slice)
+	}
 }
