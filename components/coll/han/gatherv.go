@@ -33,11 +33,12 @@ func gatherv(s *sequence) {
 	case s.node == s.Node[a.Root]:
 		s.exchangeBlock(a.Send, true)
 	default:
+		s.exchangeBlock(a.Send, true)
 		s.gatherSizes(a.Send)
 		s.do(func(s *sequence) error {
 			bundle, blocks := s.nodeBundle()
 			s.withinNode(coll.Child{Operation: coll.Gatherv, Send: s.ifSmall(s.args.Send), RecvBlocks: blocks})
-			s.exchangeWithRoot(bundle, s.args.Send, true)
+			s.exchangeBundle(bundle, true)
 			return nil
 		})
 	}
@@ -53,10 +54,11 @@ func scatterv(s *sequence) {
 	case s.node == s.Node[a.Root]:
 		s.exchangeBlock(a.Recv, false)
 	default:
+		s.exchangeBlock(a.Recv, false)
 		s.gatherSizes(a.Recv)
 		s.do(func(s *sequence) error {
 			bundle, blocks := s.nodeBundle()
-			s.exchangeWithRoot(bundle, s.args.Recv, false)
+			s.exchangeBundle(bundle, false)
 			s.do((*sequence).checkRootsSizes)
 			s.withinNode(coll.Child{Operation: coll.Scatterv, SendBlocks: blocks, Recv: s.ifSmall(s.args.Recv)})
 			return nil
@@ -105,28 +107,30 @@ func (s *sequence) nodeBundle() (bundle datatype.Buffer, blocks []datatype.Buffe
 	return datatype.Bytes(s.packed), s.split(s.packed[copy(s.packed, s.own):], sizes)
 }
 
+// exchangeBlock has a block go straight between this rank and the root, unless it is bundled.
 func (s *sequence) exchangeBlock(block datatype.Buffer, send bool) {
-	s.exchange(append(s.transferLists.take(1)[:0], transfer{s.args.Root, blockTag, block, send}))
+	if s.goesStraight(s.rank, block) {
+		s.straight = append(s.straight, transfer{s.args.Root, blockTag, block, send})
+	}
 }
 
-func (s *sequence) exchangeWithRoot(bundle, block datatype.Buffer, send bool) {
-	transfers := s.transferLists.take(2)[:0]
+func (s *sequence) goesStraight(rank int, block datatype.Buffer) bool {
+	return s.Node[rank] == s.Node[s.args.Root] || !s.isSmall(block)
+}
+
+func (s *sequence) exchangeBundle(bundle datatype.Buffer, send bool) {
 	if s.leads() {
-		transfers = append(transfers, transfer{s.args.Root, bundleTag, bundle, send})
+		s.exchange(append(s.transferLists.take(1)[:0], transfer{s.args.Root, bundleTag, bundle, send}))
 	}
-	if !s.isSmall(block) {
-		transfers = append(transfers, transfer{s.args.Root, blockTag, block, send})
-	}
-	s.exchange(transfers)
 }
 
 // exchangeWithAll is the root's part. Its bundles lie end to end in s.packed.
 func (s *sequence) exchangeWithAll(blocks []datatype.Buffer, send bool) {
-	transfers, room := s.transferLists.take(len(s.Node) + len(s.Members))[:0], 0
+	transfers, room := s.transferLists.take(len(s.Members))[:0], 0
 	for rank, block := range blocks {
 		room += sizeBytes + s.bundled(block.Len())
-		if rank != s.rank && (s.Node[rank] == s.node || !s.isSmall(block)) {
-			transfers = append(transfers, transfer{rank, blockTag, block, send})
+		if rank != s.rank && s.goesStraight(rank, block) {
+			s.straight = append(s.straight, transfer{rank, blockTag, block, send})
 		}
 	}
 	s.packed = s.take(room)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -188,6 +189,37 @@ func TestCountsThatDifferFromTheRootsFail(t *testing.T) {
 			t.Errorf("%s: got %v, want the rank whose count differs", name, err)
 		}
 	}
+}
+
+// One end awaits a block that goes straight, while the other has put it in the bundle.
+func TestCountsOnBothSidesOfTheThresholdFail(t *testing.T) {
+	const large = 100_000
+	for _, tc := range []struct{ odd, own, atRoot int }{{2, 0, large}, {2, 1, large}, {2, large, 0}, {2, large, 1}, {1, 0, large}, {1, large, 0}} {
+		for _, gathers := range []bool{true, false} {
+			run(t, "ABB", func(c *mpi.Comm) error {
+				counts, own := []int{1, 1, 1}, make([]int64, 1)
+				if counts[tc.odd] = tc.atRoot; c.Rank() == tc.odd {
+					own = make([]int64, tc.own)
+				}
+				all := mpi.Slice(make([]int64, 2+tc.atRoot)).Blocks(counts, nil)
+				var err error
+				receiver := 0
+				if gathers {
+					err = c.Gatherv(mpi.Slice(own), all, 0)
+				} else {
+					err, receiver = c.Scatterv(all, mpi.Slice(own), 0), tc.odd
+				}
+				if c.Rank() == receiver && !errors.Is(err, mpi.ErrMismatch) && !errors.Is(err, mpi.ErrTruncate) {
+					t.Errorf("%+v, gathers %v: got %v, want a mismatch", tc, gathers, err)
+				}
+				return c.Barrier()
+			})
+		}
+	}
+}
+
+func TestTheLongestSegmentHoldsTheWholeCall(t *testing.T) {
+	run(t, "AAB", func(c *mpi.Comm) error { return allCalls(c, 5) }, shortSegments(math.MaxInt)...)
 }
 
 func TestARankThatFailsFreesTheOthers(t *testing.T) {

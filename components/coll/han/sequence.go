@@ -15,14 +15,15 @@ type sequence struct {
 
 	steps []step
 	next  int
+	// straight has the blocks of a Gatherv or Scatterv that no leader handles. They run beside
+	// the steps, so that one which never comes cannot keep a step from finding out why.
+	straight []transfer
 
-	// pending counts the transfers and children of the current step, and err is the first failure.
-	pending   int
-	err       error
-	transfers []coll.Transfer
-	// These are method values, made once.
-	beginFunc func()
-	endedFunc func(error)
+	// These serve the nonblocking form.
+	ofStep, ofStraight pending
+	stepsOver          bool
+	err                error // the first
+	beginFunc          func()
 }
 
 // step is local work if that is set, or else a child if it has a target, or else transfers.
@@ -81,7 +82,7 @@ func (m *module) plan(a *coll.Args) (*sequence, error) {
 	s, _ := m.idleSequences.Get().(*sequence)
 	if s == nil {
 		s = &sequence{component: m.component}
-		s.beginFunc, s.endedFunc = s.begin, s.ended
+		s.beginFunc, s.ofStep.ended, s.ofStraight.ended = s.begin, s.endedInStep, s.endedStraight
 	}
 	s.levels, s.args = levels, a
 	a.SetAlgorithm(string(byLevels))
@@ -92,12 +93,11 @@ func (m *module) plan(a *coll.Args) (*sequence, error) {
 // recycle drops what refers to the caller's memory.
 func (s *sequence) recycle() {
 	clear(s.steps)
-	for i := range s.transfers {
-		s.transfers[i].Data = datatype.Span{}
-	}
-	s.transfers = s.transfers[:0]
+	clear(s.straight)
+	s.ofStep.reset()
+	s.ofStraight.reset()
 	s.reset()
-	s.levels, s.args, s.steps, s.next = nil, nil, s.steps[:0], 0
+	s.levels, s.args, s.steps, s.straight, s.next, s.stepsOver = nil, nil, s.steps[:0], s.straight[:0], 0, false
 	s.idleSequences.Put(s)
 }
 
@@ -126,65 +126,4 @@ func (m *module) runByLevels(a *coll.Args) error {
 		s.recycle()
 	}
 	return err
-}
-
-func (m *module) startByLevels(a *coll.Args) error {
-	s, err := m.plan(a)
-	if err == nil {
-		a.Go(s.beginFunc)
-	}
-	return err
-}
-
-func (s *sequence) begin() {
-	s.args.Hold()
-	s.advance()
-}
-
-// advance runs steps until one has to wait. It runs inside the engine.
-func (s *sequence) advance() {
-	for s.err == nil && s.next < len(s.steps) {
-		step := &s.steps[s.next]
-		switch s.next++; {
-		case step.local != nil:
-			s.err = step.local(s)
-		case step.child.On != nil:
-			s.pending = 1
-			s.args.StartChild(step.child, s.endedFunc)
-			return
-		default:
-			s.post(step.transfers)
-			return
-		}
-	}
-	a, err := s.args, s.err
-	if err == nil {
-		s.recycle()
-	}
-	a.FinishHeld(err)
-}
-
-func (s *sequence) post(transfers []transfer) {
-	if s.pending = len(transfers); cap(s.transfers) < s.pending {
-		s.transfers = make([]coll.Transfer, s.pending)
-	}
-	s.transfers = s.transfers[:max(len(s.transfers), s.pending)]
-	for i, t := range transfers {
-		posted := &s.transfers[i]
-		posted.Peer, posted.Tag, posted.Data, posted.Done = t.peer, t.tag, t.data.Span(), s.endedFunc
-		if t.send {
-			s.args.PostSend(posted)
-		} else {
-			s.args.PostRecv(posted)
-		}
-	}
-}
-
-func (s *sequence) ended(err error) {
-	if s.err == nil {
-		s.err = err
-	}
-	if s.pending--; s.pending == 0 {
-		s.advance()
-	}
 }

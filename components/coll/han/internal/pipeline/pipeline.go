@@ -69,7 +69,7 @@ func (p *plan) operand(bytes int) ref {
 // the cut that finds it in a range.
 func (p *plan) segments(bytes int) iter.Seq[cut] {
 	unit := max(1, p.ElementBytes)
-	each := max(1, p.SegmentBytes/unit)
+	each := max(1, min(p.SegmentBytes, bytes)/unit)
 	count := min((bytes/unit+each-1)/each, maxSegments)
 	return func(yield func(cut) bool) {
 		for p.segment = 0; p.segment < count; p.segment++ {
