@@ -44,6 +44,7 @@ func chooseEngine(c *commandLine, settings []params.Description, environ []strin
 	asked := *c // a parameter may ask to oversubscribe, too
 	asked.warnings = nil
 	asked.adopt(settings, func(*commandLine) error { return nil })
+	asked.layout.acrossHosts = c.layout.acrossHosts // a site's default mapping moves no job that fits
 	if asked.layout.oversubscribe == "yes" || a.fitsThisNode(&asked) {
 		return nil
 	}

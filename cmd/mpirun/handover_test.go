@@ -46,6 +46,8 @@ const (
 	inSalloc = "SLURM_JOB_ID=7 SLURM_JOB_NUM_NODES=3 SLURM_TASKS_PER_NODE=2(x2),1 SLURM_JOB_CPUS_PER_NODE=4(x3) "
 	inBatch  = inSalloc + "SLURM_NODEID=0 SLURM_CPUS_ON_NODE=4 "
 	inStep   = inBatch + "SLURM_STEP_NUM_TASKS=1 SLURM_TASKS_PER_NODE=1 "
+
+	inRoomyBatch = inBatch + "SLURM_TASKS_PER_NODE=4(x3) "
 )
 
 func TestWhichEngineRuns(t *testing.T) {
@@ -70,6 +72,8 @@ func TestWhichEngineRuns(t *testing.T) {
 		inBatch + "-n 3 --mca rmaps_base_oversubscribe 1":       here,
 		inBatch + "-n 3 -H localhost":                           here,
 		inBatch + "SLURM_JOB_NUM_NODES=1 -n 3":                  here,
+		inBatch + "-n 2 --map-by node":                          srun(2, "--nodes=2 --distribution=cyclic"),
+		inBatch + "-n 2 --mca mapby node":                       here,
 		inBatch + "-N 1":                                        srun(3, "--nodes=3 --ntasks-per-node=1"),
 		inBatch + "-N 1 -n 2":                                   srun(2, "--nodes=2 --ntasks-per-node=1"),
 		inBatch + "--mca rmaps_ppr_n_pernode 1":                 srun(3, "--nodes=3 --ntasks-per-node=1"),
@@ -134,6 +138,7 @@ func TestWhatCannotBeCarriedOverIsRefused(t *testing.T) {
 		"PATH=" + dir + "/bin -H a":                `"a" is another host, so the job needs MPICH's launcher, but mpiexec.hydra is not in PATH; install MPICH`,
 		inBatch + "PATH=" + dir + "/bin -n 3":      "srun must start this job",
 		inBatch + "-n 6 --nooversubscribe":         "more than the allocation's 5 slots",
+		inRoomyBatch + "--npersocket 1":            "--npersocket 1 cannot be carried over to srun",
 		inBatch + "-n 4 -N 1":                      "room for 3 of 4",
 		inBatch + "--bind-to l2cache":              "--bind-to l2cache cannot be carried over to srun",
 		inBatch + "-launcher ssh":                  "-launcher ssh cannot be carried over to srun",

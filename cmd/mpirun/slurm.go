@@ -89,16 +89,22 @@ func (a allocation) count(c *commandLine) (counts []int, size int, err error) {
 
 func (a allocation) fitsThisNode(c *commandLine) bool {
 	_, size, _ := a.count(c)
-	if a.inStep && c.programs[0].ranks == 0 && c.layout.ranksPer == 0 {
+	l, counted := c.layout, c.programs[0].ranks > 0
+	switch {
+	case l.ranksPer > 0 && !isHardware(l.mapBy):
+		return size <= min(a.slotsHere, l.ranksPer)
+	case a.inStep && !counted:
 		return true // the step, not the job, says what mpirun may fill
+	case l.ranksPer > 0 && !counted, l.acrossHosts == "node" && size > 1:
+		return false // it asks for ranks on other nodes, whatever the room here
 	}
-	return size <= a.slotsHere && (c.layout.ranksPer == 0 || isHardware(c.layout.mapBy) || size <= c.layout.ranksPer)
+	return size <= a.slotsHere
 }
 
 func (allocation) name() engineName { return srun }
 
 func (a allocation) reason() string {
-	return fmt.Sprintf("it needs more than the %d slots that Slurm gave this node (--oversubscribe keeps it here)", a.slotsHere)
+	return fmt.Sprintf("it needs other nodes, or more than the %d slots that Slurm gave this node (--oversubscribe keeps it here)", a.slotsHere)
 }
 
 func (a allocation) find() (string, error) {
