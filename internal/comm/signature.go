@@ -70,7 +70,7 @@ func (c *Call) SignChild(operation uint8, root, bytes int, reduces typesig.Label
 		labels = Labels{Sent: label, Expected: label}
 	}
 	c.Sign(operation, root, bytes, 0)
-	c.sent = typesig.CallSignature(mix(mix(0, uint64(c.parent.sent.WithLabel(0))), uint64(c.sent)), 0)
+	c.sent = typesig.CallSignature(mix(mix(0, uint64(c.parent.sent.WithLabel(0))), uint64(c.sent)), 0).InFamily(c.parent.sent)
 	c.SetLabels(labels)
 }
 

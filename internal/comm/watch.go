@@ -24,13 +24,13 @@ type watch struct {
 	stopped bool
 }
 
-// watch calls failed if this rank or a world rank abandons the call. It, stop and
-// failed all run inside the engine.
+// watch calls failed if this rank or a world rank abandons the call, or if a rank is in
+// another call. It, stop and failed all run inside the engine.
 func (c *Call) watch(worldRank int32, failed func(error)) *watch {
 	w := &watch{matcher: c.Comm.Matcher}
 	w.record.Outcome = &w.outcome
 	w.task.Run = func() {
-		if err := w.record.Err; !w.stopped && (c.root.cause != nil || match.IsAbandonedByPeer(err) || errors.Is(err, errs.ErrRevoked)) {
+		if err := w.record.Err; !w.stopped && (c.root.cause != nil || match.IsAbandonedByPeer(err) || match.IsOtherCall(err) || errors.Is(err, errs.ErrRevoked)) {
 			failed(c.fail(err))
 		}
 	}
@@ -38,7 +38,7 @@ func (c *Call) watch(worldRank int32, failed func(error)) *watch {
 		c.Comm.Engine.Defer(&w.task)
 		return w
 	}
-	p := match.Post{Kind: match.Recv, Peer: worldRank, Then: &w.task}
+	p := match.Post{Kind: match.Recv, Peer: worldRank, Signature: c.expected, Then: &w.task}
 	unused := mix(c.mask, math.MaxUint32)
 	p.Context, p.Call, p.Source, p.Tag = c.Comm.Context, c.Sequence, worldRank^sourceMask(unused), tagMask(unused)
 	w.matcher.StartInside(&w.record, &p)

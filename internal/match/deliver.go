@@ -10,7 +10,7 @@ func (m *Matcher) handleFrames() {
 	for t, receive := range map[peer.Type]func(*remote, *btl.Header, []byte) bool{
 		eagerFrame: m.onEager, offerFrame: m.onOffer, grantFrame: m.onGrant, dataFrame: m.onData, placedFrame: m.onPlaced,
 		pushFrame: m.onPush, creditFrame: m.onCredit, cancelFrame: m.onCancel, cancelledFrame: m.onCancelled,
-		finalizingFrame: m.onFinalizing, abandonFrame: m.onAbandon,
+		finalizingFrame: m.onFinalizing, abandonFrame: m.onAbandon, waitingFrame: m.onWaiting,
 	} {
 		handler := peer.Handler{
 			Receive:      func(p *peer.Peer, h *btl.Header, payload []byte) bool { return receive(m.remotes[p.Rank], h, payload) },

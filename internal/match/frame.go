@@ -22,6 +22,7 @@ const (
 	cancelledFrame                              // send id, and refusedAsRevoked or 0
 	finalizingFrame                             // the sender is in Finalize, and will post nothing more
 	abandonFrame                                // context, call, error class; the cause as text
+	waitingFrame                                // envelope: the sender has long waited for this rank in that collective
 )
 
 const (

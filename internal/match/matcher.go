@@ -72,7 +72,8 @@ type Matcher struct {
 	failures     failures
 	watch        finalizeWatch
 	conflicts    conflictCheck
-	idleCheckDue bool              // watch or conflicts has a check due
+	otherCalls   otherCallCheck
+	idleCheckDue bool              // watch, conflicts or otherCalls has a check due
 	finalizing   bool              // this rank has said that it will post nothing more
 	stopped      error             // why every operation fails
 	exposed      []datatype.Buffer // see keepExposedBuffers
@@ -107,13 +108,15 @@ func New(config Config) *Matcher {
 func (m *Matcher) beforeSleep() {
 	m.scheduleWaitCheck()
 	m.scheduleConflictCheck()
-	m.idleCheckDue = m.watch.checkDue || m.conflicts.due
+	m.scheduleOtherCallCheck()
+	m.idleCheckDue = m.watch.checkDue || m.conflicts.due || m.otherCalls.due
 	m.clearFastQueues()
 }
 
 func (m *Matcher) runIdleChecks() (worked bool) {
 	m.idleCheckDue = false
 	worked = m.conflicts.due && m.failConflictingCalls()
+	worked = m.otherCalls.due && m.checkOtherCalls() || worked
 	return m.watch.checkDue && m.checkWaits() || worked
 }
 

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/mica-mpi/mica/errs"
-	"github.com/mica-mpi/mica/internal/progress"
 	"github.com/mica-mpi/mica/internal/typesig"
 )
 
@@ -27,7 +26,7 @@ func (m *Matcher) checkCollective(a *arrival, room int, expected typesig.Signatu
 	case a.bytes == room && sameCall:
 		return nil
 	case a.bytes == room:
-		return errs.New(class, "world rank %d is in a call with another operation, root or size; %s", a.peer, mismatchAdvice)
+		return inOtherCall(a.peer)
 	case a.bytes > room:
 		class = errs.ErrTruncate
 	}
@@ -54,31 +53,17 @@ func (m *Matcher) CheckLabel(sender int32, sent, expected typesig.Label) error {
 // messages that never come. So a rank that is idle looks, now and then, at the
 // reductions' messages for which it has no receive.
 type conflictCheck struct {
-	wanted, due bool
-	at          time.Duration // by progress.Clock; 0 if none is scheduled
-	timer       *time.Timer
+	idleTimer
+	wanted bool
 }
 
 const conflictCheckDelay = 250 * time.Millisecond
 
-func (c *conflictCheck) stop() {
-	if c.timer != nil {
-		c.timer.Stop()
-	}
-}
-
 // scheduleConflictCheck is called as the engine is about to sleep.
 func (m *Matcher) scheduleConflictCheck() {
 	c := &m.conflicts
-	switch c.wanted = c.wanted && m.unexpected.exact.size > 0 && m.stopped == nil; {
-	case !c.wanted:
-	case c.at != 0:
-		c.due = progress.Clock() >= c.at
-	case c.timer == nil:
-		c.at, c.timer = progress.Clock()+conflictCheckDelay, time.AfterFunc(conflictCheckDelay, m.engine.Wake)
-	default:
-		c.at = progress.Clock() + conflictCheckDelay
-		c.timer.Reset(conflictCheckDelay)
+	if c.wanted = c.wanted && m.unexpected.exact.size > 0 && m.stopped == nil; c.wanted {
+		c.schedule(conflictCheckDelay, m.engine)
 	}
 }
 
@@ -92,7 +77,8 @@ func (m *Matcher) failConflictingCalls() (worked bool) {
 	early := m.unexpected.exact.where(func(msg *Message) bool {
 		return msg.key.Call != 0 && msg.item.bytes > 0 && msg.item.signature.Label().IsOfWholeReduction()
 	})
-	m.conflicts.wanted, m.conflicts.due, m.conflicts.at = len(early) > 0, false, 0
+	m.conflicts.wanted = len(early) > 0
+	m.conflicts.reset()
 	labels := map[callID][]arrival{}
 	for _, msg := range early {
 		id := callID{msg.key.Context, msg.key.Call, msg.key.Source ^ msg.item.peer}

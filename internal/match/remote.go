@@ -70,6 +70,7 @@ func (m *Matcher) Shutdown(err error) {
 	m.stopped = err
 	m.stopWatchingFinalize()
 	m.conflicts.stop()
+	m.otherCalls.stop()
 	for _, p := range m.remotes {
 		if p != nil {
 			p.eagerLimit = -1

@@ -143,6 +143,15 @@ func CallSignature(hash uint64, l Label) Signature {
 	return Signature(hash>>32)>>LabelBits<<LabelBits | Signature(l)
 }
 
+// familyMask covers the upper half of a collective's hash.
+const familyMask Signature = 0x7ff << 21
+
+// Family returns the part of a collective's signature that its children share.
+func (s Signature) Family() Signature { return s & familyMask }
+
+// InFamily returns a child's signature, made one of its parent's family.
+func (s Signature) InFamily(parent Signature) Signature { return s&^familyMask | parent.Family() }
+
 // Label returns the label in a collective's signature.
 func (s Signature) Label() Label { return Label(s % (1 << LabelBits)) }
 

@@ -191,6 +191,36 @@ func TestCountsThatDifferFromTheRootsFail(t *testing.T) {
 	}
 }
 
+// The ranks choose different methods, whose messages never meet.
+func TestSizesOnBothSidesOfAThresholdFail(t *testing.T) {
+	var jobs sync.WaitGroup
+	for _, name := range []string{"allreduce", "allgather", "alltoall", "reduce_scatter_block"} {
+		for _, tc := range []struct {
+			usual, odd int
+			warm       bool
+		}{{1, 5000, false}, {5000, 1, false}, {1, 5000, true}, {5000, 1, true}} {
+			jobs.Go(func() {
+				err := mpi.Run(4, func(c *mpi.Comm) error {
+					n := tc.usual
+					if c.Rank() == 2 {
+						n = tc.odd
+					}
+					if tc.warm {
+						if err := c.Barrier(); err != nil {
+							return err
+						}
+					}
+					return calls[name].run(c, n)
+				}, placed("AABB", "coll_han_pipeline_threshold=1024")...)
+				if !errors.Is(err, mpi.ErrMismatch) && !errors.Is(err, mpi.ErrTruncate) {
+					t.Errorf("%s, %+v: got %v, want a mismatch", name, tc, err)
+				}
+			})
+		}
+	}
+	jobs.Wait()
+}
+
 // One end awaits a block that goes straight, while the other has put it in the bundle.
 func TestCountsOnBothSidesOfTheThresholdFail(t *testing.T) {
 	const large = 100_000
