@@ -87,6 +87,7 @@ func refusesAllConflicts(c *mpi.Comm, f form) error {
 
 func TestAnotherTypeOrOperatorFailsAReduction(t *testing.T) {
 	underEveryProvider(t, 5, refusesAllConflicts)
+	t.Run("han", func(t *testing.T) { inEveryForm(t, 5, refusesAllConflicts, mpi.WithNodes(0, 1, 0, 1, 2)) })
 	overEveryTransport(t, 3, func(c *mpi.Comm) error { return refusesAllConflicts(c, "blocking") })
 	if runtime.GOOS == "linux" {
 		t.Run("sm in two levels", func(t *testing.T) {
@@ -215,7 +216,8 @@ func TestSharedMemoryWarnsOfAnotherType(t *testing.T) {
 
 func TestLegalDifferencesOfTypeDrawNoWarning(t *testing.T) {
 	var log strings.Builder
-	inEveryForm(t, 5, func(world *mpi.Comm, f form) error {
+	logger := mpi.WithLogger(slog.New(slog.NewTextHandler(&log, nil)))
+	differ := func(world *mpi.Comm, f form) error {
 		inter, err := splitInter(world, 2)
 		if err != nil {
 			return err
@@ -232,7 +234,9 @@ func TestLegalDifferencesOfTypeDrawNoWarning(t *testing.T) {
 		}
 		return errors.Join(f.call(inter, "Allgather", send, recv), f.call(world, "Bcast", some, 0), f.call(world, "Bcast", some, 1),
 			f.call(world, "Bcast", none, 0), f.call(world, "Allreduce", mpi.InPlace, none, mpi.Sum), everyIntraOperation(world, f), everyInterOperation(world, f))
-	}, mpi.WithLogger(slog.New(slog.NewTextHandler(&log, nil))))
+	}
+	inEveryForm(t, 5, differ, logger)
+	inEveryForm(t, 5, differ, logger, mpi.WithNodes(0, 1, 0, 1, 2))
 	if log.Len() > 0 {
 		t.Errorf("logged:\n%s", log.String())
 	}
