@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/mica-mpi/mica/mpi"
 )
@@ -99,4 +100,24 @@ func TestHelpersFailOnARevokedCommunicator(t *testing.T) {
 			return err
 		})
 	})
+}
+
+func TestHelpersOutliveADeathAtAnyMoment(t *testing.T) {
+	for seed := range effort(24, 6) {
+		runGoroutines(t, 5, func(world *mpi.Comm) error {
+			if world.Rank() == seed%5 {
+				defer time.AfterFunc(time.Duration(seed*seed)*10*time.Microsecond, world.Crash).Stop()
+			}
+			_, err := mpi.Survive(world, func(c *mpi.Comm) error {
+				dup, r := c.Idup()
+				_, exchangeErr := mpi.Exchange(c, map[int][]int32{0: partBetween(3, c.Rank(), 0), (c.Rank() + 1) % c.Size(): make([]int32, 50_000)})
+				if err := cmp.Or(exchangeErr, errorOf(r.Wait())); err != nil {
+					return err
+				}
+				group, err := c.CreateGroup(c.Group(), 0)
+				return cmp.Or(err, dup.Free(), group.Free())
+			})
+			return err
+		}, ftEnabled)
+	}
 }
