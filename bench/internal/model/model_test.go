@@ -108,8 +108,8 @@ func TestTheModelSendsWhatARealJobDoes(t *testing.T) {
 			c.Operation, c.Nodes, c.RanksEach = op, 3+i%2, 2
 			g, _ := predict(t, c, machine)
 			// The first call also makes the sub-communicators.
-			if real := sentOverTCP(t, c, 2) - sentOverTCP(t, c, 1); g.CrossedBytes != real || real == 0 {
-				t.Errorf("%+v, %s: %d bytes cross in the model, and %d in a job", c, g.Method, g.CrossedBytes, real)
+			if sent := sentOverTCP(t, c, 2) - sentOverTCP(t, c, 1); g.CrossedBytes != sent || sent == 0 {
+				t.Errorf("%+v, %s: %d bytes cross in the model, and %d in a job", c, g.Method, g.CrossedBytes, sent)
 			}
 		}
 	}
