@@ -106,7 +106,7 @@ func callsByPlacement(t *testing.T, serves func(nodes []int) bool, opts ...mpi.O
 			return nil
 		}
 		return func(a *coll.Args) error {
-			if c.Rank() == 0 {
+			if c.Rank() == 0 && !a.IsChild() {
 				mu.Lock()
 				calls[fmt.Sprint(nodes)]++
 				total++
