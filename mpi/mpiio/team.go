@@ -55,15 +55,24 @@ func (t *team) end(err error) error {
 		return err
 	}
 	_ = t.comm.Revoke() // it is refused without mpi_ft_enable, when a death ends the job
-	if dead := t.comm.Failed(); len(dead) > 0 && errors.Is(err, mpi.ErrRevoked) && !t.parent.Revoked() {
+	return cmp.Or(t.deathBehind(err), err)
+}
+
+// deathBehind returns an ErrProcFailed if err comes of the revocation by end, and not of the
+// application's, and otherwise nil.
+func (t *team) deathBehind(err error) error {
+	if !errors.Is(err, mpi.ErrRevoked) {
+		return nil
+	}
+	if dead := t.comm.Failed(); len(dead) > 0 && !t.parent.Revoked() {
 		return errs.New(errs.ErrProcFailed, "rank %d failed", dead[0])
 	}
-	return err
+	return nil
 }
 
 // allowsAlone returns nil if a rank may read and write by itself, as it still may after a death.
 func (t *team) allowsAlone() error {
-	if err := t.host.Usable(); !errors.Is(err, mpi.ErrRevoked) || t.parent.Revoked() {
+	if err := t.host.Usable(); t.deathBehind(err) == nil {
 		return err
 	}
 	return nil
