@@ -44,6 +44,9 @@ func (e *Env) OneHost() bool {
 // Crowded reports whether this host's ranks outnumber their cores.
 func (e *Env) Crowded() bool { return e.open().Job.Crowded }
 
+// Survive reports whether mpi_ft_enable is set, so that the job outlives ranks that die.
+func (e *Env) Survive() bool { return e.open().Survive }
+
 // Secret returns random bytes that the job's ranks, and nobody else, know.
 // Prove them to a peer; never send them.
 func (e *Env) Secret() []byte { return slices.Clone(e.open().Job.Secret) }

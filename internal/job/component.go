@@ -19,6 +19,7 @@ type Component struct {
 	Logger     *slog.Logger
 	LoggerAt   func(verbosity int) *slog.Logger
 	Registerer prometheus.Registerer
+	Survive    bool
 }
 
 // Messenger is a peer.Messenger, whose package imports this one through the btls' contract.

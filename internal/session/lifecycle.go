@@ -123,7 +123,7 @@ func (s *Session) newEnv(m member, messenger job.Messenger) *framework.Env {
 	c := box.Open()
 	*c = job.Component{
 		Job: s.Job, Key: m.String(), Engine: s.Engine, AddSource: s.Engine.Add, Messenger: messenger,
-		Registerer: s.componentRegisterer(),
+		Registerer: s.componentRegisterer(), Survive: s.ulfm != nil,
 		LoggerAt: func(verbosity int) *slog.Logger {
 			return s.frameworkLogger(m.framework, verbosity).With("component", m.Name)
 		},

@@ -35,18 +35,23 @@ func checkHandover(t *testing.T, mpirun command) {
 	}
 }
 
-func TestMpirunHandsOverToHydra(t *testing.T) {
-	h := newHosts(t)
+// mpirunOverHydra returns mpirun on the first of two hosts, with so many slots on each.
+func (h *hosts) mpirunOverHydra(slots int) command {
+	t := h.t
 	ssh, err := netns.WriteRemoteShell(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
 	path := "PATH=" + filepath.Dir(launcher(t, "mpich", "mpiexec.hydra")) + ":" + os.Getenv("PATH")
 	// Host 2 calls back by host 1's name, and there is no name service.
-	mpirun := command{
+	return command{
 		"ip", "netns", "exec", h.names[0], "unshare", "--uts", "sh", "-c", `hostname 10.9.0.1 && exec "$@"`, "sh",
-		"env", path, built("mpirun"), "--mca", "plm_rsh_agent", ssh, "-H", "localhost:2," + h.names[1] + ":2",
+		"env", path, built("mpirun"), "--mca", "plm_rsh_agent", ssh, "-H", fmt.Sprintf("localhost:%d,%s:%[1]d", slots, h.names[1]),
 	}
+}
+
+func TestMpirunHandsOverToHydra(t *testing.T) {
+	mpirun := newHosts(t).mpirunOverHydra(2)
 	checkHandover(t, mpirun)
 	wantStatusOfAbort(t, mpirun, 7)
 	mpirun.with("--timeout", "1", "sleep", "60").mustFail(t, "TIMED OUT")

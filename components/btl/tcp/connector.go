@@ -43,6 +43,7 @@ type connector struct {
 	cancel  context.CancelFunc
 	workers sync.WaitGroup
 	pending pendingSet
+	reached sync.Map // by netip.Addr: see ended.go
 
 	mu      sync.Mutex
 	claimed map[int]bool
@@ -104,6 +105,7 @@ func (c *connector) offer(conn *connection, peer int, role byte) error {
 	}
 	result := outcome{peer: peer, tls: secured, remote: !c.sameNode(peer), err: err}
 	if err == nil {
+		c.noteReached(conn)
 		result.socket, result.closer, result.err = conn.detach()
 		c.logger.Info("connected", "peer", peer, "local", conn.LocalAddr(), "remote", conn.RemoteAddr(), "tls", secured != nil)
 	}

@@ -80,6 +80,9 @@ func (c *component) Init(env *framework.Env, r btl.Receiver) (*btl.Module, error
 		thirdRank: c.thirdRank,
 		settled:   c.transport.settle,
 	})
+	if env.Survive() {
+		c.transport.proveEnd = c.proveEnd
+	}
 	if env.Size() > 1 {
 		if err := c.advertise(); err != nil {
 			c.connector.close()

@@ -25,6 +25,9 @@ type transport struct {
 	// traffic, if not nil, is shared with the peers, which are goroutines. It
 	// shows the race detector that a write precedes the read of its bytes.
 	traffic *atomic.Uint64
+	// proveEnd is nil unless the job outlives deaths: see ended.go.
+	proveEnd    func(peer int, done func(ended bool))
+	lastSilence time.Time
 
 	links      map[int]*link
 	live       []*link // connected; replaced when one goes, since a poll may be ranging over it
@@ -159,6 +162,7 @@ func (t *transport) markFailed(l *link, cause error) {
 	if errno, ok := errors.AsType[syscall.Errno](cause); ok && !errors.Is(cause, errs.ErrArg) {
 		if cause = fmt.Errorf("its tcp connection broke: %w", cause); errno == syscall.ETIMEDOUT || errno == syscall.EHOSTUNREACH {
 			cause = t.hostTimeoutError()
+			t.noteSilence()
 		}
 	}
 	l.err = cause
@@ -174,9 +178,12 @@ func (t *transport) report(l *link) {
 	for more := l.connected(); more; {
 		more = l.receive()
 	}
+	if t.proveEnd != nil && l.connected() && l.remote && l.wasSilent() {
+		t.noteSilence()
+	}
 	t.disconnect(l)
 	t.progressed = true
-	t.receiver.Fail(l.in.peer, l.err)
+	t.fail(l)
 }
 
 func (t *transport) disconnect(l *link) {

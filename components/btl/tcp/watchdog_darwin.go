@@ -13,3 +13,6 @@ func (t *transport) watchHost(l *link) {
 	// If this is refused, the kernel's own limit applies.
 	_ = unix.SetsockoptInt(int(l.socket), unix.IPPROTO_TCP, unix.TCP_RXT_CONNDROPTIME, int(seconds))
 }
+
+// wasSilent cannot tell, so no death on another host is ever proved.
+func (*link) wasSilent() bool { return true }

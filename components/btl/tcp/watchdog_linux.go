@@ -42,11 +42,19 @@ func (t *transport) checkHosts() {
 		}
 		// It takes two checks, since the first may fall within a round trip.
 		outstanding, silence := unanswered(info)
-		if outstanding && l.wasUnanswered && silence >= t.peerTimeout {
-			t.markFailed(l, t.hostTimeoutError())
+		if outstanding && l.wasUnanswered {
+			if t.noteSilence(); silence >= t.peerTimeout {
+				t.markFailed(l, t.hostTimeoutError())
+			}
 		}
 		l.wasUnanswered = outstanding
 	}
+}
+
+// wasSilent reports whether the host had left repeated packets unanswered when l failed.
+func (l *link) wasSilent() bool {
+	info, err := unix.GetsockoptTCPInfo(int(l.socket), unix.IPPROTO_TCP, unix.TCP_INFO)
+	return err != nil || info.Retransmits >= 2 || info.Probes >= 2
 }
 
 // unanswered reports whether the host has left data or repeated probes unanswered, and
