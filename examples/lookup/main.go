@@ -32,6 +32,9 @@ func countTwins(world *mpi.Comm, limit int) (twins int, err error) {
 		return 0, err
 	}
 	composite := table.Whole()
+	if composite == nil {
+		return 0, errors.New("the ranks of this node cannot share memory")
+	}
 	for {
 		// Rank 0 makes no call to serve this, and works like the others.
 		first, err := counter.FetchAndOp(taskNumbers, 0, 0, mpi.Sum)
