@@ -54,7 +54,7 @@ func TestEveryBenchmarkRunsAndValidates(t *testing.T) {
 func TestOtherCallsAndLiveDataValidate(t *testing.T) {
 	for _, ranks := range []int{2, 3} {
 		out := succeed(t, ranks, "--validate", "--format", "csv", "others:0,1000", "live-all:1000")
-		const heading, sized, constructors, live = 1, 3 + 13 + 3, 13, 2 + 22*3
+		const heading, sized, constructors, live = 1, 3 + 13 + 3 + 4, 13, 2 + 22*3
 		if got := strings.Count(out, "\n"); got != heading+2*sized+constructors+live {
 			t.Errorf("%d ranks gave %d lines:\n%s", ranks, got, out)
 		}
