@@ -27,7 +27,7 @@ const (
 
 const (
 	readyFlag = 1 << (8 + iota) // eager, offer: a ready send
-	busyFlag                    // offer: the sender has others to serve, so do not ask it to copy
+	busyFlag                    // offer: the sender has other work, so do not ask it to copy
 	lastFlag                    // grant: no other follows
 )
 

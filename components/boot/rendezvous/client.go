@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"time"
 
 	"github.com/mica-mpi/mica/framework/btl/sockets"
@@ -13,7 +14,8 @@ import (
 )
 
 const (
-	// callTimeout bounds one try at rank 0's name, which may later lead elsewhere.
+	// callTimeout bounds the dial, and then the proofs, of one try at rank 0's name, which
+	// may later lead elsewhere.
 	callTimeout = 15 * time.Second
 	// answerGrace is how long after its time-out a rank waits to hear who is missing.
 	answerGrace = time.Second
@@ -72,7 +74,7 @@ func (s *settings) callUntilAnswered(ctx context.Context, introduce func(net.Con
 }
 
 func (s *settings) call(ctx context.Context, introduce func(net.Conn) (*hello, error)) (*welcome, error) {
-	conn, err := s.dial(ctx, s.address(), callTimeout)
+	conn, err := s.dial(ctx, s.address(), s.callTimeout)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +90,7 @@ func (s *settings) call(ctx context.Context, introduce func(net.Conn) (*hello, e
 	switch {
 	case errors.Is(err, secretconn.ErrWrongSecret):
 		return nil, fmt.Errorf("%w at %s: the job there has another secret, so it is another job or rank %d's secret is wrong", errRefused, s.address(), s.rank)
-	case errors.Is(err, net.ErrClosed):
+	case errors.Is(err, net.ErrClosed), errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, errors.New("something accepts the connection, but says nothing")
 	case err != nil:
 		return nil, err
@@ -99,10 +101,12 @@ func (s *settings) call(ctx context.Context, introduce func(net.Conn) (*hello, e
 }
 
 func (s *settings) ask(conn net.Conn, deadline time.Time, introduce func(net.Conn) (*hello, error)) (reply message, err error) {
+	_ = conn.SetDeadline(time.Now().Add(s.callTimeout))
 	secured, err := secretconn.Client(conn, s.secret, meetingPurpose)
 	if err != nil {
 		return reply, err
 	}
+	_ = conn.SetDeadline(time.Time{}) // the answer waits for the last rank
 	h, err := introduce(conn)
 	if err != nil {
 		return reply, err

@@ -52,7 +52,7 @@ type testJob struct {
 func newTestJob(t testing.TB, size int) *testJob {
 	return &testJob{t, settings{
 		size: size, host: loopback.String(), port: ReservePort(t), secret: []byte(Secret),
-		timeout: time.Minute, peerTimeout: time.Minute, logger: slog.New(slog.DiscardHandler),
+		timeout: time.Minute, peerTimeout: time.Minute, callTimeout: callTimeout, logger: slog.New(slog.DiscardHandler),
 	}}
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -19,14 +20,38 @@ type link struct {
 
 	mu    sync.Mutex
 	queue []message
+	// kept is the last of sendAndKeep's messages, which a reset may have lost.
+	kept []message
 }
+
+// maxKept is how many steps can be on their way to one peer: the second half of a
+// barrier, and the first of the next.
+const maxKept = 2
 
 func newLink(peer int) *link { return &link{peer: peer, queued: newSignal()} }
 
-func (l *link) send(messages ...message) {
+func (l *link) send(m message) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.queue = append(l.queue, messages...)
+	l.queue = append(l.queue, m)
+	l.queued.raise()
+}
+
+// sendAndKeep also sends m on the next connection, so it may arrive twice.
+func (l *link) sendAndKeep(m message) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.queue = append(l.queue, m)
+	l.kept = append(l.kept[max(len(l.kept)-(maxKept-1), 0):], m)
+	l.queued.raise()
+}
+
+// restart makes the queue that of a new connection. The news goes last, since the peer
+// reads nothing after a goodbye.
+func (l *link) restart(news []message) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.queue = slices.Concat(l.kept, news)
 	l.queued.raise()
 }
 

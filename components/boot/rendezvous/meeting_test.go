@@ -64,6 +64,22 @@ func TestTheTimeOutNamesRankZero(t *testing.T) {
 	tj.mustRefuse(tj.start(1, waitingFor(200*time.Millisecond)), "rank 0 never came", "says nothing")
 }
 
+func TestARankCallsAgainIfSomethingMuteHadTheAddress(t *testing.T) {
+	t.Parallel()
+	tj := newTestJob(t, 2)
+	mute, err := net.Listen("tcp", tj.address())
+	if err != nil {
+		t.Fatal(err)
+	}
+	one := tj.start(1, waitingFor(20*time.Second), func(s *settings) { s.callTimeout = time.Second })
+	conn, err := mute.Accept()
+	if err := errors.Join(err, mute.Close()); err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	tj.mustJoin(tj.start(0, waitingFor(20*time.Second)), one)
+}
+
 func TestAMisfitIsRefusedAndTheJobGoesOn(t *testing.T) {
 	t.Parallel()
 	tj := newTestJob(t, 3)

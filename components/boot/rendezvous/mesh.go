@@ -113,7 +113,7 @@ func (m *mesh) accept(conn *tls.Conn, h *hello) {
 		return
 	}
 	l := newLink(h.Rank)
-	l.send(message{Hello: &hello{Rank: m.rank}})
+	l.sendAndKeep(message{Hello: &hello{Rank: m.rank}})
 	m.mu.Lock()
 	m.links[l] = struct{}{}
 	m.mu.Unlock()
@@ -136,7 +136,7 @@ func (m *mesh) remove(l *link) {
 
 func (m *mesh) carry(l *link, conn *tls.Conn) error {
 	m.mu.Lock()
-	l.send(m.news...)
+	l.restart(m.news)
 	m.mu.Unlock()
 	return l.carry(m.tasks.ctx, conn, m.size*maxPutBytes, func(got message) (last bool) {
 		switch {
@@ -161,7 +161,7 @@ func (m *mesh) sendStep(peer, number int, payload []byte) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if l := m.dialed[peer]; l != nil {
-		l.send(message{Step: number, payload: payload})
+		l.sendAndKeep(message{Step: number, payload: payload})
 	}
 }
 

@@ -1,6 +1,7 @@
 package rendezvous
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -213,30 +214,73 @@ func TestAResetIsNoDeath(t *testing.T) {
 	})
 }
 
+// poseAs has m dial the test in place of a peer to which it has no link. The function
+// that it returns takes the next call, up to the caller's hello.
+func (tj *testJob) poseAs(peer int, m *mesh) (accept func() *tls.Conn) {
+	listener, err := tj.listen(0)
+	if err != nil {
+		tj.t.Fatal(err)
+	}
+	tj.t.Cleanup(func() { listener.Close() })
+	m.mu.Lock()
+	m.addresses[peer] = addrPort(listener.Addr())
+	m.dialOnce(peer, time.Minute)
+	m.mu.Unlock()
+	g := &gate{settings: &tj.settings, purpose: linkPurpose(m.instance, peer)}
+	return func() *tls.Conn {
+		_ = listener.(*net.TCPListener).SetDeadline(time.Now().Add(20 * time.Second))
+		conn, err := listener.Accept()
+		if err != nil {
+			tj.t.Fatalf("rank %d does not call: %v", m.rank, err)
+		}
+		tj.t.Cleanup(func() { conn.Close() })
+		secured, _, err := g.authenticate(conn)
+		if err != nil {
+			tj.t.Fatal(err)
+		}
+		return secured
+	}
+}
+
 func TestACallThatIsDroppedLikeAStrangersIsNoDeath(t *testing.T) {
 	t.Parallel()
 	tj := newTestJob(t, 8)
-	m := tj.startAll()[0].mesh
-	listener, err := tj.listen(0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	m.mu.Lock()
-	m.addresses[3] = addrPort(listener.Addr())
-	m.dialOnce(3, time.Minute)
-	m.mu.Unlock()
-	g := &gate{settings: &tj.settings, purpose: linkPurpose(m.instance, 3)}
-	_ = listener.(*net.TCPListener).SetDeadline(time.Now().Add(20 * time.Second))
+	accept := tj.poseAs(3, tj.startAll()[0].mesh)
 	for range 2 {
-		conn, err := listener.Accept()
-		if err != nil {
-			t.Fatalf("rank 0 does not call again: %v", err)
+		accept().NetConn().Close()
+	}
+}
+
+func TestStepsThatAResetMayHaveLostAreSentAgain(t *testing.T) {
+	t.Parallel()
+	tj := newTestJob(t, 8)
+	m := tj.startAll()[0].mesh
+	accept := tj.poseAs(3, m)
+	conn := accept()
+	wantSteps := func(numbers ...int) {
+		t.Helper()
+		_ = conn.SetDeadline(time.Now().Add(20 * time.Second))
+		for _, number := range numbers {
+			if got, err := readMessage(conn, 1); err != nil || got.Step != number || !slices.Equal(got.payload, []byte{byte(number)}) {
+				t.Fatalf("got %+v, %v; want step %d", got, err, number)
+			}
 		}
-		if _, _, err := g.authenticate(conn); errors.Join(err, conn.Close()) != nil {
+	}
+	greet := func() {
+		if err := writeMessage(conn, message{Hello: &hello{Rank: 3}}); err != nil {
 			t.Fatal(err)
 		}
 	}
+	greet()
+	for number := 1; number <= 3; number++ {
+		m.sendStep(3, number, []byte{byte(number)})
+		wantSteps(number)
+	}
+	_ = conn.NetConn().(*net.TCPConn).SetLinger(0)
+	conn.NetConn().Close()
+	conn = accept()
+	greet()
+	wantSteps(2, 3)
 }
 
 func TestSilenceIsToldToNoOtherRank(t *testing.T) {

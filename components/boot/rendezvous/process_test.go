@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -216,6 +217,22 @@ func TestTheSecretStaysWithTheFirstSession(t *testing.T) {
 	}
 	ranks[0].wantExit(0, "boot_rendezvous_secret_file")
 	ranks[1].wantExit(0, "joined")
+}
+
+// btl tcp adds the variable to its key, if it finds it.
+func TestTLSJoinsARankThatHasTheSecretInAFile(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "secret")
+	if err := os.WriteFile(file, []byte(rendezvous.Secret+"\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	script := `if [ $RANK = 1 ]; then unset MICA_JOB_SECRET; export OMPI_MCA_boot_rendezvous_secret_file="$0"; fi; exec "$@"`
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	command := append([]string{"sh", "-c", script, file}, obey...)
+	if err := runCopies(ctx, t, 2, command, rankVariable+"=1", "OMPI_MCA_btl=self,tcp", "OMPI_MCA_btl_tcp_tls=true"); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestALauncherWins(t *testing.T) {

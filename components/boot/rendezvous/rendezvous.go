@@ -50,7 +50,7 @@ func (c *component) Join(p *boot.Process) (boot.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.timeout, s.survive, s.logger, s.exit = p.Timeout, p.Survive, p.Logger, os.Exit
+	s.timeout, s.callTimeout, s.survive, s.logger, s.exit = p.Timeout, callTimeout, p.Survive, p.Logger, os.Exit
 	if p.TimeoutIsDefault {
 		s.timeout = defaultTimeout
 	}
@@ -59,7 +59,8 @@ func (c *component) Join(p *boot.Process) (boot.Job, error) {
 		return nil, err
 	}
 	joined.Store(true)
-	// A child process would otherwise try to join in this one's place.
+	// A child process would otherwise try to join in this one's place. Transports need it
+	// no longer: their keys travel under it, and other ranks may have had it in a file.
 	_ = os.Unsetenv(secretVariable) // cannot fail on Unix
 	return j, nil
 }

@@ -129,6 +129,7 @@ type settings struct {
 	job            string
 	// Either may be 0, for none.
 	timeout, peerTimeout time.Duration
+	callTimeout          time.Duration // only tests change it
 	// survive says that a death does not end the job.
 	survive bool
 	logger  *slog.Logger
