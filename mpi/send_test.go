@@ -181,6 +181,20 @@ func TestShortSynchronousSendsArriveWholeAndOnlyOnceMatched(t *testing.T) {
 	})
 }
 
+func TestAShortSynchronousSendCanBeCancelledThoughItsBytesHaveArrived(t *testing.T) {
+	overEveryTransport(t, 2, func(c *mpi.Comm) error {
+		if c.Rank() == 0 {
+			r := c.Issend(mpi.Slice([]byte("taken back")), 1, 0)
+			err := errors.Join(c.Barrier(), r.Cancel())
+			status, waitErr := r.Wait()
+			return errors.Join(err, waitErr, equal("cancelled", status.Cancelled, true), c.Barrier(), c.Ssend(mpi.Slice([]byte("kept")), 1, 0))
+		}
+		got := make([]byte, 4)
+		err := errors.Join(errorOf(c.Probe(0, 0)), c.Barrier(), c.Barrier(), errorOf(c.Recv(mpi.Slice(got), 0, 0)))
+		return errors.Join(err, equal("the message", string(got), "kept"))
+	})
+}
+
 func TestEarlyReadySendIsDeliveredAndLoggedOnce(t *testing.T) {
 	var log bytes.Buffer
 	runGoroutines(t, 1, func(c *mpi.Comm) error {

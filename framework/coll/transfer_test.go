@@ -1,9 +1,12 @@
 package coll_test
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/coll"
@@ -33,4 +36,39 @@ func TestTryRecvTakesOnlyItsOwnMessageAndOnlyOnce(t *testing.T) {
 		}}}, nil
 	})
 	run(t, 2, m, (*mpi.Comm).Barrier)
+}
+
+// The sender keeps its engine, so it can copy nothing meanwhile.
+func TestOnlyABusySendersMessageArrivesWithoutItsHelp(t *testing.T) {
+	sent := bytes.Repeat([]byte("0123456789"), 100_000)
+	for busy, patience := range map[bool]time.Duration{true: 10 * time.Second, false: 50 * time.Millisecond} {
+		received := make(chan struct{})
+		send := func(a *coll.Args) error {
+			unaided, done := false, make(chan error, 1)
+			a.Go(func() {
+				a.PostSend(&coll.Transfer{Peer: 1, Data: mpi.Slice(sent).Span(), Busy: busy, Done: func(err error) { done <- err }})
+				select {
+				case <-received:
+					unaided = true
+				case <-time.After(patience):
+				}
+			})
+			if err := cmp.Or(a.RecvFrom(1, 1, datatype.Span{}), <-done); err != nil || unaided == busy {
+				return err
+			}
+			return fmt.Errorf("Busy is %v, and that the message arrived unaided is %v", busy, unaided)
+		}
+		receive := func(a *coll.Args) error {
+			got := make([]byte, len(sent))
+			err := a.RecvFrom(0, 0, mpi.Slice(got).Span())
+			if close(received); err == nil && !bytes.Equal(got, sent) {
+				err = errors.New("the message has changed")
+			}
+			return cmp.Or(err, a.SendTo(0, 1, datatype.Span{}))
+		}
+		m := module(func(c *coll.Comm, _ coll.Table) (coll.Slots, error) {
+			return coll.Slots{coll.Barrier: {Blocking: []coll.BlockingFunc{send, receive}[c.Rank()]}}, nil
+		})
+		run(t, 2, m, (*mpi.Comm).Barrier, mpi.WithParam("mpi_yield_when_idle", "false"))
+	}
 }
