@@ -3,6 +3,7 @@ package params
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -10,6 +11,13 @@ import (
 // exportedVariable is how mpirun tells a rank what not to set again, since that
 // would undo -x or a wrapper's work. Each line is VAR, or VAR=value for that value alone.
 const exportedVariable = "MICA_EXPORTED"
+
+var secretAssignment = regexp.MustCompile(`(?s)(MICA_JOB_SECRET\s*=).*`)
+
+// withoutSecret cuts a value short where it assigns the job's secret, as mca_base_env_list may.
+func withoutSecret(value string) string {
+	return secretAssignment.ReplaceAllString(value, "${1}...")
+}
 
 // variableSetting turns the VAR[=value] of an -x into a setting: one without a
 // name, unless the variable is a parameter's.

@@ -40,6 +40,27 @@ func TestEnvList(t *testing.T) {
 	wantWarning(t, newSession(t, api("mca_base_env_list", "OMPI_MCA_mca_param_files=none")), "ignoring parameter mca_param_files")
 }
 
+func TestTheJobsSecretIsExportedButNotDescribed(t *testing.T) {
+	for list, want := range map[string]string{
+		"A=1;MICA_JOB_SECRET=hush;B=2":          "A=1;MICA_JOB_SECRET=...",
+		"MICA_JOB_SECRET;MICA_JOB_SECRET =hush": "MICA_JOB_SECRET;MICA_JOB_SECRET =...",
+	} {
+		s := newSession(t, api("mca_base_env_list", list))
+		if !slices.Contains(s.Exports(), "MICA_JOB_SECRET=hush") {
+			t.Errorf("%s exports %q", list, s.Exports())
+		}
+		var got string
+		for _, d := range s.Values().Describe() {
+			if d.Name == "mca_base_env_list" {
+				got = d.Value
+			}
+		}
+		if got != want {
+			t.Errorf("%s is described as %q, want %q", list, got, want)
+		}
+	}
+}
+
 func TestTheSitesDirectories(t *testing.T) {
 	sysconf, program, launcher := t.TempDir(), t.TempDir(), t.TempDir()
 	first := writeFile(t, sysconf, "openmpi-mca-params.conf", "coll = first")

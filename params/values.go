@@ -132,7 +132,8 @@ type Description struct {
 	Settable    bool         // by [Set.Change]
 }
 
-// Describe lists every parameter, sorted by name. The caller owns the result.
+// Describe lists every parameter, sorted by name. The caller owns the result. A value that
+// assigns MICA_JOB_SECRET is cut short there.
 func (v *Values) Describe() []Description {
 	all := make([]Description, len(v.entries))
 	for i, e := range v.entries {
@@ -146,7 +147,7 @@ func (v *Values) Describe() []Description {
 			Synonyms:   e.synonyms(),
 			Algorithms: slices.Clone(e.spec.Algorithms),
 			Default:    e.fallback.shown,
-			Value:      v.values[i].shown,
+			Value:      withoutSecret(v.values[i].shown),
 			Source:     v.values[i].source,
 			Settable:   e.spec.Scope.settable(),
 		}
