@@ -17,7 +17,8 @@ func (w *Window[T]) Flush(target int) error {
 	return w.end(calls.Flush, w.core.Flush(target))
 }
 
-// FlushAll is [Window.Flush] for every target. A dead one fails it only if an access was lost.
+// FlushAll is [Window.Flush] for every target. A dead one fails it only if an access to it
+// may be lost, since no flush or request has completed that.
 func (w *Window[T]) FlushAll() error {
 	if w.state() == nil {
 		return nilWindowError(calls.FlushAll)

@@ -95,7 +95,8 @@ func TestAWindowAcrossNodesSharesWithinEach(t *testing.T) {
 
 // accumulates checks op on rank 1's only element, both by FetchAndOp and by GetAccumulate.
 func accumulates[T comparable](c *mpi.Comm, info mpi.Info, op *mpi.Op, before, operand, after T) error {
-	return inWindow(c, 1, func(w *mpi.Window[T]) error {
+	var failure error // apart from the body's, so that rank 0 still frees the window
+	err := inWindow(c, 1, func(w *mpi.Window[T]) error {
 		if c.Rank() == 1 {
 			return nil
 		}
@@ -107,10 +108,11 @@ func accumulates[T comparable](c *mpi.Comm, info mpi.Info, op *mpi.Op, before, o
 		err = errors.Join(err, w.GetAccumulate([]T{operand}, got[2:3], 1, 0, op))
 		got[3], third = w.FetchAndOp(operand, 1, 0, mpi.NoOp)
 		if err := errors.Join(err, first, second, third, firstDifference(got, []T{before, after, before, after})); err != nil {
-			return fmt.Errorf("%v on %T: %w", op, before, err)
+			failure = fmt.Errorf("%v on %T: %w", op, before, err)
 		}
 		return nil
 	}, info)
+	return errors.Join(failure, err)
 }
 
 func TestWindowOperatorsOnEachKindOfElement(t *testing.T) {
@@ -119,6 +121,8 @@ func TestWindowOperatorsOnEachKindOfElement(t *testing.T) {
 		B float64
 	}
 	type loc = mpi.Loc[float32]
+	half, brain := mpi.ToFloat16, mpi.ToBFloat16
+	halfLoc := mpi.Loc[mpi.Float16]{Value: half(-2), Index: 1}
 	for _, info := range []mpi.Info{{"osc": "sm"}, {"osc": "pt2pt"}} {
 		runGoroutines(t, 2, func(c *mpi.Comm) error {
 			return errors.Join(
@@ -126,6 +130,8 @@ func TestWindowOperatorsOnEachKindOfElement(t *testing.T) {
 				accumulates[float32](c, info, mpi.Min, 2, -1, -1), accumulates(c, info, mpi.Prod, 1i, 2i, -2),
 				accumulates(c, info, mpi.Land, true, false, false), accumulates[int32](c, info, mpi.Lor, 0, 9, 1),
 				accumulates(c, info, mpi.Lxor, true, true, false),
+				accumulates(c, info, mpi.Sum, half(1.5), half(2), half(3.5)), accumulates(c, info, mpi.Max, brain(-1), brain(-2), brain(-1)),
+				accumulates(c, info, mpi.MinLoc, mpi.Loc[mpi.Float16]{Value: half(-1)}, halfLoc, halfLoc),
 				accumulates(c, info, mpi.MaxLoc, loc{Value: 1, Index: 7}, loc{Value: 1, Index: 3}, loc{Value: 1, Index: 3}),
 				accumulates(c, info, mpi.MinLoc, mpi.Loc[int]{Value: 1, Index: 7}, mpi.Loc[int]{Value: 2}, mpi.Loc[int]{Value: 1, Index: 7}),
 				accumulates(c, info, mpi.Sum, [9]float64{0: 1, 8: 2}, [9]float64{0: 3, 8: 4}, [9]float64{0: 4, 8: 6}),
@@ -278,6 +284,25 @@ func TestFinalizeGivesUpTheLocks(t *testing.T) {
 		}
 		return errors.Join(err, c.Barrier(), w.Lock(0), w.Unlock(0))
 	}, mpi.WithParam("osc_base_verbose", "-1"))
+}
+
+func TestAnAccessWhoseRequestHasCompletedIsNotLostWithItsTarget(t *testing.T) {
+	surviving(t, 2, func(c *mpi.Comm) error {
+		w, err := mpi.NewWindow(c, []int{0})
+		if err = errors.Join(err, secondOf(c.Agree(0))); err != nil {
+			return err
+		}
+		if c.Rank() == 1 {
+			_, _ = c.Recv(mpi.Buffer{}, 0, 0)
+			c.Crash()
+		}
+		err = errorOf(w.Rput([]int{1}, 1, 0).Wait())
+		_ = c.Send(mpi.Buffer{}, 1, 0) // which may die as soon as it has this
+		for err == nil && w.Put(nil, 1, 0) == nil {
+			err = w.Sync()
+		}
+		return errors.Join(err, w.FlushAll())
+	})
 }
 
 func TestWarmAccessesDoNotAllocate(t *testing.T) {

@@ -4,7 +4,21 @@ import (
 	"math"
 	"slices"
 	"testing"
+
+	"github.com/mica-mpi/mica/internal/typesig"
 )
+
+func TestEveryKindOfElementHasAReduction(t *testing.T) {
+	for kind := typesig.None + 1; kind < typesig.Mixed; kind++ {
+		found := false
+		for index := range reductions {
+			found = found || (firstReduction+Operator(index*kinds+int(kind))).Reduction() != nil
+		}
+		if !found {
+			t.Errorf("no reduction is bound to %v", kind)
+		}
+	}
+}
 
 func TestAddingAWordGivesTheKernelsBits(t *testing.T) {
 	words := []uint64{0, 1, 1 << 63, math.MaxUint64, math.MaxInt64, math.Float64bits(1.5), math.Float64bits(math.Inf(1)), math.Float64bits(math.Inf(-1))}

@@ -50,6 +50,7 @@ var bindAll = sync.OnceFunc(func() {
 	elements := slices.Concat(
 		withLoc[uint8](), withLoc[uint16](), withLoc[uint32](), withLoc[uint64](), withLoc[int8](), withLoc[int16](),
 		withLoc[int32](), withLoc[int64](), withLoc[float32](), withLoc[float64](),
+		withLoc[datatype.Float16](), withLoc[datatype.BFloat16](),
 		[]*datatype.Type{datatype.For[complex64](), datatype.For[complex128](), datatype.For[bool]()})
 	for i, op := range reductions {
 		for _, t := range elements {

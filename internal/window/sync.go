@@ -23,13 +23,19 @@ type flush struct {
 var flushes = sync.Pool{New: func() any {
 	f := new(flush)
 	f.done = func(err error) {
-		if f.err = err; err == nil && f.covers > f.target.flushed.Load() {
-			f.target.flushed.Store(f.covers)
-		}
+		f.err = err
+		f.target.noteFlush(f.covers, err)
 		f.engine.Complete(&f.event)
 	}
 	return f
 }}
+
+// noteFlush records the end of a flush that began when started was covers. It runs inside the engine.
+func (t *target) noteFlush(covers uint64, err error) {
+	if err == nil && covers > t.flushed.Load() {
+		t.flushed.Store(covers)
+	}
+}
 
 // isDirty reports whether an access may be incomplete, or has been lost.
 func (t *target) isDirty() bool { return t.started.Load() > t.flushed.Load() }
@@ -67,7 +73,7 @@ func (w *Window) Flush(rank int) error {
 	return nil
 }
 
-// FlushAll completes the accesses to every rank. A dead one fails it if any of those is lost.
+// FlushAll completes the accesses to every rank. A dead one fails it if any of those may be lost.
 func (w *Window) FlushAll() error {
 	var list *flush
 	for _, rank := range w.indirect {
@@ -88,7 +94,14 @@ func (w *Window) IsComplete(rank int) bool {
 }
 
 // OnComplete has done called inside the engine once they are, given that they were not.
-func (w *Window) OnComplete(rank int, done func(error)) { w.module.Flush(rank, done) }
+func (w *Window) OnComplete(rank int, done func(error)) {
+	t := &w.targets[rank]
+	covers := t.started.Load()
+	w.module.Flush(rank, func(err error) {
+		t.noteFlush(covers, err)
+		done(err)
+	})
+}
 
 func lockName(exclusive bool) string {
 	if exclusive {
