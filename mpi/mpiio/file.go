@@ -121,7 +121,8 @@ func (f *File) Close() error {
 }
 
 // Sync is collective. Once it returns on any rank, all ranks' earlier writes are visible,
-// and on the disk. That includes the nonblocking ones, for which it waits.
+// and on the disk. That includes the nonblocking ones, for which it waits. On NFS, another
+// node is sure to see them only after [File.Close] and a new [Open].
 func (f *File) Sync() error {
 	return f.collectively(calls.FileSync, func() error { return f.team.check(f.syncHere()) })
 }
