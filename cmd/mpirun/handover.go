@@ -102,9 +102,9 @@ func planHandover(e engine, c *commandLine, settings []params.Description, model
 	return h, nil
 }
 
-// hideDeath runs a rank, and turns its death by a signal into a message. Hydra would end the
-// job for it, and srun would fail at the end. Hydra also tells of any end by SIGUSR1.
-const hideDeath = `trap : USR1; "$@"; s=$?; [ $s -gt 128 ] || exit $s; ` +
+// hideDeath runs a rank, and turns its death by a signal into a message. Otherwise srun
+// would fail at the end. The traps keep the signals that srun passes on from ending the shell.
+const hideDeath = `trap : USR1 USR2; "$@"; s=$?; [ $s -gt 128 ] || exit $s; ` +
 	`echo "mpirun: rank $PMI_RANK was killed by signal $((s - 128)); the job goes on without it" >&2`
 
 // run replaces mpirun with the engine, which so takes its signals and gives its exit status.

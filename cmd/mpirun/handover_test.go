@@ -143,6 +143,7 @@ func TestWhatCannotBeCarriedOverIsRefused(t *testing.T) {
 		inBatch + "--bind-to l2cache":              "--bind-to l2cache cannot be carried over to srun",
 		inBatch + "-launcher ssh":                  "-launcher ssh cannot be carried over to srun",
 		"-H a --stdin none":                        "--stdin none cannot be carried over to mpiexec.hydra",
+		"-H a --with-ft ulfm":                      "(--with-ft) cannot be carried over to mpiexec.hydra",
 		"-H a -rf ranks":                           "-rf ranks cannot be carried over",
 		"-H a:*":                                   "a:* cannot be carried over",
 		"-f port":                                  "port:1: port= cannot be carried over",

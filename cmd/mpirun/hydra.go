@@ -61,6 +61,9 @@ func (e hydraEngine) find() (string, error) {
 }
 
 func (e hydraEngine) plan(c *commandLine) (h handover, counts []int, err error) {
+	if c.survives {
+		return h, nil, fmt.Errorf("mpi_ft_enable (--with-ft) cannot be carried over to %s, which may end the job when a rank dies; use Slurm, or boot/rendezvous", hydra)
+	}
 	hostOf, counts, err := dealRanks(c.layout, c.programs)
 	if err != nil {
 		return h, nil, err
@@ -73,7 +76,6 @@ func (e hydraEngine) plan(c *commandLine) (h handover, counts []int, err error) 
 	}
 	// Mica's mpirun refuses -rmk, so a copy of it that goes by Hydra's name cannot loop.
 	h.args = []string{"-rmk", "user", "-genvall", "-hosts", hydraHosts(names), "-n", strconv.Itoa(len(names))}
-	h.flagIf(c.survives, "-disable-auto-cleanup")
 	h.flagIf(c.launcher != "" || e.remoteShell != nil, "-launcher", cmp.Or(c.launcher, "ssh"))
 	if e.remoteShell != nil {
 		path, err := exec.LookPath(e.remoteShell[0])

@@ -35,35 +35,25 @@ func checkHandover(t *testing.T, mpirun command) {
 	}
 }
 
-// mpirunOverHydra returns mpirun on the first of two hosts, with so many slots on each.
-func (h *hosts) mpirunOverHydra(slots int) command {
-	t := h.t
+func TestMpirunHandsOverToHydra(t *testing.T) {
+	h := newHosts(t)
 	ssh, err := netns.WriteRemoteShell(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
 	path := "PATH=" + filepath.Dir(launcher(t, "mpich", "mpiexec.hydra")) + ":" + os.Getenv("PATH")
 	// Host 2 calls back by host 1's name, and there is no name service.
-	return command{
+	mpirun := command{
 		"ip", "netns", "exec", h.names[0], "unshare", "--uts", "sh", "-c", `hostname 10.9.0.1 && exec "$@"`, "sh",
-		"env", path, built("mpirun"), "--mca", "plm_rsh_agent", ssh, "-H", fmt.Sprintf("localhost:%d,%s:%[1]d", slots, h.names[1]),
+		"env", path, built("mpirun"), "--mca", "plm_rsh_agent", ssh, "-H", "localhost:2," + h.names[1] + ":2",
 	}
-}
-
-func TestMpirunHandsOverToHydra(t *testing.T) {
-	mpirun := newHosts(t).mpirunOverHydra(2)
 	checkHandover(t, mpirun)
 	wantStatusOfAbort(t, mpirun, 7)
 	mpirun.with("--timeout", "1", "sleep", "60").mustFail(t, "TIMED OUT")
 }
 
 func TestMpirunHandsOverToSlurm(t *testing.T) {
-	h := newHosts(t)
-	var nodes []slurmNode // ip netns exec would hide the cgroups from slurmd
-	for i, name := range h.names {
-		nodes = append(nodes, slurmNode{name, fmt.Sprint("10.9.0.", i+1), 2, command{installed(t, "nsenter"), "--net=/run/netns/" + name}})
-	}
-	client := startSlurm(t, nodes...)
+	client := newHosts(t).startSlurm(2)
 	salloc := client.with(installed(t, "salloc"), "--nodes=2", "--ntasks-per-node=2")
 	checkHandover(t, salloc.with(built("mpirun")))
 	salloc.with("srun", "--ntasks=4", built("mpirun"), "-n", "3", built("probe"), "survey").

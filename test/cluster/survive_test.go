@@ -5,6 +5,9 @@ package cluster_test
 import (
 	"flag"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,24 +20,46 @@ const withFT = "OMPI_MCA_mpi_ft_enable=true"
 
 var soakPlans = flag.Uint64("plans", 6, "how many jobs TestSoakOnTwoHosts runs")
 
-// The jobs take turns between the rendezvous, which reports deaths, and Hydra, which does not.
+// The jobs take turns between the rendezvous, which reports deaths, and srun, which does not.
 func TestSoakOnTwoHosts(t *testing.T) {
 	h := newHosts(t)
-	hydra := h.hydraThatSurvives(soak.Ranks / 2)
+	srun := h.startSlurm(soak.Ranks/2).srunThatSurvives(t, soak.Ranks)
 	for plan := range soak.Plan(*soakPlans) {
 		job, out := command{built("survivor"), "soak", fmt.Sprint(plan)}, ""
 		if plan%2 == 0 {
-			out = hydra.with(job...).mustSucceed(t)
+			out, _ = srun.with(job...).run(t) // whose status is that of a killed rank
+			if strings.Contains(out, "Exited with exit code") {
+				t.Fatalf("plan %d: a rank ended badly:\n%s", plan, out)
+			}
 		} else {
 			out = h.soakByRendezvous(plan, job)
 		}
 		if err := plan.Check(out); err != nil {
 			t.Fatal(err)
 		}
-		for _, name := range h.names {
-			await(t, "no process is left", func() bool { return command{"ip", "netns", "pids", name}.mustSucceed(t) == "" })
-		}
+		await(t, "no process is left", func() bool { return !isRunning(job) })
 	}
+}
+
+func isRunning(c command) bool {
+	paths, _ := filepath.Glob("/proc/[0-9]*/cmdline") // the pattern is well formed
+	return slices.ContainsFunc(paths, func(path string) bool {
+		words, _ := os.ReadFile(path) // the process may have gone
+		return string(words) == strings.Join(c, "\x00")+"\x00"
+	})
+}
+
+// startSlurm runs a cluster on the hosts, and returns the command that runs a client.
+func (h *hosts) startSlurm(cpusEach int) command {
+	var nodes []slurmNode // ip netns exec would hide the cgroups from slurmd
+	for i, name := range h.names {
+		nodes = append(nodes, slurmNode{name, netns.Address(i + 1), cpusEach, command{installed(h.t, "nsenter"), "--net=/run/netns/" + name}})
+	}
+	return startSlurm(h.t, nodes...)
+}
+
+func (c command) srunThatSurvives(t *testing.T, ranks int) command {
+	return c.with(withFT, installed(t, "srun"), "--mpi=pmi2", "-n", strconv.Itoa(ranks), "--kill-on-bad-exit=0", "--no-kill", "--wait=0")
 }
 
 func (h *hosts) soakByRendezvous(plan soak.Plan, job command) (out string) {
@@ -50,10 +75,6 @@ func (h *hosts) soakByRendezvous(plan soak.Plan, job command) (out string) {
 	return out
 }
 
-func (h *hosts) hydraThatSurvives(ranksEach int) command {
-	return h.mpirunOverHydra(ranksEach).with("--with-ft", "ulfm")
-}
-
 // killThree has the first three of four ranks killed. So the last may go on only if it has
 // proof of their deaths.
 func (c command) killThree() command { return c.with(built("survivor"), "kill-first", "3") }
@@ -61,23 +82,11 @@ func (c command) killThree() command { return c.with(built("survivor"), "kill-fi
 const lastGoesOn, deathIsNamed = "rank 3 goes on, with the sum 3", "mpirun: rank 0 was killed by signal 9"
 
 func TestSurvivalUnderSlurm(t *testing.T) {
-	h := newHosts(t)
-	var nodes []slurmNode
-	for i, name := range h.names {
-		nodes = append(nodes, slurmNode{name, netns.Address(i + 1), 2, command{installed(t, "nsenter"), "--net=/run/netns/" + name}})
-	}
-	client := startSlurm(t, nodes...)
-	client.with(withFT, installed(t, "srun"), "--mpi=pmi2", "-n", "4", "--kill-on-bad-exit=0", "--no-kill", "--wait=0").
-		killThree().mustFail(t, lastGoesOn)
+	client := newHosts(t).startSlurm(2)
+	client.srunThatSurvives(t, 4).killThree().mustFail(t, lastGoesOn)
 	mpirun := client.with(installed(t, "salloc"), "--nodes=2", "--ntasks-per-node=2", built("mpirun"), "--with-ft", "ulfm")
 	mpirun.killThree().mustSucceed(t, lastGoesOn, deathIsNamed)
 	wantStatusOfAbort(t, mpirun, 137)
-}
-
-func TestSurvivalUnderHydra(t *testing.T) {
-	mpirun := newHosts(t).hydraThatSurvives(2)
-	mpirun.killThree().mustSucceed(t, lastGoesOn, deathIsNamed)
-	wantStatusOfAbort(t, mpirun, 7)
 }
 
 // startSurvivors starts a rank on each of the hosts listed, and waits until all are running.
