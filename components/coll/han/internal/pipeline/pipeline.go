@@ -52,6 +52,8 @@ type plan struct {
 	segment int // the one whose steps are being added
 	scratch [segmentsInFlight][]ref
 	taken   int // of the segment's scratch ranges
+
+	sentUp []schedule.StepID // a reduction's sends to another node
 }
 
 func input(bytes int) ref  { return ref{Area: schedule.Input, Bytes: bytes} }
