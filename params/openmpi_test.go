@@ -61,6 +61,14 @@ func TestTheJobsSecretIsExportedButNotDescribed(t *testing.T) {
 	}
 }
 
+func TestAnOverriddenSecretIsNotQuoted(t *testing.T) {
+	prefix := t.TempDir()
+	writeFile(t, prefix, "etc/openmpi-mca-params-override.conf", "mca_base_env_list = A=1")
+	src := api("mca_base_env_list", "MICA_JOB_SECRET=hush")
+	src.Environ = []string{"OPAL_PREFIX=" + prefix}
+	wantWarning(t, newSession(t, src), `"MICA_JOB_SECRET=..."`, "the site overrides it")
+}
+
 func TestTheSitesDirectories(t *testing.T) {
 	sysconf, program, launcher := t.TempDir(), t.TempDir(), t.TempDir()
 	first := writeFile(t, sysconf, "openmpi-mca-params.conf", "coll = first")

@@ -103,8 +103,10 @@ func (e *entry) synonyms() []string {
 // VAR[=value] of an -x.
 type setting struct{ name, text, source string }
 
-func (s setting) String() string { return fmt.Sprintf("%s=%.200q (from %s)", s.name, s.text, s.source) }
+func (s setting) String() string {
+	return fmt.Sprintf("%s=%.200q (from %s)", s.name, withoutSecret(s.text), s.source)
+}
 
 func (s setting) refuse(cause error) error {
-	return errs.New(errs.ErrArg, "parameter %s cannot be %.200q (from %s): %w", s.name, s.text, s.source, cause)
+	return errs.New(errs.ErrArg, "parameter %s cannot be %.200q (from %s): %w", s.name, withoutSecret(s.text), s.source, cause)
 }
