@@ -64,7 +64,7 @@ type shrink struct {
 }
 
 func (c *Comm) beginShrink(info []Info) *shrink {
-	s := &shrink{parent: c, turn: c.core.Failures.NextTurn()}
+	s := &shrink{parent: c, turn: c.core.Failures.NextTurn(ulfm.ForShrink)}
 	s.params, s.refusal = c.rank.ParamsWith(mergeInfo(info))
 	return s
 }

@@ -58,7 +58,7 @@ func (c *Comm) attempt(step func(*Comm) error) (again bool, err error) {
 		c.core.Failures.Revoke()
 	}
 	defer c.noteCall(calls.Survive)()
-	d, err := c.core.Failures.NextTurn().Agree(vote)
+	d, err := c.core.Failures.NextTurn(ulfm.ForSurvive).Agree(vote)
 	switch {
 	case err != nil:
 		return false, c.wrap(calls.Survive, err)

@@ -36,7 +36,7 @@ func (c *Comm) closeGateOnRevoke() {
 // endConstructor revokes what a constructor on c has made on other ranks, if a death or a
 // revocation has failed it here with err. It returns the constructor's error.
 func (c *Comm) endConstructor(call calls.ID, origin ulfm.ID, err error) error {
-	if errors.Is(err, ErrProcFailed) || errors.Is(err, ErrRevoked) {
+	if ulfm.IsFailure(err) {
 		c.core.Failures.Layer().Revoke(origin)
 	}
 	if errors.Is(err, ulfm.ErrNeverMade) && c.core.Failures.Revocation() == nil {
@@ -107,7 +107,7 @@ func (c *Comm) Agree(flags int) (int, error) {
 		return 0, c.wrap(calls.Agree, err)
 	}
 	defer c.noteCall(calls.Agree)()
-	agreed, err := c.agreedFlags(c.core.Failures.NextTurn().Agree(ulfm.Vote{Flags: flags}))
+	agreed, err := c.agreedFlags(c.core.Failures.NextTurn(ulfm.ForAgree).Agree(ulfm.Vote{Flags: flags}))
 	return agreed, c.wrap(calls.Agree, err)
 }
 
@@ -121,7 +121,7 @@ func (c *Comm) Iagree(flags *int) *Request {
 	if flags == nil {
 		return r.fail(errs.New(errs.ErrArg, "flags is nil"))
 	}
-	c.core.Failures.NextTurn().Start(ulfm.Vote{Flags: *flags}, func(d ulfm.Decision, err error) {
+	c.core.Failures.NextTurn(ulfm.ForAgree).Start(ulfm.Vote{Flags: *flags}, func(d ulfm.Decision, err error) {
 		*flags, err = c.agreedFlags(d, err)
 		c.rank.Requests.Complete(&r.record, err)
 	})
@@ -130,7 +130,8 @@ func (c *Comm) Iagree(flags *int) *Request {
 
 func (c *Comm) agreedFlags(d ulfm.Decision, err error) (int, error) {
 	if err == nil && d.Unacknowledged >= 0 {
-		err = errs.New(errs.ErrProcFailed, "rank %d failed or has entered Finalize, and not every survivor has acknowledged that with AckFailed", d.Unacknowledged)
+		err = errs.New(errs.ErrProcFailed, "rank %d failed, and not every survivor has acknowledged that with AckFailed; "+
+			"or else it has entered Finalize, or could not make the communicator", d.Unacknowledged)
 	}
 	if c.IsInter() {
 		return d.RemoteFlags, err

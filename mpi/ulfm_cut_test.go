@@ -9,9 +9,11 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/framework/coll"
 	"github.com/mica-mpi/mica/mpi"
 )
 
@@ -33,7 +35,7 @@ func (r *reporter) Init(env *framework.Env, receiver btl.Receiver) (*btl.Module,
 }
 
 // runWithReporters gives each rank a node of its own, and a way to run code in its engine.
-func runWithReporters(ranks int, body func(c *mpi.Comm, inEngine func(func(btl.Receiver))) error) error {
+func runWithReporters(ranks int, body func(c *mpi.Comm, inEngine func(func(btl.Receiver))) error, more ...mpi.Option) error {
 	all, nodes := new(sync.Map), make([]int, ranks)
 	for rank := range nodes {
 		nodes[rank] = rank
@@ -46,8 +48,8 @@ func runWithReporters(ranks int, body func(c *mpi.Comm, inEngine func(func(btl.R
 		found, _ := all.Load(c.Rank())
 		r := found.(*reporter)
 		return body(c, func(f func(btl.Receiver)) { r.env.Go(func() { f(r.receiver) }) })
-	}, ftEnabled, mpi.WithNodes(nodes...), mpi.WithParam("btl_inproc_across_nodes", "true"), mpi.WithParam("mpi_hang_timeout", "1m"),
-		mpi.WithComponents(btl.New("reporter", func() btl.Component { return &reporter{all: all} })))
+	}, append(more, ftEnabled, mpi.WithNodes(nodes...), mpi.WithParam("btl_inproc_across_nodes", "true"), mpi.WithParam("mpi_hang_timeout", "1m"),
+		mpi.WithComponents(btl.New("reporter", func() btl.Component { return &reporter{all: all} })))...)
 }
 
 var errSilence = errors.New("its host has stopped answering")
@@ -96,6 +98,33 @@ func TestOnlyOneSideOfACutGoesOn(t *testing.T) {
 				t.Fatal(err)
 			}
 		})
+	}
+}
+
+// Rank 2 is outnumbered in a pair, but belongs to the side of the world that goes on.
+func TestAnErrorOnTheLargerSideEndsTheJob(t *testing.T) {
+	errOwn, done := errors.New("the input is bad"), make(chan struct{})
+	err := runWithReporters(3, func(c *mpi.Comm, inEngine func(func(btl.Receiver))) error {
+		pair, err := c.Split(c.Rank()%2, 0)
+		if _, _ = c.Agree(0); err != nil {
+			return err
+		}
+		switch c.Rank() {
+		case 0:
+			<-done
+			c.Crash()
+		case 1:
+			_, err = c.Shrink()
+			return err
+		}
+		defer close(done)
+		inEngine(func(r btl.Receiver) { r.Fail(0, errSilence) })
+		_, pairErr := pair.Shrink()
+		_, err = c.Shrink()
+		return cmp.Or(hasClass(pairErr, mpi.ErrProcFailed), err, errOwn)
+	})
+	if !errors.Is(err, errOwn) {
+		t.Fatalf("the job ended with %v", err)
 	}
 }
 
@@ -151,5 +180,56 @@ func TestARankThatIsGivenUpIsExpelled(t *testing.T) {
 	})
 	if err != nil || !errors.Is(told, mpi.ErrProcFailed) || !strings.Contains(told.Error(), "expelled") {
 		t.Fatalf("the job ended with %v, and the rank that was given up with %v", err, told)
+	}
+}
+
+// onQuery is a coll component through which a test acts just before a constructor's last exchange.
+type onQuery func(c *coll.Comm)
+
+func (f onQuery) Query(c *coll.Comm) (*coll.Module, error) {
+	f(c)
+	return nil, nil
+}
+
+// Rank 1 does its part of a Dup, and then stands still until rank 0, whose answer it needs, is
+// dead. So only ranks 2 and 3 have the new communicator.
+func TestShrinkDoesNotWaitForARankWhoseConstructorFailed(t *testing.T) {
+	var beforeExchange [4]func() // each is used by its own rank
+	still, made := make(chan struct{}), make(chan struct{}, len(beforeExchange))
+	standStill := func(r btl.Receiver) {
+		close(still)
+		for range 3 {
+			select {
+			case <-made:
+			case <-time.After(time.Second): // it had not done its part, so Dup fails on all
+			}
+		}
+		r.Fail(0, btl.ErrEnded)
+	}
+	hook := onQuery(func(c *coll.Comm) {
+		if f := beforeExchange[c.WorldRank(c.Rank())]; f != nil {
+			beforeExchange[c.WorldRank(c.Rank())] = nil
+			f()
+		}
+	})
+	err := runWithReporters(len(beforeExchange), func(c *mpi.Comm, inEngine func(func(btl.Receiver))) error {
+		switch c.Rank() {
+		case 0:
+			beforeExchange[0] = func() { <-still }
+		case 1:
+			beforeExchange[1] = func() { time.AfterFunc(100*time.Millisecond, func() { inEngine(standStill) }) }
+		}
+		dup, err := c.Dup()
+		made <- struct{}{}
+		crashIf(c, 0)
+		defer func() { _, _ = c.Agree(0) }() // a rank in Finalize would end the wait
+		if err != nil {
+			return hasClass(err, mpi.ErrProcFailed)
+		}
+		rest, err := dup.Shrink()
+		return cmp.Or(err, gathersRanks(rest, 2, 3))
+	}, mpi.WithComponents(coll.New("hook", func() coll.Component { return hook })))
+	if err != nil {
+		t.Fatal(err)
 	}
 }

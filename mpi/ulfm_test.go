@@ -180,6 +180,28 @@ func TestReceiveFromAnySourceAfterADeath(t *testing.T) {
 	})
 }
 
+func TestADeadSendersOfferMatchesNothing(t *testing.T) {
+	surviving(t, 3, func(c *mpi.Comm) error {
+		const dataTag, cueTag = 1, 2
+		switch c.Rank() {
+		case 1:
+			c.Isend(mpi.Slice(make([]int, 1<<16)), 0, dataTag)
+			c.Isend(mpi.Ptr(new(1)), 0, dataTag) // which must not overtake it
+			_, _ = c.SendrecvReplace(mpi.Buffer{}, 0, cueTag, 0, cueTag+1)
+			c.Crash()
+		case 2:
+			return cmp.Or(errorOf(c.Recv(mpi.Buffer{}, 0, cueTag)), c.Send(mpi.Ptr(new(2)), 0, dataTag))
+		}
+		if err := cmp.Or(errorOf(c.Recv(mpi.Buffer{}, 1, cueTag)), c.Send(mpi.Buffer{}, 1, cueTag+1)); err != nil {
+			return err
+		}
+		awaitDeaths(c, 1)
+		c.AckFailed(1)
+		got := make([]int, 1<<16)
+		return cmp.Or(c.Send(mpi.Buffer{}, 2, cueTag), errorOf(c.Recv(mpi.Slice(got), mpi.AnySource, dataTag)), equal("the sender", got[0], 2))
+	})
+}
+
 func TestRevokeEndsEveryKindOfCall(t *testing.T) {
 	surviving(t, 4, func(world *mpi.Comm) error {
 		c, err := world.Dup()
@@ -245,6 +267,39 @@ func TestRevokeSparesTheOtherHalfOfASplit(t *testing.T) {
 		}
 		return cmp.Or(err, world.Barrier(), half.Barrier(), world.Session().Self().Barrier(), r.Cancel(), errorOf(r.Wait()))
 	})
+}
+
+func TestAnEarlyRevocationFailsNoConstructor(t *testing.T) {
+	runGoroutines(t, 16, func(world *mpi.Comm) error {
+		for range 100 {
+			c, err := world.Dup()
+			if err == nil && world.Rank() == 0 {
+				err = c.Revoke()
+			}
+			if err != nil {
+				return err
+			}
+			if err := cmp.Or(hasClass(c.Barrier(), mpi.ErrRevoked), c.Free()); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, ftEnabled)
+}
+
+func TestDifferentAgreementsAreAMismatch(t *testing.T) {
+	runGoroutines(t, 3, func(c *mpi.Comm) (err error) {
+		switch c.Rank() {
+		case 0:
+			_, err = c.Agree(1)
+		case 1:
+			_, err = c.Shrink()
+		default:
+			_, err = mpi.Survive(c, func(*mpi.Comm) error { return nil })
+		}
+		_, later := c.Agree(1)
+		return cmp.Or(hasClass(err, mpi.ErrMismatch), later)
+	}, ftEnabled)
 }
 
 func TestCollectivesFailWithoutARevocation(t *testing.T) {

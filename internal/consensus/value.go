@@ -9,6 +9,7 @@ import (
 // it is merged. Merging a contribution twice changes nothing, so one may be sent again.
 type Value struct {
 	Flags        [2]uint64 // AND
+	Purposes     uint64    // AND
 	Least        uint64    // the minimum
 	Note         string    // the first in lexical order that is not empty
 	Acknowledged Set       // the intersection
@@ -42,8 +43,8 @@ func (v *Value) merge(other *Value) Value {
 		note = max(v.Note, other.Note)
 	}
 	return Value{
-		Flags: [2]uint64{v.Flags[0] & other.Flags[0], v.Flags[1] & other.Flags[1]},
-		Least: min(v.Least, other.Least), Note: note,
+		Flags:    [2]uint64{v.Flags[0] & other.Flags[0], v.Flags[1] & other.Flags[1]},
+		Purposes: v.Purposes & other.Purposes, Least: min(v.Least, other.Least), Note: note,
 		Acknowledged: slices.DeleteFunc(slices.Clone(v.Acknowledged), func(m int32) bool { return !other.Acknowledged.Has(m) }),
 		Losses:       v.Union(other.Losses),
 	}
@@ -71,8 +72,10 @@ func (s Set) union(other Set) Set {
 	return SetOf(slices.Concat(s, other)...)
 }
 
-func (v *Value) words() [3]*uint64 { return [...]*uint64{&v.Flags[0], &v.Flags[1], &v.Least} }
-func (v *Value) sets() [4]*Set     { return [...]*Set{&v.Acknowledged, &v.Lost, &v.Proved, &v.Left} }
+func (v *Value) words() [4]*uint64 {
+	return [...]*uint64{&v.Flags[0], &v.Flags[1], &v.Purposes, &v.Least}
+}
+func (v *Value) sets() [4]*Set { return [...]*Set{&v.Acknowledged, &v.Lost, &v.Proved, &v.Left} }
 
 // Append appends v's encoding.
 func (v *Value) Append(to []byte) []byte {

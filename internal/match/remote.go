@@ -51,6 +51,7 @@ func (m *Matcher) onPeerFailed(failed *peer.Peer) {
 	m.remotes[failed.Rank].eagerLimit = -1
 	m.failOps(failed.Failure, func(o *op) bool { return o.item.Peer == failed.Rank })
 	if m.config.Survivor != nil {
+		m.dropOffersOf(failed.Rank)
 		m.failBlockedWildcards()
 	}
 }

@@ -2,6 +2,7 @@ package match
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/btl"
@@ -154,6 +155,16 @@ func (m *Matcher) wildcardFailure(post *Post) error {
 		return err
 	}
 	return m.config.Survivor.Unacknowledged(post.Context)
+}
+
+// dropOffersOf follows a death. The data of an unexpected offer can no longer come, so it
+// would fail a receive from any source however long after. Later messages go too, since they
+// must not overtake it.
+func (m *Matcher) dropOffersOf(rank int32) {
+	messages := m.unexpected.inOrder(func(msg *Message) bool { return msg.item.peer == rank && msg.key.Call == 0 })
+	if first := slices.IndexFunc(messages, func(msg *Message) bool { return msg.item.sendID != 0 }); first >= 0 {
+		m.discardMessages(messages[first:])
+	}
 }
 
 // failBlockedWildcards follows a death.

@@ -31,6 +31,7 @@ func (a *agreements) initAgreements() {
 // agreement joins a consensus.Agreement to the rank's messages and losses.
 type agreement struct {
 	layer      *Layer
+	comm       *Comm // nil for Finalize's
 	id         agreementID
 	members    []int32 // as world ranks
 	self       int32
@@ -56,7 +57,8 @@ func (a *agreement) start(value consensus.Value) {
 }
 
 func (a *agreement) newLosses() consensus.Losses {
-	var lost, proved, left []int32
+	lost := a.comm.absentMembers()
+	proved, left := slices.Clone(lost), slices.Clone(lost)
 	for _, loss := range a.layer.losses[a.lossesSeen:] {
 		member := int32(slices.Index(a.members, loss.rank))
 		if member < 0 || loss.fate == finalizing && a == a.layer.final {
@@ -160,13 +162,26 @@ func (a *agreement) awaited() (ranks []int32) {
 // Turn is a call's place among a communicator's agreements. All members take their turns
 // in one order. A call may hold several agreements, one after another.
 type Turn struct {
-	comm   *Comm
-	number uint64
-	rounds uint64
+	comm    *Comm
+	purpose Purpose
+	number  uint64
+	rounds  uint64
 }
 
+// Purpose is the call that takes a turn, as one bit. All members must have the same.
+type Purpose uint64
+
+// The purposes.
+const (
+	ForAgree Purpose = 1 << iota
+	ForShrink
+	ForSurvive
+)
+
 // NextTurn returns the turn of the next call.
-func (c *Comm) NextTurn() *Turn { return &Turn{comm: c, number: c.agreements.Add(1)} }
+func (c *Comm) NextTurn(purpose Purpose) *Turn {
+	return &Turn{comm: c, purpose: purpose, number: c.agreements.Add(1)}
+}
 
 // Vote is one rank's part in an agreement.
 type Vote struct {
@@ -223,12 +238,13 @@ type Decision struct {
 }
 
 // Start begins the turn's next agreement. done is called inside the engine. Its error is
-// that the session has ended, or that this rank is on a side that may not go on.
+// that the session has ended, that this rank is on a side that may not go on, or that the
+// members' purposes differ.
 func (t *Turn) Start(vote Vote, done func(Decision, error)) {
 	c := t.comm
 	t.rounds++
 	a := &agreement{
-		layer: c.layer, members: c.members(), self: c.memberOf(c.rank),
+		layer: c.layer, comm: c, members: c.members(), self: c.memberOf(c.rank),
 		id: agreementID(hashID(uint64(hashID(uint64(c.id), t.number)), t.rounds)),
 	}
 	a.done = func(value *consensus.Value, err error) {
@@ -239,7 +255,7 @@ func (t *Turn) Start(vote Vote, done func(Decision, error)) {
 		}
 	}
 	value := consensus.Value{Flags: [2]uint64{^uint64(0), ^uint64(0)}, Least: vote.Context, Note: vote.Objection.encode(a.self)}
-	value.Flags[c.group()] = uint64(vote.Flags)
+	value.Flags[c.group()], value.Purposes = uint64(vote.Flags), uint64(t.purpose)
 	c.layer.engine.Go(func() {
 		var acknowledged []int32
 		for _, peer := range c.failed[:c.acknowledged] {
@@ -283,10 +299,17 @@ func (c *Comm) decisionOf(value *consensus.Value) (Decision, error) {
 			}
 		}
 	}
-	if !value.HasQuorum(size) {
-		c.layer.excluded.Store(true)
+	hasQuorum := value.HasQuorum(size)
+	if len(value.Lost) > 0 {
+		c.layer.noteQuorum(size, hasQuorum)
+	}
+	if !hasQuorum {
 		return d, errs.New(errs.ErrProcFailed, "only %d of %d ranks are in touch, and the others may be alive beyond a cut link; "+
 			"to go on takes more than half, or half with the lowest rank", size-len(d.Lost), size)
+	}
+	if value.Purposes == 0 {
+		return d, errs.New(errs.ErrMismatch, "the ranks made different calls among Agree, Shrink and Survive; "+
+			"a step of Survive that calls one must do so on every rank, even after an error")
 	}
 	return d, nil
 }

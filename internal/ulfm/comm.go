@@ -12,8 +12,8 @@ import (
 	"github.com/mica-mpi/mica/errs"
 )
 
-// ID names, throughout the job, something that can be revoked: a communicator, or all
-// that one call of a constructor makes.
+// ID names, throughout the job, something that can be revoked: a communicator, all
+// that one call of a constructor makes, or one rank's membership.
 type ID uint64
 
 func hashID(a, b uint64) ID {
@@ -28,6 +28,7 @@ type Comm struct {
 	id            ID
 	rank          int
 	local, remote []int32 // as world ranks
+	hasOrigin     bool
 
 	revocation              atomic.Pointer[error]
 	agreements, constructed atomic.Uint64
@@ -66,24 +67,53 @@ func (c *communicators) prune() {
 }
 
 // Open returns the Comm of a new communicator, which is revoked with any of origins.
-// Without a layer it returns nil.
+// Call EndAssembly next. Without a layer it returns nil.
 func (l *Layer) Open(context uint64, rank int, local, remote []int32, origins []ID) *Comm {
 	if l == nil {
 		return nil
 	}
-	c := &Comm{layer: l, context: context, rank: rank, local: local, remote: remote}
+	c := &Comm{layer: l, context: context, rank: rank, local: local, remote: remote, hasOrigin: len(origins) > 0}
 	// The disjoint communicators of one Split share a context.
 	c.id = hashID(context, uint64(c.members()[0]))
 	l.engine.Go(func() {
 		l.prune()
 		l.byContext[context] = weak.Make(c)
-		for _, id := range append(slices.Clip(origins), c.id) {
-			if l.byID[id] = weak.Make(c); l.revoked[id] {
-				c.revoke(id)
-			}
+		for _, id := range origins {
+			c.revokeBy(id)
 		}
 	})
 	return c
+}
+
+// EndAssembly takes the outcome of the members' exchanges on a new communicator. c may be nil.
+//
+// Only now does a member's Revoke count, or it would fail the constructor of a slower one. If
+// a death has failed them here, others may still have succeeded. They are told, lest their
+// agreements wait for this rank.
+func (c *Comm) EndAssembly(err error) {
+	switch {
+	case c == nil:
+	case err == nil:
+		c.layer.engine.Go(func() { c.revokeBy(c.id) })
+	case c.hasOrigin && IsFailure(err):
+		c.layer.Revoke(c.membership(c.local[c.rank]))
+	}
+}
+
+// membership names one world rank's part in c.
+func (c *Comm) membership(worldRank int32) ID { return hashID(^uint64(c.id), uint64(worldRank)) }
+
+// absentMembers returns the members on which c's constructor has failed. c may be nil.
+func (c *Comm) absentMembers() (absent []int32) {
+	if c.Revocation() == nil { // as its origin then is
+		return nil
+	}
+	for member, rank := range c.members() {
+		if c.layer.revoked[c.membership(rank)] {
+			absent = append(absent, int32(member))
+		}
+	}
+	return absent
 }
 
 // members returns the world ranks of both groups, in an order that all of them share.

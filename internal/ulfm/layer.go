@@ -48,7 +48,10 @@ type Layer struct {
 	afterLoss    progress.Task
 	afterLossDue bool
 	alarm        atomic.Pointer[chan struct{}]
-	excluded     atomic.Bool
+
+	expelled atomic.Bool
+	// outnumberedIn is the size of the largest communicator in which this rank lacks a quorum, or 0.
+	outnumberedIn atomic.Int32
 
 	spreading
 	communicators
@@ -165,14 +168,28 @@ func (l *Layer) Finalizing(rank int) {
 }
 
 func (l *Layer) onExpulsion(by int) {
-	if l.excluded.Store(true); l.stopped == nil {
+	if l.expelled.Store(true); l.stopped == nil {
 		l.config.Expelled(errs.New(errs.ErrProcFailed, "this rank was expelled: world rank %d says that the job has lost touch with it, and goes on without it", by))
+	}
+}
+
+// noteQuorum follows an agreement among size ranks that has lost some. The larger communicator
+// says more about the job: a rank that is outnumbered in a pair may be of the world's majority.
+func (l *Layer) noteQuorum(size int, hasQuorum bool) {
+	switch {
+	case size < int(l.outnumberedIn.Load()):
+	case hasQuorum:
+		l.outnumberedIn.Store(0)
+	default:
+		l.outnumberedIn.Store(int32(size))
 	}
 }
 
 // Excluded reports whether the job may be going on without this rank: it was expelled, or
 // found itself on the smaller side of a cut. It may be called anywhere.
-func (l *Layer) Excluded() bool { return l != nil && l.excluded.Load() }
+func (l *Layer) Excluded() bool {
+	return l != nil && (l.expelled.Load() || l.outnumberedIn.Load() > 0)
+}
 
 // Shutdown fails every agreement, pending or to come, with err. Call it inside the engine.
 func (l *Layer) Shutdown(err error) {

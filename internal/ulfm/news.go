@@ -152,6 +152,7 @@ func (l *Layer) actOnReports() {
 		l.actOnLosses(r)
 		for _, id := range r.revoked {
 			l.revoke(id)
+			l.deferAfterLoss() // it may be a membership, for which an agreement waits
 		}
 	}
 	l.spread()

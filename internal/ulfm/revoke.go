@@ -1,7 +1,9 @@
 package ulfm
 
 import (
+	"errors"
 	"slices"
+	"weak"
 
 	"github.com/mica-mpi/mica/errs"
 )
@@ -10,6 +12,11 @@ var errRevoked = errs.New(errs.ErrRevoked, "the communicator has been revoked")
 
 // ErrNeverMade is the error of a communicator that is revoked by its origin.
 var ErrNeverMade = errs.New(errs.ErrRevoked, "the communicator has been revoked, since its constructor failed on another rank")
+
+// IsFailure reports whether a death or a revocation is behind err.
+func IsFailure(err error) bool {
+	return errors.Is(err, errs.ErrProcFailed) || errors.Is(err, errs.ErrRevoked)
+}
 
 // Revoke revokes c here, and soon on every member.
 func (c *Comm) Revoke() { c.layer.Revoke(c.id) }
@@ -36,6 +43,13 @@ func (l *Layer) revoke(id ID) {
 	}
 	l.revoked[id], l.fresh.revoked = true, append(l.fresh.revoked, id)
 	if c := l.byID[id].Value(); c != nil {
+		c.revoke(id)
+	}
+}
+
+// revokeBy has c revoked when id is, or at once if it has been.
+func (c *Comm) revokeBy(id ID) {
+	if c.layer.byID[id] = weak.Make(c); c.layer.revoked[id] {
 		c.revoke(id)
 	}
 }
