@@ -124,7 +124,7 @@ type Receiver interface {
 	Fail(peer int, cause error)
 }
 
-// ErrEnded, in the cause of a failure, says that the btl has proof that the peer's process
+// ErrEnded says, in the cause of a failure, that the btl has proof that the peer's process
 // has ended. It matters under mpi_ft_enable, where a peer on another node is otherwise
 // held to be possibly alive beyond a cut link, and so is one on this node if the cause
 // matches os.ErrDeadlineExceeded.
