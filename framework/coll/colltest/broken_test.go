@@ -47,10 +47,13 @@ func blocking(op coll.Operation, f func(c *coll.Comm, a *coll.Args, next coll.Bl
 	}}
 }
 
-// spoil makes a specimen that does damage after a correct call.
+// spoil makes a specimen that does damage after a correct call. It spares the children of
+// a module beneath, whose buffers have no guard cells.
 func spoil(op coll.Operation, damage func(c *coll.Comm, a *coll.Args)) specimen {
 	return blocking(op, func(c *coll.Comm, a *coll.Args, next coll.BlockingFunc) error {
-		defer damage(c, a)
+		if !a.IsChild() {
+			defer damage(c, a)
+		}
 		return next(a)
 	})
 }
