@@ -12,8 +12,12 @@ import (
 
 // iterate computes and reduces until it is killed. Rank 3 reads the file that the
 // second argument names, and is "late" or "hung" while that says so.
-func iterate(world *mpi.Comm) (err error) {
+func iterate(world *mpi.Comm) error {
 	gradient, loss := mpi.Slice(make([]float64, 64<<10)), mpi.Slice(make([]float64, 1))
+	window, err := mpi.AllocWindow[int](world, 1) // so that the windows' series are served too
+	if err == nil {
+		_, err = window.FetchAndOp(1, world.Rank(), 0, mpi.Sum)
+	}
 	for err == nil {
 		time.Sleep(10 * time.Millisecond)
 		if world.Rank() == 3 {
