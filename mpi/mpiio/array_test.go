@@ -3,6 +3,7 @@ package mpiio_test
 import (
 	"bufio"
 	"cmp"
+	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -229,10 +230,28 @@ func TestAKilledSaveLeavesAWholeFile(t *testing.T) {
 		})
 	}
 	run(t, 1, func(c *mpi.Comm) error { return save(c, path, number[int], 1) })
-	drafts, _ := filepath.Glob(filepath.Join(dir, ".*"))
-	for _, draft := range drafts {
-		if stat, err := os.Stat(draft); err != nil || stat.Size() > 0 {
-			t.Errorf("%s is left, with data", draft)
-		}
+	if err := noDrafts(dir); err != nil {
+		t.Error(err)
 	}
+}
+
+// A save that is killed before its first write leaves such a draft.
+func TestASaveRemovesAnEmptyDraft(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, ".a.npy.draft-"+rand.Text()), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	run(t, 1, func(c *mpi.Comm) error {
+		return cmp.Or(save(c, filepath.Join(dir, "a.npy"), number[int], 1), noDrafts(dir))
+	})
+}
+
+func TestSavesToOnePathKeepTheirOwnDrafts(t *testing.T) {
+	dir := t.TempDir()
+	run(t, 8, func(c *mpi.Comm) (err error) {
+		for n := 0; n < 20 && err == nil; n++ {
+			err = save(c.Session().Self(), filepath.Join(dir, "a.npy"), number[int], 1)
+		}
+		return cmp.Or(err, c.Barrier(), noDrafts(dir))
+	})
 }

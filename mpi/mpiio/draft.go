@@ -46,8 +46,8 @@ func (t *team) saveError(err error) error {
 	return errs.New(errs.ErrIO, "cannot save %s: %w", t.path, err)
 }
 
-// A draft is a new file that is to take the place of its target. Whoever makes it locks it
-// before the first write, so a draft that has data and no lock has been abandoned.
+// A draft is a new file that is to take the place of its target. Whoever makes it holds
+// its lock, so a draft with no lock has been abandoned.
 type draft struct {
 	file         *os.File
 	name, target string
@@ -75,13 +75,31 @@ func (d *draft) create(path string, start []byte) (err error) {
 	dir, base := filepath.Split(d.target)
 	prefix := "." + strings.ToValidUTF8(base[:min(len(base), longestBase)], "") + ".draft-"
 	removeAbandoned(dir, prefix)
-	d.name = dir + prefix + rand.Text()
-	if d.file, err = os.OpenFile(d.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm); err != nil {
+	if err := d.openLocked(dir+prefix, perm); err != nil {
 		return err
 	}
-	tryLock(d.file) // where the file system has no locks, no draft is ever taken for abandoned
 	_, err = d.file.Write(start)
 	return err
+}
+
+// openLocked makes the file. Until it is locked, another job's save may take it for
+// abandoned, and then a new one is made.
+func (d *draft) openLocked(prefix string, perm fs.FileMode) (err error) {
+	const tries = 100
+	for range tries {
+		d.name = prefix + rand.Text()
+		if d.file, err = os.OpenFile(d.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm); err != nil {
+			return err
+		}
+		// Any other error means that the file system has no locks, so that no draft is removed.
+		if !errors.Is(tryLock(d.file), syscall.EWOULDBLOCK) {
+			if _, err := os.Lstat(d.name); !errors.Is(err, fs.ErrNotExist) {
+				return nil
+			}
+		}
+		d.discard()
+	}
+	return errors.New("another program keeps locking or removing its draft")
 }
 
 // followLinks returns the name that a path leads to, which need not exist yet.
@@ -100,8 +118,8 @@ func followLinks(path string) (string, error) {
 	return "", &fs.PathError{Op: "open", Path: path, Err: syscall.ELOOP}
 }
 
-func tryLock(file *os.File) bool {
-	return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil
+func tryLock(file *os.File) error {
+	return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 }
 
 // removeAbandoned does its best: what it cannot remove does no harm to a save.
@@ -115,7 +133,7 @@ func removeAbandoned(dir, prefix string) {
 		if err != nil {
 			continue
 		}
-		if stat, err := file.Stat(); err == nil && stat.Size() > 0 && tryLock(file) {
+		if tryLock(file) == nil {
 			_ = os.Remove(file.Name())
 		}
 		_ = file.Close()
