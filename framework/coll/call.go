@@ -76,19 +76,6 @@ func (c *Call) PostSend(t *Transfer) {
 	c.open().PostSend(&t.state, t.Peer, t.Tag, &t.Data, t.Synchronous, t.Busy, t.Done)
 }
 
-// TrySend does a whole send if that takes no waiting, and so spares a small message
-// its Transfer. If it reports false, PostSend of the same message must follow at
-// once. Call it inside the engine.
-func (c *Call) TrySend(peer, tag int, data *datatype.Span) bool {
-	return c.open().SendAtOnce(peer, tag, data)
-}
-
-// TryRecv does a whole receive if its message has arrived and is small, and so spares
-// it its Transfer. If it reports false, nothing has happened. Call it inside the engine.
-func (c *Call) TryRecv(peer, tag int, data *datatype.Span) bool {
-	return c.open().ReceiveAtOnce(peer, tag, data)
-}
-
 // PostRecv starts a receive. Call it inside the engine.
 func (c *Call) PostRecv(t *Transfer) {
 	c.open().PostRecv(&t.state, t.Peer, t.Tag, &t.Data, t.Done)

@@ -10,10 +10,12 @@ import (
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/comm"
+	"github.com/mica-mpi/mica/internal/opaque"
 	"github.com/mica-mpi/mica/mpi"
 )
 
-func TestTryRecvTakesOnlyItsOwnMessageAndOnlyOnce(t *testing.T) {
+func TestReceiveAtOnceTakesOnlyItsOwnMessageAndOnlyOnce(t *testing.T) {
 	const tag, lastTag = 1, 2
 	m := module(func(c *coll.Comm, _ coll.Table) (coll.Slots, error) {
 		return coll.Slots{coll.Barrier: {Blocking: func(a *coll.Args) error {
@@ -24,7 +26,10 @@ func TestTryRecvTakesOnlyItsOwnMessageAndOnlyOnce(t *testing.T) {
 				return err
 			}
 			into, outcome := make([]int, 3), make(chan string, 1)
-			try := func(peer, tag, count int) bool { return a.TryRecv(peer, tag, new(mpi.Slice(into[:count]).Span())) }
+			call := (*opaque.Box[comm.Call])(a.Call).Open()
+			try := func(peer, tag, count int) bool {
+				return call.ReceiveAtOnce(peer, tag, new(mpi.Slice(into[:count]).Span()))
+			}
 			a.Go(func() {
 				outcome <- fmt.Sprint(try(0, tag, 1), try(0, tag, 3), try(0, 0, 2), try(1, tag, 2), try(2, tag, 2), try(coll.ProcNull, tag, 2),
 					try(0, tag, 2), try(0, tag, 2), into)

@@ -67,16 +67,16 @@ func (b *Builder) Reduce(dst, left, right Ref) {
 	}
 }
 
-// CopyStep is [Builder.Copy] for a step to be passed to [Builder.After]. Where
+// copyStep is [Builder.Copy] for a step to be passed to [Builder.After]. Where
 // Copy would add nothing, it adds a step that does nothing.
-func (b *Builder) CopyStep(dst, src Ref) StepID {
+func (b *Builder) copyStep(dst, src Ref) StepID {
 	id := StepID(len(b.steps))
 	b.Copy(dst, src)
 	return b.ensure(id)
 }
 
-// ReduceStep is to [Builder.Reduce] what [Builder.CopyStep] is to Copy.
-func (b *Builder) ReduceStep(dst, left, right Ref) StepID {
+// reduceStep is to [Builder.Reduce] what copyStep is to Copy.
+func (b *Builder) reduceStep(dst, left, right Ref) StepID {
 	id := StepID(len(b.steps))
 	b.Reduce(dst, left, right)
 	return b.ensure(id)

@@ -40,11 +40,11 @@ func (b *Builder) Embed(s *Schedule, e Embedding) StepID {
 		case Receive:
 			id = b.Receive(e.peer(step.Peer), dst)
 		case Copy:
-			id = b.CopyStep(dst, src)
+			id = b.copyStep(dst, src)
 		case CopyPieces:
 			id = b.add(Step{Kind: CopyPieces, Dst: dst, Src: src, Peer: step.Peer, Tag: step.Tag})
 		case Reduce:
-			id = b.ReduceStep(dst, src, e.place(step.Right, scratch))
+			id = b.reduceStep(dst, src, e.place(step.Right, scratch))
 		}
 		if step.Prerequisites == 0 {
 			b.After(id, start...)

@@ -3,6 +3,8 @@ package schedule
 import (
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/coll"
+	"github.com/mica-mpi/mica/internal/comm"
+	"github.com/mica-mpi/mica/internal/opaque"
 )
 
 // run is the state of one execution of a schedule. It lives inside the engine.
@@ -74,12 +76,14 @@ func (r *run) advance() {
 	}
 }
 
+func (r *run) call() *comm.Call { return (*opaque.Box[comm.Call])(r.args.Call).Open() }
+
 // send spares a message that can leave at once its transfer and callback.
 func (r *run) send(id StepID, step *Step) {
 	var data datatype.Span
 	data.Buffer, data.Offset = r.locate(&step.Src)
 	data.Bytes = step.Src.Bytes
-	if r.args.TrySend(step.Peer, step.Tag, &data) {
+	if r.call().SendAtOnce(step.Peer, step.Tag, &data) {
 		r.complete(id)
 		return
 	}
@@ -95,7 +99,7 @@ func (r *run) receive(id StepID, step *Step) {
 	var data datatype.Span
 	data.Buffer, data.Offset = r.locate(&step.Dst)
 	data.Bytes = step.Dst.Bytes
-	if r.args.TryRecv(step.Peer, step.Tag, &data) {
+	if r.call().ReceiveAtOnce(step.Peer, step.Tag, &data) {
 		r.complete(id)
 	} else {
 		r.args.PostRecv(r.transfer(id, step, &data))
