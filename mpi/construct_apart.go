@@ -10,6 +10,7 @@ import (
 	"github.com/mica-mpi/mica/internal/comm"
 	"github.com/mica-mpi/mica/internal/comm/dispatch"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
+	"github.com/mica-mpi/mica/internal/guard"
 	"github.com/mica-mpi/mica/internal/ulfm"
 )
 
@@ -34,16 +35,25 @@ func (c *Comm) Idup(info ...Info) (*Comm, *Request) {
 		k.check = begin(calls.Idup.String())
 	}
 	c.core.Hold()
-	c.rank.Go(func() {
+	c.completeInBackground(r, func() error {
+		defer c.core.Release()
 		table, err := k.run()
 		if err == nil {
 			made.init(c.session, table)
 			made.topology = c.topology
 		}
-		c.core.Release()
-		c.engine.Do(func() { c.rank.Requests.Complete(&r.record, err) })
+		return err
 	})
 	return made, r
+}
+
+// completeInBackground runs a nonblocking constructor on a goroutine, and completes r with its
+// error or with a component's panic.
+func (c *Comm) completeInBackground(r *Request, construct func() error) {
+	c.rank.Go(func() {
+		err := guard.Call(construct)
+		c.engine.Do(func() { c.rank.Requests.Complete(&r.record, err) })
+	})
 }
 
 // CreateGroup returns a communicator of g, a part of the intracommunicator c, in g's order.

@@ -74,10 +74,6 @@ func WithNodes(nodes ...int) Option {
 
 func collectOptions(opts []Option) session.Options {
 	options := session.Options{Sources: params.Sources{Args: os.Args[min(1, len(os.Args)):], Environ: os.Environ()}}
-	for _, opt := range opts {
-		if apply := *(*opaque.Box[func(*session.Options)])(&opt).Open(); apply != nil {
-			apply(&options)
-		}
-	}
+	session.Apply(&options, opts)
 	return options
 }

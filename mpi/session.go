@@ -8,6 +8,7 @@ import (
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/diagnose/bufcheck"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
+	"github.com/mica-mpi/mica/internal/guard"
 	"github.com/mica-mpi/mica/internal/session"
 	"github.com/mica-mpi/mica/params"
 )
@@ -48,7 +49,7 @@ func Main(body func(world *Comm) error, opts ...Option) {
 	if err != nil {
 		rank.AbortStart(startError(err))
 	}
-	session.Guard(func() error { return newSession(rank).run(body) }, func(err error) {
+	guard.Run(func() error { return newSession(rank).run(body) }, func(err error) {
 		rank.Abort(1, fmt.Errorf("rank %d: %w", rank.Job.Rank, err))
 	})
 }

@@ -45,12 +45,12 @@ func (c *Comm) Ishrink(info ...Info) (*Comm, *Request) {
 		return made, r.fail(err)
 	}
 	s := c.beginShrink(info)
-	c.rank.Go(func() {
+	c.completeInBackground(r, func() error {
 		table, err := s.run()
 		if err == nil {
 			made.init(c.session, table)
 		}
-		c.engine.Do(func() { c.rank.Requests.Complete(&r.record, err) })
+		return err
 	})
 	return made, r
 }

@@ -6,13 +6,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mica-mpi/mica/internal/envvar"
 )
 
-// exportedVariable is how mpirun tells a rank what not to set again, since that
-// would undo -x or a wrapper's work. Each line is VAR, or VAR=value for that value alone.
-const exportedVariable = "MICA_EXPORTED"
-
-var secretAssignment = regexp.MustCompile(`(?s)(MICA_JOB_SECRET\s*=).*`)
+var secretAssignment = regexp.MustCompile(`(?s)(` + envvar.JobSecret + `\s*=).*`)
 
 // withoutSecret cuts a value short where it assigns the job's secret, as mca_base_env_list may.
 func withoutSecret(value string) string {
@@ -22,7 +20,7 @@ func withoutSecret(value string) string {
 // variableSetting turns the VAR[=value] of an -x into a setting: one without a
 // name, unless the variable is a parameter's.
 func variableSetting(word, source string) setting {
-	if rest, isParameter := strings.CutPrefix(word, envPrefix); isParameter {
+	if rest, isParameter := strings.CutPrefix(word, envvar.ParameterPrefix); isParameter {
 		if name, value, assigned := strings.Cut(rest, "="); assigned && name != "" {
 			return setting{name, value, source}
 		}
@@ -74,14 +72,14 @@ func exportsOf(settings []setting, environ []string) []string {
 	byName := make(map[string]string)
 	for _, given := range settings {
 		switch name, _, assigned := strings.Cut(given.text, "="); {
-		case given.name != "" || strings.HasPrefix(name, envPrefix):
+		case given.name != "" || strings.HasPrefix(name, envvar.ParameterPrefix):
 		case assigned:
 			byName[name] = given.text
-		case getenv(environ, name) != "":
-			byName[name] = name + "=" + getenv(environ, name)
+		case envvar.Get(environ, name) != "":
+			byName[name] = name + "=" + envvar.Get(environ, name)
 		}
 	}
-	done := "\n" + getenv(environ, exportedVariable) + "\n"
+	done := "\n" + envvar.Get(environ, envvar.Exported) + "\n"
 	maps.DeleteFunc(byName, func(name, variable string) bool {
 		return strings.Contains(done, "\n"+name+"\n") || strings.Contains(done, "\n"+variable+"\n")
 	})

@@ -9,14 +9,13 @@ import (
 	"strings"
 
 	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/envvar"
 	"github.com/mica-mpi/mica/params/internal/paramfile"
 )
 
 const (
 	// tuneParam is how --tune reaches a rank, from mpirun too.
 	tuneParam = "mca_base_envar_file_prefix"
-	// launcherPrefixVariable is how mpirun tells a rank where it is installed.
-	launcherPrefixVariable = "MICA_LAUNCHER_PREFIX"
 
 	siteFile     = "openmpi-mca-params.conf"
 	overrideFile = "openmpi-mca-params-override.conf"
@@ -74,8 +73,8 @@ func siteDirectories(environ []string) []string {
 	if executable, err := os.Executable(); err == nil {
 		besideProgram = filepath.Dir(filepath.Dir(executable))
 	}
-	directories := []string{getenv(environ, "OPAL_SYSCONFDIR")}
-	for _, prefix := range []string{cmp.Or(getenv(environ, "OPAL_PREFIX"), besideProgram), getenv(environ, launcherPrefixVariable)} {
+	directories := []string{envvar.Get(environ, "OPAL_SYSCONFDIR")}
+	for _, prefix := range []string{cmp.Or(envvar.Get(environ, "OPAL_PREFIX"), besideProgram), envvar.Get(environ, envvar.LauncherPrefix)} {
 		if prefix != "" {
 			directories = append(directories, filepath.Join(prefix, "etc"))
 		}

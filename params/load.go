@@ -9,9 +9,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/envvar"
 )
-
-const envPrefix = "OMPI_MCA_"
 
 // Setting is a value for the parameter of a full name.
 type Setting struct{ Name, Value string }
@@ -55,7 +54,7 @@ func Load(src Sources) (*Set, error) {
 		}
 	}
 
-	s := &Set{home: getenv(src.Environ, "HOME"), byName: make(map[string]*entry)}
+	s := &Set{home: envvar.Get(src.Environ, "HOME"), byName: make(map[string]*entry)}
 	// The direct settings choose the files, which then go beneath them.
 	if s.given, err = stack(direct); err != nil {
 		return nil, err
@@ -97,21 +96,12 @@ func appendSettings(to []setting, given []Setting, source string) []setting {
 func environSettings(environ []string) []setting {
 	var found []setting
 	for _, variable := range environ {
-		if rest, ok := strings.CutPrefix(variable, envPrefix); ok {
+		if rest, ok := strings.CutPrefix(variable, envvar.ParameterPrefix); ok {
 			name, text, _ := strings.Cut(rest, "=")
 			found = append(found, setting{name, text, fromEnvironment})
 		}
 	}
 	return found
-}
-
-func getenv(environ []string, name string) (value string) {
-	for _, variable := range environ {
-		if key, text, _ := strings.Cut(variable, "="); key == name {
-			value = text
-		}
-	}
-	return value
 }
 
 // layers is every setting given, with an index of the strongest for each name.

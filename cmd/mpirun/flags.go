@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mica-mpi/mica/internal/envvar"
 	"github.com/mica-mpi/mica/internal/launch"
 )
 
@@ -187,7 +188,7 @@ func assignParameter(env *[]string, values []string) error {
 	if values[0] == "" || strings.HasPrefix(values[0], "-") {
 		return fmt.Errorf("%q is not a parameter's name", values[0])
 	}
-	return assign(env, []string{parameterPrefix + values[0], values[1]})
+	return assign(env, []string{envvar.ParameterPrefix + values[0], values[1]})
 }
 
 func assign(env *[]string, values []string) error {

@@ -8,14 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mica-mpi/mica/internal/envvar"
 	"github.com/mica-mpi/mica/internal/launch"
 	"github.com/mica-mpi/mica/params"
 )
 
-const (
-	parameterPrefix = "OMPI_MCA_"
-	tuneVariable    = parameterPrefix + "mca_base_envar_file_prefix"
-)
+const tuneVariable = envvar.ParameterPrefix + "mca_base_envar_file_prefix"
 
 // Exit statuses for a job that never started, as a shell gives them.
 const (

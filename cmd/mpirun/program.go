@@ -12,16 +12,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mica-mpi/mica/internal/envvar"
 	"github.com/mica-mpi/mica/internal/launch"
 	"github.com/mica-mpi/mica/params"
-)
-
-// Variables that package params reads in a rank.
-const (
-	// prefixVariable makes it read the site's files that mpirun and ompi_info read.
-	prefixVariable = "MICA_LAUNCHER_PREFIX"
-	// exportedVariable keeps it from setting again what mpirun has set.
-	exportedVariable = "MICA_EXPORTED"
 )
 
 // prepare returns a rank of p and the parameters that it will have. Env is what
@@ -44,22 +37,22 @@ func prepare(p program, environ, env []string) (rank launch.Rank, set *params.Se
 	}
 
 	// An empty value hides what an enclosing job has set.
-	view := slices.Concat(environ, env, []string{exportedVariable + "="})
+	view := slices.Concat(environ, env, []string{envvar.Exported + "="})
 	prefix := ""
-	if lookup(view, "OPAL_PREFIX") == "" {
+	if envvar.Get(view, "OPAL_PREFIX") == "" {
 		prefix = ownPrefix()
 		view = append(view, "OPAL_PREFIX="+programPrefix(rank.Path))
 	}
-	if set, err = params.Load(params.Sources{Environ: append(view, prefixVariable+"="+prefix)}); err != nil {
+	if set, err = params.Load(params.Sources{Environ: append(view, envvar.LauncherPrefix+"="+prefix)}); err != nil {
 		return rank, nil, err
 	}
 	exported := set.Exports()
 	for _, variable := range env {
-		if name, _, _ := strings.Cut(variable, "="); !strings.HasPrefix(name, parameterPrefix) {
+		if name, _, _ := strings.Cut(variable, "="); !strings.HasPrefix(name, envvar.ParameterPrefix) {
 			exported = append(exported, name)
 		}
 	}
-	rank.Env = slices.Concat(set.Exports(), env, []string{prefixVariable + "=" + prefix, exportedVariable + "=" + strings.Join(exported, "\n")})
+	rank.Env = slices.Concat(set.Exports(), env, []string{envvar.LauncherPrefix + "=" + prefix, envvar.Exported + "=" + strings.Join(exported, "\n")})
 	return rank, set, nil
 }
 
@@ -70,15 +63,6 @@ func enter(dir string) (leave func(), err error) {
 		return nil, err
 	}
 	return func() { _ = os.Chdir(start) }, os.Chdir(dir) // going back fails only if start has been removed
-}
-
-func lookup(environ []string, name string) (value string) {
-	for _, variable := range environ {
-		if text, ok := strings.CutPrefix(variable, name+"="); ok {
-			value = text
-		}
-	}
-	return value
 }
 
 // ownPrefix returns the parent of mpirun's directory.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mica-mpi/mica/internal/envvar"
 	"github.com/mica-mpi/mica/internal/launch"
 )
 
@@ -23,8 +24,8 @@ type allocation struct {
 // stepTasks returns how many times srun started this command, or 0 outside a step.
 // Under srun --pty only one task has a user.
 func stepTasks(environ []string) int {
-	tasks, _ := strconv.Atoi(lookup(environ, "SLURM_STEP_NUM_TASKS"))
-	if lookup(environ, "SLURM_PTY_PORT") != "" {
+	tasks, _ := strconv.Atoi(envvar.Get(environ, "SLURM_STEP_NUM_TASKS"))
+	if envvar.Get(environ, "SLURM_PTY_PORT") != "" {
 		return min(tasks, 1)
 	}
 	return tasks
@@ -32,7 +33,7 @@ func stepTasks(environ []string) int {
 
 // slurmAllocation reports false for one node, and where mpirun is one task of several.
 func slurmAllocation(environ []string) (a allocation, ok bool) {
-	get := func(name string) string { return lookup(environ, "SLURM_"+name) }
+	get := func(name string) string { return envvar.Get(environ, "SLURM_"+name) }
 	a.nodes, _ = strconv.Atoi(cmp.Or(get("JOB_NUM_NODES"), get("NNODES")))
 	if cmp.Or(get("JOB_ID"), get("JOBID")) == "" || a.nodes < 2 || stepTasks(environ) > 1 {
 		return a, false
@@ -49,7 +50,7 @@ func slurmAllocation(environ []string) (a allocation, ok bool) {
 	a.slots = max(a.slots, a.nodes)
 
 	// The shell of salloc runs outside the allocation, and has none of these.
-	if cmp.Or(get("NODEID"), get("CPUS_ON_NODE"), lookup(environ, "SLURMD_NODENAME")) != "" {
+	if cmp.Or(get("NODEID"), get("CPUS_ON_NODE"), envvar.Get(environ, "SLURMD_NODENAME")) != "" {
 		a.slotsHere, _ = strconv.Atoi(get("CPUS_ON_NODE"))
 		if node, _ := strconv.Atoi(get("NODEID")); !a.inStep && node >= 0 && node < len(perNode) {
 			a.slotsHere = perNode[node]

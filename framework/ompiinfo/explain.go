@@ -42,7 +42,7 @@ type explanation struct {
 	question
 	// Transport is the component that carries messages between the nodes, or within the only one.
 	Transport string `json:"transport"`
-	// The first framework that selects among its components is shown without its name.
+	// The first framework that has slots is shown without its name.
 	selection
 	Others []namedSelection `json:"other_frameworks,omitempty"`
 
@@ -125,7 +125,7 @@ func (e *explanation) add(d mca.Descriptor, choice mca.Explanation) {
 	}
 	switch {
 	case choice.Verdicts == nil && choice.Slots == nil:
-	case e.Enabled == nil:
+	case choice.Slots != nil && e.Slots == nil:
 		e.selection = newSelection(d, choice)
 	default:
 		e.Others = append(e.Others, namedSelection{d.Name, d.ChosenFor, newSelection(d, choice)})

@@ -3,6 +3,7 @@ package ompiinfo_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -27,6 +28,23 @@ func algorithmsRun(g prometheus.Gatherer) (map[string]string, error) {
 		}
 	}
 	return ran, err
+}
+
+func TestExplainShowsWhoWouldStartTheProcess(t *testing.T) {
+	for _, tc := range []struct{ launcherFD, args, want string }{
+		{"", "", "explain:boot:component:singleton:priority:0\n"},
+		{"", "", "explain:boot:component:pmi:declined:neither PMI_FD nor PMI_PORT is set\n"},
+		{"99", "", "explain:boot:component:pmi:priority:50\n"},
+		{"99", "--mca mpi_singleton 1", "explain:boot:component:pmi:declined:mpi_singleton is set\n"},
+		{"", "--mca boot_rendezvous_size 2", "explain:boot:component:rendezvous:priority:40\n"},
+		{"", "--mca boot pmi", "explain:boot:component:singleton:declined:it is excluded by boot="},
+	} {
+		t.Setenv("PMI_FD", tc.launcherFD)
+		got := output(t, "--explain --parsable "+tc.args)
+		if !strings.Contains(got, tc.want) || !strings.Contains(got, "explain:component:tuned:priority:30\n") {
+			t.Errorf("%+v:\n%s", tc, got)
+		}
+	}
 }
 
 func TestExplainAgreesWithAJobOfProcesses(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"strings"
 
+	"github.com/mica-mpi/mica/internal/envvar"
 	"github.com/mica-mpi/mica/internal/mca"
 )
 
@@ -61,8 +61,8 @@ func pathFacts(name string, environ []string) (facts []fact, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("--path: %w", err)
 	}
-	prefix := cmp.Or(getenv(environ, "OPAL_PREFIX"), filepath.Dir(filepath.Dir(executable)))
-	moved := map[string]string{"bindir": filepath.Dir(executable), "sysconfdir": getenv(environ, "OPAL_SYSCONFDIR")}
+	prefix := cmp.Or(envvar.Get(environ, "OPAL_PREFIX"), filepath.Dir(filepath.Dir(executable)))
+	moved := map[string]string{"bindir": filepath.Dir(executable), "sysconfdir": envvar.Get(environ, "OPAL_SYSCONFDIR")}
 	var known []string
 	for _, d := range directories {
 		known = append(known, d.name)
@@ -75,15 +75,6 @@ func pathFacts(name string, environ []string) (facts []fact, err error) {
 		return nil, fmt.Errorf("--path %q is none of all, %s", name, strings.Join(known, ", "))
 	}
 	return facts, nil
-}
-
-func getenv(environ []string, name string) string {
-	for _, variable := range slices.Backward(environ) {
-		if value, found := strings.CutPrefix(variable, name+"="); found {
-			return value
-		}
-	}
-	return ""
 }
 
 // askedFacts returns the facts that depend on the installation or on flags.

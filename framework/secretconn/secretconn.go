@@ -23,6 +23,15 @@ import (
 	"io"
 	"net"
 	"sync"
+
+	"github.com/mica-mpi/mica/internal/envvar"
+)
+
+const (
+	// SecretVariable is the environment variable in which a user gives a job its secret.
+	SecretVariable = envvar.JobSecret
+	// MinSecretBytes is the length of the shortest secret that a component should accept from a user.
+	MinSecretBytes = 16
 )
 
 // ErrWrongSecret says that the other end speaks this protocol, but has another secret or

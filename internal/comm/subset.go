@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/guard"
 	"github.com/mica-mpi/mica/internal/opaque"
 	"github.com/mica-mpi/mica/internal/progress"
 )
@@ -227,7 +228,7 @@ func (s *Subset) begin() {
 	s.owner.assemblies++
 	s.Comm.Assembling.Add(1)
 	go func() {
-		err := s.assemble()
+		err := guard.Call(s.assemble)
 		s.Comm.Engine.Go(func() {
 			s.over, s.err, s.calls = true, err, nil
 			if s.ready.Store(err == nil && !s.disabled); s.disabled {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/params"
@@ -108,6 +109,22 @@ func Best[M any](verdicts []Verdict[M]) *Verdict[M] {
 		}
 	}
 	return nil
+}
+
+// LogBest is Best, and logs who declined and who was selected. It also returns the reasons
+// for declining, for the error of a selection that has no offer.
+func LogBest[M any](verdicts []Verdict[M], logger *slog.Logger) (best *Verdict[M], reasons string) {
+	var declined []string
+	for _, v := range verdicts {
+		if v.Declined != "" {
+			logger.Info("declined", "component", v.Name, "reason", v.Declined)
+			declined = append(declined, v.Name+": "+v.Declined)
+		}
+	}
+	if best = Best(verdicts); best != nil {
+		logger.Info("selected", "component", best.Name, "priority", best.Priority)
+	}
+	return best, strings.Join(declined, "; ")
 }
 
 func (s *Selection[C, M]) query(failed map[string]string) []Verdict[M] {

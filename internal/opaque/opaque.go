@@ -9,6 +9,9 @@ package opaque
 // Box holds a T.
 type Box[T any] struct{ value T }
 
+// Boxed is any type that is declared as a Box of T.
+type Boxed[T any] interface{ ~struct{ value T } }
+
 // Of returns a box that holds value.
 func Of[T any](value T) Box[T] { return Box[T]{value} }
 

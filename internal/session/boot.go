@@ -22,11 +22,7 @@ type bootOffer struct {
 // joinLauncher joins the job through the boot component with the best offer.
 func (s *Session) joinLauncher() error {
 	f := s.Framework(bootFramework)
-	process := &boot.Process{
-		Timeout: s.Core.StartupTimeout.Get(), Singleton: s.Core.Singleton.Get(), Survive: s.Core.Survive.Get(),
-		Logger: s.frameworkLogger(f, 0),
-	}
-	process.TimeoutIsDefault = s.Core.StartupTimeout.IsDefault(nil)
+	process := s.bootProcess()
 	chosen, hints, err := chooseBoot(f, process)
 	if err != nil {
 		return err
@@ -54,9 +50,22 @@ func (s *Session) joinLauncher() error {
 	return launcherError(fmt.Errorf("%s component %s: %w", f.Name, chosen.Name, err))
 }
 
-// chooseBoot also returns the hints of the components that declined.
-func chooseBoot(f *mca.Framework, process *boot.Process) (*mca.Verdict[bootOffer], string, error) {
-	var hints []string
+func (s *Session) bootProcess() *boot.Process {
+	return &boot.Process{
+		Timeout: s.Core.StartupTimeout.Get(), TimeoutIsDefault: s.Core.StartupTimeout.IsDefault(nil),
+		Singleton: s.Core.Singleton.Get(), Survive: s.Core.Survive.Get(),
+		Logger: s.frameworkLogger(s.Framework(bootFramework), 0),
+	}
+}
+
+// explainBoot gives the offers to this process, in its own environment. It joins nothing.
+func explainBoot(s *Session, _ int) (mca.Explanation, error) {
+	verdicts, _, err := queryBoot(s.Framework(bootFramework), s.bootProcess())
+	return mca.Explain(verdicts), err
+}
+
+// queryBoot also returns the hints of the components that declined.
+func queryBoot(f *mca.Framework, process *boot.Process) (verdicts []mca.Verdict[bootOffer], hints []string, err error) {
 	selection := mca.Selection[boot.Component, bootOffer]{
 		Framework: f, Logger: process.Logger,
 		Query: func(_ string, c boot.Component) (mca.Offer[bootOffer], error) {
@@ -70,22 +79,20 @@ func chooseBoot(f *mca.Framework, process *boot.Process) (*mca.Verdict[bootOffer
 			return mca.Offer[bootOffer]{Declined: offer.Declined, Priority: offer.Priority, Module: bootOffer{c, offer.Alone}}, nil
 		},
 	}
-	verdicts, err := selection.Run()
+	verdicts, err = selection.Run()
+	return verdicts, hints, err
+}
+
+// chooseBoot returns the best offer, and the hints as one text.
+func chooseBoot(f *mca.Framework, process *boot.Process) (*mca.Verdict[bootOffer], string, error) {
+	verdicts, hints, err := queryBoot(f, process)
 	if err != nil {
 		return nil, "", err
 	}
-	var reasons []string
-	for _, v := range verdicts {
-		if v.Declined != "" {
-			process.Logger.Info("declined", "component", v.Name, "reason", v.Declined)
-			reasons = append(reasons, v.Name+": "+v.Declined)
-		}
-	}
-	best := mca.Best(verdicts)
+	best, reasons := mca.LogBest(verdicts, process.Logger)
 	if best == nil {
-		return nil, "", errs.New(errs.ErrArg, "no %s component can start this process (%s)", f.Name, strings.Join(reasons, "; "))
+		return nil, "", errs.New(errs.ErrArg, "no %s component can start this process (%s)", f.Name, reasons)
 	}
-	process.Logger.Info("selected", "component", best.Name, "priority", best.Priority)
 	return best, strings.Join(hints, "; or, "), nil
 }
 

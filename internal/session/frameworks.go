@@ -22,6 +22,7 @@ func frameworks() []Descriptor {
 	return []Descriptor{{
 		Descriptor: mca.Descriptor{Name: bootFramework, Noun: "start-up method", ChosenFor: "process", APIVersion: "1.0.0"},
 		BeforeJob:  true,
+		Explain:    explainBoot,
 	}, {
 		Descriptor:   mca.Descriptor{Name: btlFramework, Noun: "transport", ChosenFor: "peer", APIVersion: "3.3.0", WrittenFor: otherPML},
 		Suffices:     reachesEveryone,

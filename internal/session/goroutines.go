@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/internal/guard"
 	"github.com/mica-mpi/mica/internal/job"
 )
 
@@ -59,7 +60,7 @@ func RunGoroutines(size int, options Options, body func(*Session) error) error {
 func (r *goroutineRank) run(options Options, body func(*Session) error) {
 	defer r.depart()
 	var s *Session
-	Guard(func() (err error) {
+	guard.Run(func() (err error) {
 		s, err = r.start(options)
 		return err
 	}, r.fail)
@@ -77,7 +78,7 @@ func (r *goroutineRank) run(options Options, body func(*Session) error) {
 			waitBriefly(s.discard)
 		}
 	}()
-	Guard(func() error {
+	guard.Run(func() error {
 		err := body(s)
 		if err == nil && !s.Finalized() {
 			err = s.Finalize()
@@ -102,7 +103,7 @@ func (r *goroutineRank) start(options Options) (*Session, error) {
 	s.startEngine()
 	r.job.enlist(s)
 	defer s.logWarnings()
-	if err := s.open(); err != nil {
+	if err := s.open(r.fail); err != nil {
 		return nil, err
 	}
 	return s, nil

@@ -7,11 +7,13 @@ import (
 	"io"
 	"iter"
 	"log/slog"
+	"runtime"
 
 	"go.uber.org/fx"
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework"
+	"github.com/mica-mpi/mica/internal/guard"
 	"github.com/mica-mpi/mica/internal/job"
 	"github.com/mica-mpi/mica/internal/mca"
 	"github.com/mica-mpi/mica/internal/opaque"
@@ -29,7 +31,31 @@ func (m member) String() string { return m.framework.Name + " component " + m.Na
 // lifecycle returns the application that opens the components in order and
 // closes them in reverse, also after a failed start. Only its Start and Stop are
 // ever called, since Run, Done and Wait install signal handlers.
-func (s *Session) lifecycle() *fx.App { return fx.New(fx.NopLogger, fx.Invoke(s.appendHooks)) }
+func (s *Session) lifecycle() *fx.App {
+	return fx.New(fx.NopLogger, fx.Invoke(func(l fx.Lifecycle) { s.appendHooks(guardedLifecycle{l, &s.startPanic}) }))
+}
+
+// guardedLifecycle recovers the panics of its hooks, which fx runs on a goroutine of its own.
+type guardedLifecycle struct {
+	fx.Lifecycle
+	startPanic *error
+}
+
+func (l guardedLifecycle) Append(hook fx.Hook) {
+	if start := hook.OnStart; start != nil {
+		hook.OnStart = func(ctx context.Context) (err error) {
+			if *l.startPanic = guard.Call(func() error { err = start(ctx); return nil }); *l.startPanic != nil {
+				// After an error fx would stop the components, and so hang if the panic has left the engine locked.
+				runtime.Goexit()
+			}
+			return err
+		}
+	}
+	if stop := hook.OnStop; stop != nil {
+		hook.OnStop = func(ctx context.Context) error { return guard.Call(func() error { return stop(ctx) }) }
+	}
+	l.Lifecycle.Append(hook)
+}
 
 func (s *Session) appendHooks(lifecycle fx.Lifecycle) {
 	lifecycle.Append(fx.StartHook(s.showParams))

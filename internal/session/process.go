@@ -28,7 +28,7 @@ func StartProcess(options Options) (*Session, error) {
 	s.startEngine()
 	s.supervise()
 	defer s.logWarnings()
-	return s, s.open()
+	return s, s.open(nil)
 }
 
 // setVariables obeys -x and mca_base_env_list where the launcher has not.

@@ -20,6 +20,7 @@ import (
 	"github.com/mica-mpi/mica/internal/job"
 	"github.com/mica-mpi/mica/internal/match"
 	"github.com/mica-mpi/mica/internal/mca"
+	"github.com/mica-mpi/mica/internal/opaque"
 	"github.com/mica-mpi/mica/internal/peer"
 	"github.com/mica-mpi/mica/internal/progress"
 	"github.com/mica-mpi/mica/internal/request"
@@ -40,6 +41,16 @@ type Options struct {
 	Nodes []int
 
 	rehearsal bool
+}
+
+// Apply applies each mpi.Option in turn.
+func Apply[Option opaque.Boxed[func(*Options)]](options *Options, opts []Option) {
+	for _, opt := range opts {
+		box := opaque.Box[func(*Options)](opt)
+		if apply := *box.Open(); apply != nil {
+			apply(options)
+		}
+	}
 }
 
 // Session is one rank.
@@ -66,6 +77,7 @@ type Session struct {
 	meters   meters
 	windows  window.Set
 
+	startPanic          error
 	interrupted, halted sync.Once
 	interruption        atomic.Pointer[error]
 	finalized           atomic.Bool
@@ -115,14 +127,20 @@ func (s *Session) startEngine() {
 	s.startMessaging()
 }
 
-// open takes the components through their start. If it fails, what was started
-// has been stopped.
-func (s *Session) open() error {
+// open takes the components through their start. If it fails, what was started has been
+// stopped. A component's panic goes to onPanic before that, if onPanic is not nil.
+func (s *Session) open(onPanic func(error)) error {
 	s.app = s.lifecycle()
 	err := s.app.Start(context.Background())
-	if err != nil {
+	switch {
+	case s.startPanic != nil:
+		if err = s.startPanic; onPanic != nil {
+			onPanic(err)
+		}
+		waitBriefly(s.discard)
+	case err != nil:
 		s.halt(err)
-	} else if s.ulfm != nil {
+	case s.ulfm != nil:
 		s.ulfm.Start()
 	}
 	return err

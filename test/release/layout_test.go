@@ -70,21 +70,22 @@ var layers = [][]string{
 // only those of lower layers. A subfolder belongs to its parent, unless it is listed.
 var internalLayers = [][]string{
 	{"opaque", "typesig", "object", "extent"}, // values: hidden contents, type signatures, encoded objects, address ranges
-	{"typemap"},           // where a datatype's packed bytes lie
-	{"mca", "progress"},   // the choice of components, for any framework; the engine
-	{"consensus"},         // an agreement that outlives its members
-	{"job", "request"},    // ranks, nodes and published values; what all requests share
-	{"peer"},              // connections, backlog, frames by type, deaths
-	{"match"},             // matching and protocols
-	{"ulfm"},              // outliving dead ranks
-	{"comm"},              // a communicator and its calls, beneath framework/coll
-	{"rma"},               // a window's memory, beneath framework/osc
-	{"diagnose"},          // checks, hang reports, counts and metrics
-	{"comm/dispatch"},     // a communicator's table of collectives, above framework/coll
-	{"window"},            // one-sided calls, above framework/osc
-	{"session", "launch"}, // one rank's life; mpirun's side of a job
-	{"library"},           // what the libraries above mpi need of it beyond its API
-	{"testjob"},           // real processes for tests
+	{"envvar", "guard"},                       // the launcher's variables; panics as errors
+	{"typemap"},                               // where a datatype's packed bytes lie
+	{"mca", "progress"},                       // the choice of components, for any framework; the engine
+	{"consensus"},                             // an agreement that outlives its members
+	{"job", "request"},                        // ranks, nodes and published values; what all requests share
+	{"peer"},                                  // connections, backlog, frames by type, deaths
+	{"match"},                                 // matching and protocols
+	{"ulfm"},                                  // outliving dead ranks
+	{"comm"},                                  // a communicator and its calls, beneath framework/coll
+	{"rma"},                                   // a window's memory, beneath framework/osc
+	{"diagnose"},                              // checks, hang reports, counts and metrics
+	{"comm/dispatch"},                         // a communicator's table of collectives, above framework/coll
+	{"window"},                                // one-sided calls, above framework/osc
+	{"session", "launch"},                     // one rank's life; mpirun's side of a job
+	{"library"},                               // what the libraries above mpi need of it beyond its API
+	{"testjob"},                               // real processes for tests
 }
 
 // internalFolder returns the folder of internalLayers that holds dir, and its layer, or -1.

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/mica-mpi/mica/framework/boot"
+	"github.com/mica-mpi/mica/framework/secretconn"
 )
 
 func init() { boot.Register("rendezvous", func() boot.Component { return new(component) }) }
@@ -38,7 +39,7 @@ func (c *component) Query(*boot.Process) boot.Offer {
 	if c.isAskedFor() || joined.Load() {
 		return boot.Offer{Priority: priority}
 	}
-	return boot.Offer{Declined: "neither " + secretVariable + " nor a boot_rendezvous parameter is set", Hint: c.hint()}
+	return boot.Offer{Declined: "neither " + secretconn.SecretVariable + " nor a boot_rendezvous parameter is set", Hint: c.hint()}
 }
 
 func (c *component) Join(p *boot.Process) (boot.Job, error) {
@@ -61,7 +62,7 @@ func (c *component) Join(p *boot.Process) (boot.Job, error) {
 	joined.Store(true)
 	// A child process would otherwise try to join in this one's place. Transports need it
 	// no longer: their keys travel under it, and other ranks may have had it in a file.
-	_ = os.Unsetenv(secretVariable) // cannot fail on Unix
+	_ = os.Unsetenv(secretconn.SecretVariable) // cannot fail on Unix
 	return j, nil
 }
 

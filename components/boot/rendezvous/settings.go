@@ -15,12 +15,11 @@ import (
 	"time"
 
 	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/framework/secretconn"
 	"github.com/mica-mpi/mica/params"
 )
 
 const (
-	secretVariable     = "MICA_JOB_SECRET"
-	minSecretBytes     = 16
 	maxSecretFileBytes = 1 << 20
 	defaultPort        = 29501
 	// maxRanks bounds what each rank holds, which is every rank's values.
@@ -67,7 +66,7 @@ func (p *parameters) RegisterParams(r *params.Registrar) {
 	}, 0, 0, math.MaxUint16)
 	p.secretFile = r.String(params.Spec{
 		Name: "secret_file", Level: 2,
-		Help: "A file with the job's secret, of at least 16 bytes. Empty takes the secret from " + secretVariable + ".",
+		Help: fmt.Sprintf("A file with the job's secret, of at least %d bytes. Empty takes the secret from %s.", secretconn.MinSecretBytes, secretconn.SecretVariable),
 	}, "")
 	p.job = r.String(params.Spec{
 		Name: "job", Level: 3,
@@ -85,7 +84,7 @@ func (p *parameters) RegisterParams(r *params.Registrar) {
 
 // isAskedFor counts an empty secret as given, so that it is refused.
 func (p *parameters) isAskedFor() bool {
-	_, given := os.LookupEnv(secretVariable)
+	_, given := os.LookupEnv(secretconn.SecretVariable)
 	for _, isDefault := range []func(*params.Values) bool{
 		p.rank.IsDefault, p.size.IsDefault, p.address.IsDefault, p.port.IsDefault,
 		p.secretFile.IsDefault, p.job.IsDefault, p.linkPort.IsDefault, p.peerTimeout.IsDefault,
@@ -101,7 +100,7 @@ func (p *parameters) hint() string {
 	if size, err := strconv.Atoi(os.Getenv(variable)); err != nil || size < 2 {
 		return ""
 	}
-	advice := "set " + secretVariable + " to the same 16 or more random bytes in each"
+	advice := fmt.Sprintf("set %s to the same %d or more random bytes in each", secretconn.SecretVariable, secretconn.MinSecretBytes)
 	if os.Getenv("MASTER_ADDR") == "" {
 		advice += ", MASTER_ADDR to the host of rank 0"
 	}
@@ -216,18 +215,18 @@ func (p *parameters) resolveAddress(s *settings) (err error) {
 
 // resolveSecret drops surrounding white space, so that a file's last newline does not matter.
 func (p *parameters) resolveSecret(s *settings) (err error) {
-	secret, given := os.LookupEnv(secretVariable)
-	source := secretVariable
+	secret, given := os.LookupEnv(secretconn.SecretVariable)
+	source := secretconn.SecretVariable
 	if path := p.secretFile.Get(); path != "" {
 		source = path
 		if secret, err = params.ReadText(path, maxSecretFileBytes); err != nil {
 			return fmt.Errorf("%s: %w", p.secretFile.Name(), err)
 		}
 	} else if !given {
-		return fmt.Errorf("the secret is missing: set %s or the parameter %s", secretVariable, p.secretFile.Name())
+		return fmt.Errorf("the secret is missing: set %s or the parameter %s", secretconn.SecretVariable, p.secretFile.Name())
 	}
-	if s.secret = []byte(strings.TrimSpace(secret)); len(s.secret) < minSecretBytes {
-		return fmt.Errorf("the secret in %s has fewer than %d bytes: make one with openssl rand -hex 32", source, minSecretBytes)
+	if s.secret = []byte(strings.TrimSpace(secret)); len(s.secret) < secretconn.MinSecretBytes {
+		return fmt.Errorf("the secret in %s has fewer than %d bytes: make one with openssl rand -hex 32", source, secretconn.MinSecretBytes)
 	}
 	return nil
 }

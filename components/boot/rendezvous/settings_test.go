@@ -10,13 +10,14 @@ import (
 	"testing"
 
 	"github.com/mica-mpi/mica/errs"
+	"github.com/mica-mpi/mica/framework/secretconn"
 	"github.com/mica-mpi/mica/params"
 )
 
 // SetOnly leaves these, given as NAME=VALUE, the only variables that tell of a job.
 func SetOnly(t *testing.T, variables string) {
 	others := strings.Fields("MASTER_ADDR MASTER_PORT TORCHELASTIC_RUN_ID PMIX_NAMESPACE PMIX_RANK SLURM_JOB_ID SLURM_STEP_ID PMI_FD PMI_PORT")
-	for _, name := range slices.Concat(rankVariables, sizeVariables, others, []string{secretVariable}) {
+	for _, name := range slices.Concat(rankVariables, sizeVariables, others, []string{secretconn.SecretVariable}) {
 		t.Setenv(name, "")
 		os.Unsetenv(name)
 	}
@@ -41,7 +42,7 @@ func resolveWith(t *testing.T, variables string) (*settings, error) {
 }
 
 const (
-	withSecret = secretVariable + "=" + Secret + " "
+	withSecret = secretconn.SecretVariable + "=" + Secret + " "
 	complete   = withSecret + "RANK=1 WORLD_SIZE=4 MASTER_ADDR=a.test "
 	slurm      = withSecret + "MASTER_ADDR=a.test SLURM_PROCID=2 SLURM_STEP_NUM_TASKS=3 SLURM_JOB_ID=7 SLURM_STEP_ID=0 "
 )

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/framework/secretconn"
 	"github.com/mica-mpi/mica/params"
 )
 
@@ -42,7 +43,7 @@ func (s *settings) RegisterParams(r *params.Registrar) {
 		Help: "Bytes of each socket's receive buffer; 0 lets the kernel adapt it.",
 	}, 0, 0, math.MaxInt32)
 	s.tls = r.Bool(params.Spec{Name: "tls", Level: 1, Scope: params.AllEq,
-		Help: "Encrypt and authenticate every connection with TLS 1.3, keyed by the job's secret and by " + secretVariable + " if that is set. It needs no certificates. All ranks must agree.",
+		Help: "Encrypt and authenticate every connection with TLS 1.3, keyed by the job's secret and by " + secretconn.SecretVariable + " if that is set. It needs no certificates. All ranks must agree.",
 	}, false)
 	s.limits = btl.RegisterLimits(r, 100, defaultEagerBytes)
 	s.peerTimeout = r.Duration(params.Spec{Name: "peer_timeout", Level: 2,

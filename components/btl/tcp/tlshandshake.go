@@ -12,17 +12,11 @@ import (
 	"github.com/mica-mpi/mica/framework/secretconn"
 )
 
-const (
-	// secretVariable holds a secret that does not pass through the launcher's store.
-	secretVariable = "MICA_JOB_SECRET"
-	minSecretBytes = 16
-)
-
 // tlsKey returns what both ends prove under TLS.
 func tlsKey(jobSecret []byte) ([]byte, error) {
-	given := strings.TrimSpace(os.Getenv(secretVariable)) // it may hold a file's last newline
-	if given != "" && len(given) < minSecretBytes {
-		return nil, errs.New(errs.ErrArg, "btl_tcp_tls: %s has fewer than %d bytes; make one with: openssl rand -hex 32", secretVariable, minSecretBytes)
+	given := strings.TrimSpace(os.Getenv(secretconn.SecretVariable)) // it may hold a file's last newline
+	if given != "" && len(given) < secretconn.MinSecretBytes {
+		return nil, errs.New(errs.ErrArg, "btl_tcp_tls: %s has fewer than %d bytes; make one with: openssl rand -hex 32", secretconn.SecretVariable, secretconn.MinSecretBytes)
 	}
 	return slices.Concat(jobSecret, []byte(given)), nil
 }
@@ -48,7 +42,7 @@ func (id identity) secure(conn net.Conn, peer int, role byte) (s *tlsStream, err
 	}
 	if errors.Is(err, secretconn.ErrWrongSecret) {
 		err = errs.New(errs.ErrArg, "btl_tcp_tls: ranks %d and %d do not have the same %s, or something between them intercepts TLS",
-			min(id.rank, peer), max(id.rank, peer), secretVariable)
+			min(id.rank, peer), max(id.rank, peer), secretconn.SecretVariable)
 	}
 	return s, err
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/mica-mpi/mica/framework/boot"
-	"github.com/mica-mpi/mica/internal/opaque"
 	"github.com/mica-mpi/mica/internal/session"
 	"github.com/mica-mpi/mica/mpi"
 	"github.com/mica-mpi/mica/params"
@@ -76,11 +75,7 @@ type subject struct {
 // instance returns a new instance of the component, with its parameters set.
 func (s *subject) instance() (boot.Component, error) {
 	options := session.Options{Sources: params.Sources{Environ: os.Environ()}}
-	for _, opt := range s.opts {
-		if apply := *(*opaque.Box[func(*session.Options)])(&opt).Open(); apply != nil {
-			apply(&options)
-		}
-	}
+	session.Apply(&options, s.opts)
 	catalog, err := session.Load(options)
 	if err != nil {
 		return nil, err

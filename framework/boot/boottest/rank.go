@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mica-mpi/mica/framework/boot"
-	"github.com/mica-mpi/mica/internal/session"
+	"github.com/mica-mpi/mica/internal/guard"
 )
 
 const pollInterval = 2 * time.Millisecond
@@ -36,7 +36,7 @@ func (s *subject) playIfRank() {
 	go r.exitWithTheTest()
 	_, err := lockAlive(r.dir, unix.LOCK_SH)
 	if err == nil {
-		err = session.Protect(func() error { return cases[index].play(r) })
+		err = guard.Call(func() error { return cases[index].play(r) })
 	}
 	if err == nil {
 		os.Exit(0)

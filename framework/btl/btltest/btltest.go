@@ -14,7 +14,6 @@ import (
 
 	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/internal/mca"
-	"github.com/mica-mpi/mica/internal/opaque"
 	"github.com/mica-mpi/mica/internal/session"
 	"github.com/mica-mpi/mica/mpi"
 )
@@ -61,11 +60,7 @@ func newSubject(name string, opts []mpi.Option, patience time.Duration) (*subjec
 	s := &subject{name: name, opts: slices.Clip(opts), patience: patience}
 	s.patienceFor = func(string) time.Duration { return patience }
 	s.session.Sources.Environ = os.Environ()
-	for _, opt := range opts {
-		if apply := *(*opaque.Box[func(*session.Options)])(&opt).Open(); apply != nil {
-			apply(&s.session)
-		}
-	}
+	session.Apply(&s.session, opts)
 	registered, err := s.load()
 	if err != nil {
 		return nil, err

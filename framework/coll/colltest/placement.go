@@ -5,7 +5,6 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
-	"github.com/mica-mpi/mica/internal/opaque"
 	"github.com/mica-mpi/mica/internal/session"
 	"github.com/mica-mpi/mica/mpi"
 )
@@ -51,11 +50,7 @@ func placementsOf(ranks int, opts []mpi.Option) []placement {
 func chosenNodes(opts []mpi.Option) []int { return optionsOf(opts).Nodes }
 
 func optionsOf(opts []mpi.Option) (options session.Options) {
-	for _, opt := range opts {
-		if apply := *(*opaque.Box[func(*session.Options)])(&opt).Open(); apply != nil {
-			apply(&options)
-		}
-	}
+	session.Apply(&options, opts)
 	return options
 }
 

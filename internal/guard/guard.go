@@ -1,4 +1,5 @@
-package session
+// Package guard turns a panic in an application's or a component's code into an error.
+package guard
 
 import (
 	"errors"
@@ -6,8 +7,8 @@ import (
 	"runtime/debug"
 )
 
-// Protect returns f's error, or its panic as an error with the stack.
-func Protect(f func() error) (err error) {
+// Call returns f's error, or its panic as an error with the stack.
+func Call(f func() error) (err error) {
 	err = errors.New("panic(nil)") // which recover hides under GODEBUG=panicnil=1
 	defer func() {
 		switch value := recover().(type) {
@@ -21,13 +22,13 @@ func Protect(f func() error) (err error) {
 	return f()
 }
 
-// Guard runs f, and calls failed if it returns an error, panics or exits its goroutine.
-func Guard(f func() error, failed func(error)) {
+// Run runs f, and calls failed if it returns an error, panics or exits its goroutine.
+func Run(f func() error, failed func(error)) {
 	err := errors.New("its goroutine exited, as after runtime.Goexit or testing.T.FailNow")
 	defer func() {
 		if err != nil {
 			failed(err)
 		}
 	}()
-	err = Protect(f)
+	err = Call(f)
 }
