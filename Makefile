@@ -38,10 +38,11 @@ test-race: ## Run them under the race detector, at their smallest sizes (needs a
 test-long: ## Run the tests that take minutes, gigabytes or outside programs
 	go test -tags long -run '^($(ADDED_TESTS))$$' $(ARGS) $(LONG_PACKAGES)
 
-test-exhaustive: ## Run those, and the usual ones at full size: 4,096 ranks, 1,000 recoveries, 2 million sends (needs root)
+test-exhaustive: ## Run those, and the usual ones at full size: 4,096 ranks, 1,000 recoveries, 2 million sends, a ten-minute soak (needs root)
 	go test -tags long -timeout 30m $(ARGS) $(LONG_PACKAGES)
 	go test -run 'Survivors|Cut' $(ARGS) ./internal/consensus -seeds 500000
 	go test -tags cluster -count=1 -timeout 30m -run SoakOnTwoHosts $(ARGS) ./test/cluster -plans 334
+	go test -tags cluster -count=1 -timeout 30m -run CrossedSoak $(ARGS) ./test/cluster -soak 10m
 
 test-cluster: ## Run jobs under Slurm and Hydra, and across network namespaces (needs root)
 	go test -tags cluster -count=1 $(ARGS) ./test/cluster/

@@ -49,7 +49,7 @@ func runInSandbox() error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if out, err := exec.Command("go", "build", "-o", dir, "../../cmd/mpirun", "../../examples/heat", "./testdata/probe", "./testdata/conform", "./testdata/survivor").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-o", dir, "../../cmd/mpirun", "../../examples/heat", "./testdata/probe", "./testdata/conform", "./testdata/survivor", "./testdata/crossed").CombinedOutput(); err != nil {
 		return fmt.Errorf("building: %w\n%s", err, out)
 	}
 	sandbox := netns.Sandbox("", os.Args...)

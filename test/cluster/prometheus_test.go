@@ -60,23 +60,28 @@ func (h *hosts) startPrometheus() prometheus {
 	return prometheus{t, &http.Client{Transport: transport, Timeout: 30 * time.Second}}
 }
 
-// dialFromFirst connects from host 1.
-func (h *hosts) dialFromFirst(ctx context.Context, network, address string) (conn net.Conn, err error) {
-	namespace, err := os.Open("/run/netns/" + h.names[0])
+// dialFromFirst connects from host 1. Its thread comes back, or it would keep that namespace alive.
+func (h *hosts) dialFromFirst(ctx context.Context, network, address string) (net.Conn, error) {
+	host, err := os.Open("/run/netns/" + h.names[0])
 	if err != nil {
 		return nil, err
 	}
-	defer namespace.Close()
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		runtime.LockOSThread() // and never unlocked, so that nothing else runs on the thread
-		if err = unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err == nil {
-			conn, err = new(net.Dialer).DialContext(ctx, network, address)
+	defer host.Close()
+	home, err := os.Open("/proc/thread-self/ns/net") // that of every thread that is not locked
+	if err != nil {
+		return nil, err
+	}
+	defer home.Close()
+	runtime.LockOSThread()
+	defer func() {
+		if unix.Setns(int(home.Fd()), unix.CLONE_NEWNET) == nil {
+			runtime.UnlockOSThread()
 		}
 	}()
-	<-done
-	return conn, err
+	if err := unix.Setns(int(host.Fd()), unix.CLONE_NEWNET); err != nil {
+		return nil, err
+	}
+	return new(net.Dialer).DialContext(ctx, network, address)
 }
 
 // get decodes the JSON at a URL, as host 1 sees it.

@@ -26,7 +26,12 @@ type process struct {
 
 func (c command) start(t *testing.T) *process {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	return c.startFor(t, time.Minute)
+}
+
+func (c command) startFor(t *testing.T, limit time.Duration) *process {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), limit)
 	p := &process{t, exec.CommandContext(ctx, c[0], c[1:]...), filepath.Join(t.TempDir(), "log")}
 	log, err := os.Create(p.log)
 	if err == nil {

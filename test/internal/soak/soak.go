@@ -1,5 +1,6 @@
-// Package soak is a job in which ranks are killed at random moments, and the check of what
-// its survivors print. The same job runs as goroutines, under mpirun and across hosts.
+// Package soak has jobs in which ranks are killed at random moments, and the checks of what
+// their survivors print. That of a [Plan] is brief, and runs as goroutines, under mpirun and
+// across hosts. A [Crossed] one lasts, and adds windows and files.
 package soak
 
 import (
