@@ -6,10 +6,10 @@ import "errors"
 // The numbers may change between releases.
 type Code uint8
 
-// travelling lists the classes that reach other ranks, by Code, and when they do: as
+// sentClasses lists the classes that reach other ranks, by Code, and when they do: as
 // the reason that a rank refuses a call, or that a running call failed. An error
 // takes the first that it matches.
-var travelling = [...]struct {
+var sentClasses = [...]struct {
 	class            error
 	refusal, failure bool
 }{
@@ -37,7 +37,7 @@ func FailureCode(err error) Code { return codeOf(err, true, ErrMismatch) }
 func RefusalCode(err error) Code { return codeOf(err, false, ErrArg) }
 
 func codeOf(err error, running bool, otherwise error) Code {
-	for code, row := range travelling {
+	for code, row := range sentClasses {
 		if (running && row.failure || !running && row.refusal) && errors.Is(err, row.class) {
 			return Code(code)
 		}
@@ -47,8 +47,8 @@ func codeOf(err error, running bool, otherwise error) Code {
 
 // Class returns the class that c stands for, or nil if there is none.
 func (c Code) Class() error {
-	if int(c) >= len(travelling) {
+	if int(c) >= len(sentClasses) {
 		return nil
 	}
-	return travelling[c].class
+	return sentClasses[c].class
 }

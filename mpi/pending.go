@@ -53,7 +53,7 @@ func (rs requests) awaitUnlessPending(c *Comm, w *progress.Wait) (index int, err
 		return Undefined, nil
 	}
 	for {
-		w.Cancel = c.core.Failures.Layer().Alarm()
+		w.Cancel = c.core.Failures.Layer().NextLoss()
 		if c.engine.Poll(); w.Ready() {
 			return Undefined, nil
 		}
@@ -66,11 +66,11 @@ func (rs requests) awaitUnlessPending(c *Comm, w *progress.Wait) (index int, err
 // awaitUnlessPending is await for a request that watches for deaths.
 func (r *Request) awaitUnlessPending(cancel <-chan struct{}) bool {
 	for {
-		alarm := r.comm.core.Failures.Layer().Alarm()
+		nextLoss := r.comm.core.Failures.Layer().NextLoss()
 		if r.engine().Poll(); r.isPending() {
 			return false
 		}
-		either, stop := eitherOf(cancel, alarm)
+		either, stop := eitherOf(cancel, nextLoss)
 		done := r.awaitUntil(either)
 		if stop(); done {
 			return true

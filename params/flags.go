@@ -115,7 +115,7 @@ func (f *mcaFlag) valueIsPositional(i int) bool {
 
 // expectNegativeNumber lets "--mca name -10" parse. Pflag reads -10 as the
 // shorthands 1 and 0, so each digit becomes a hidden flag: all of them or none,
-// lest a number lose the digits that the application uses.
+// so that a number does not lose the digits that the application uses.
 func (f *mcaFlag) expectNegativeNumber() {
 	digits := strings.Split("0123456789", "")
 	if slices.ContainsFunc(digits, func(d string) bool { return f.flags.ShorthandLookup(d) != nil }) {

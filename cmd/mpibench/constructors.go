@@ -123,7 +123,7 @@ func (k *constructor) open(world *mpi.Comm, _ int) (_ workload, err error) {
 	return c, err
 }
 
-func (c *construction) fill() { c.got = place{spoiled, spoiled} }
+func (c *construction) fill() { c.got = place{invalid, invalid} }
 
 func (c *construction) run(n int) error {
 	for range n {

@@ -29,7 +29,7 @@ var (
 	scans   = effect{oneBlock, oneBlock, false, func(c *collective, _, i int) float64 { return c.sum(c.rank+1, i) }}
 	exscans = effect{oneBlock, oneBlock, false, func(c *collective, _, i int) float64 {
 		if c.rank == 0 {
-			return spoiled
+			return invalid
 		}
 		return c.sum(c.rank, i)
 	}}

@@ -71,7 +71,7 @@ func (h *halo) check() error {
 		if want, found := borders[i]; found {
 			return want
 		}
-		return spoiled
+		return invalid
 	})
 }
 

@@ -158,7 +158,7 @@ func (p *styledPingpong) check() error {
 	}
 	return p.expect(func(i int) float64 {
 		if !arrived[i] {
-			return spoiled
+			return invalid
 		}
 		return p.input(p.peer, i)
 	})

@@ -13,11 +13,11 @@ import (
 )
 
 // timed is a verdict whose rounds all agree, with the default at 10 µs.
-func timed(bytes int, algorithm string, best, incumbent float64) verdict {
+func timed(bytes int, algorithm string, best, current float64) verdict {
 	rounds := func(us float64) []float64 { return slices.Repeat([]float64{us}, 7) }
 	return verdict{
 		sizes: []int{bytes}, best: candidate{algorithm: algorithm},
-		bestTimes: rounds(best), defaultTimes: rounds(10), incumbentTimes: rounds(incumbent),
+		bestTimes: rounds(best), defaultTimes: rounds(10), currentTimes: rounds(current),
 	}
 }
 
@@ -25,9 +25,9 @@ func TestWhichVerdictsBecomeRules(t *testing.T) {
 	erratic := timed(8, "ring", 5, 10)
 	erratic.bestTimes[0], erratic.bestTimes[1] = 11, 11
 	for name, tc := range map[string]struct {
-		incumbent string
-		verdicts  []verdict
-		want      []bool
+		current  string
+		verdicts []verdict
+		want     []bool
 	}{
 		"a gain, and noise":         {"tuned", []verdict{timed(8, "ring", 5, 10), timed(64, "ring", 9.7, 10)}, []bool{true, false}},
 		"two rounds lost":           {"tuned", []verdict{erratic}, []bool{false}},
@@ -35,7 +35,7 @@ func TestWhichVerdictsBecomeRules(t *testing.T) {
 		"sm is slower overall":      {"sm", []verdict{timed(8, "ring", 10, 9), timed(64, "ring", 5, 10)}, []bool{false, true}},
 		"even the default beats sm": {"sm", []verdict{timed(8, "ring", 11, 20), timed(64, "ring", 10, 20)}, []bool{false, true}},
 	} {
-		if got := (tuning{incumbent: tc.incumbent, verdicts: tc.verdicts}).ruled(); !slices.Equal(got, tc.want) {
+		if got := (tuning{current: tc.current, verdicts: tc.verdicts}).ruled(); !slices.Equal(got, tc.want) {
 			t.Errorf("%s: got %v, want %v", name, got, tc.want)
 		}
 	}
@@ -93,7 +93,7 @@ func TestCandidatesAreThoseThatWouldRun(t *testing.T) {
 				if err != nil {
 					return err
 				}
-				if (&contest{op: tc.op}).canRun(entrant{cand, comm}, []int{tc.bytes}) {
+				if (&comparison{op: tc.op}).canRun(variant{cand, comm}, []int{tc.bytes}) {
 					field = append(field, cand.String())
 				}
 			}

@@ -15,10 +15,10 @@ const leastGain = 1.05
 
 // A verdict compares the best candidate with the defaults, round by round.
 type verdict struct {
-	sizes                                   []int
-	best                                    candidate
-	defaultName                             string
-	bestTimes, defaultTimes, incumbentTimes []float64
+	sizes                                 []int
+	best                                  candidate
+	defaultName                           string
+	bestTimes, defaultTimes, currentTimes []float64
 }
 
 // gains returns how many times faster than old the other was in each round, ascending.
@@ -37,25 +37,25 @@ func (v verdict) beatsDefault() bool {
 	return v.gain() >= leastGain && gains(v.defaultTimes, v.bestTimes)[1] > 1
 }
 
-func (v verdict) gainOverIncumbent() float64 {
+func (v verdict) gainOverCurrent() float64 {
 	if v.beatsDefault() {
-		return median(gains(v.incumbentTimes, v.bestTimes))
+		return median(gains(v.currentTimes, v.bestTimes))
 	}
-	return median(gains(v.incumbentTimes, v.defaultTimes))
+	return median(gains(v.currentTimes, v.defaultTimes))
 }
 
 // A tuning is an operation's verdicts, by ascending size.
 type tuning struct {
-	op        coll.Operation
-	ranks     int
-	incumbent string // the component that serves it when there are no rules
-	verdicts  []verdict
+	op       coll.Operation
+	ranks    int
+	current  string // the component that serves it when there are no rules
+	verdicts []verdict
 }
 
 func (t tuning) overallGain() float64 {
 	var logSum float64
 	for _, v := range t.verdicts {
-		logSum += math.Log(v.gainOverIncumbent())
+		logSum += math.Log(v.gainOverCurrent())
 	}
 	return math.Exp(logSum / float64(len(t.verdicts)))
 }
@@ -64,7 +64,7 @@ func (t tuning) overallGain() float64 {
 // another component at every size, so that has to be a gain overall.
 func (t tuning) ruled() []bool {
 	ruled := make([]bool, len(t.verdicts))
-	displaces := t.incumbent != tunedComponent
+	displaces := t.current != tunedComponent
 	if displaces && t.overallGain() < leastGain {
 		return ruled
 	}
@@ -114,10 +114,10 @@ func (t tuning) boundary(i int) int {
 func (t tuning) summary() string {
 	const columns = "%-9s %-23s %10s  %-27s %10s %6s"
 	var text strings.Builder
-	displaces := t.incumbent != tunedComponent
+	displaces := t.current != tunedComponent
 	fmt.Fprintf(&text, "\n# %v, %d ranks\n"+columns, t.op, t.ranks, "# Size", "Default", "us", "Fastest", "us", "Gain")
 	if displaces {
-		fmt.Fprintf(&text, " %10s %8s", t.incumbent+" us", "Over "+t.incumbent)
+		fmt.Fprintf(&text, " %10s %8s", t.current+" us", "Over "+t.current)
 	}
 	ruled := t.ruled()
 	for i, v := range t.verdicts {
@@ -128,7 +128,7 @@ func (t tuning) summary() string {
 		fmt.Fprintf(&text, "\n"+columns, size, v.defaultName, fmt.Sprintf("%.2f", median(v.defaultTimes)),
 			v.best, fmt.Sprintf("%.2f", median(v.bestTimes)), fmt.Sprintf("%.2fx", v.gain()))
 		if displaces {
-			fmt.Fprintf(&text, " %10.2f %7.2fx", median(v.incumbentTimes), v.gainOverIncumbent())
+			fmt.Fprintf(&text, " %10.2f %7.2fx", median(v.currentTimes), v.gainOverCurrent())
 		}
 		if ruled[i] {
 			text.WriteString("  rule")
@@ -136,11 +136,11 @@ func (t tuning) summary() string {
 	}
 	switch {
 	case slices.Contains(ruled, true) && displaces:
-		fmt.Fprintf(&text, "\n# The rules take %v from %s: %.2fx overall.\n", t.op, t.incumbent, t.overallGain())
+		fmt.Fprintf(&text, "\n# The rules take %v from %s: %.2fx overall.\n", t.op, t.current, t.overallGain())
 	case slices.Contains(ruled, true):
 		fmt.Fprintf(&text, "\n# With the rules: %.2fx overall.\n", t.overallGain())
 	case displaces:
-		fmt.Fprintf(&text, "\n# No rules: %s keeps %v, where tuned would give %.2fx overall.\n", t.incumbent, t.op, t.overallGain())
+		fmt.Fprintf(&text, "\n# No rules: %s keeps %v, where tuned would give %.2fx overall.\n", t.current, t.op, t.overallGain())
 	default:
 		text.WriteString("\n# No rules: nothing beats the default by more than noise.\n")
 	}

@@ -63,12 +63,12 @@ func (m *meter) overlap(w workload) (reading, error) {
 			return 0, err
 		}
 		start := time.Now()
-		return m.finishUnattended(c.start(c), start)
+		return m.finishWithLastIdle(c.start(c), start)
 	})
 	return reading{1e6 * seconds, 1}, err
 }
 
-func (m *meter) finishUnattended(request *mpi.Request, start time.Time) (seconds float64, err error) {
+func (m *meter) finishWithLastIdle(request *mpi.Request, start time.Time) (seconds float64, err error) {
 	sleeper := m.world.Rank() == m.world.Size()-1
 	if sleeper {
 		time.Sleep(m.sleepTime)

@@ -28,8 +28,8 @@ func messagesPerCall(w workload) int {
 // An opener makes a workload whose blocks hold count elements.
 type opener func(comm *mpi.Comm, count int) (workload, error)
 
-// spoiled is no value that a correct call delivers.
-const spoiled = -1
+// invalid is no value that a correct call delivers.
+const invalid = -1
 
 // buffers are a rank's input and output.
 type buffers struct {
@@ -72,7 +72,7 @@ func (b *buffers) fill() {
 		b.send[i] = b.input(b.rank, i)
 	}
 	for i := range b.recv {
-		b.recv[i] = spoiled
+		b.recv[i] = invalid
 	}
 }
 

@@ -43,8 +43,8 @@ func (c *commandLine) noteFeatures(flag []string) {
 	}
 }
 
-// uncarried returns a feature that is asked for and that the engine lacks, or nil.
-func (c *commandLine) uncarried(e engineName) *feature {
+// unsupportedBy returns a feature that is asked for and that the engine lacks, or nil.
+func (c *commandLine) unsupportedBy(e engineName) *feature {
 	for _, f := range features {
 		if f.asked(c) && slices.Contains(f.lackedBy, e) {
 			return f

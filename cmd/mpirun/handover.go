@@ -67,11 +67,11 @@ func (h *handover) flagIf(wanted bool, words ...string) {
 func roundUp(d, unit time.Duration) int64 { return int64((d-1)/unit + 1) }
 
 func planHandover(e engine, c *commandLine, settings []params.Description, models []launch.Rank, environ []string) (h handover, err error) {
-	if f := c.uncarried(e.name()); f != nil {
+	if f := c.unsupportedBy(e.name()); f != nil {
 		return h, fmt.Errorf("%.200s cannot be carried over to %s, which starts this job because %s", c.askedBy[f], e.name(), e.reason())
 	}
 	c.adopt(settings, func(with *commandLine) error {
-		if with.uncarried(e.name()) != nil {
+		if with.unsupportedBy(e.name()) != nil {
 			return fmt.Errorf("it cannot be carried over to %s", e.name())
 		}
 		_, _, err := e.plan(with)

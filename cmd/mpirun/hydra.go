@@ -64,7 +64,7 @@ func (e hydraEngine) plan(c *commandLine) (h handover, counts []int, err error) 
 	if c.survives {
 		return h, nil, fmt.Errorf("mpi_ft_enable (--with-ft) cannot be carried over to %s, which may end the job when a rank dies; use Slurm, or boot/rendezvous", hydra)
 	}
-	hostOf, counts, err := dealRanks(c.layout, c.programs)
+	hostOf, counts, err := assignRanks(c.layout, c.programs)
 	if err != nil {
 		return h, nil, err
 	}

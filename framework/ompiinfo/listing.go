@@ -73,7 +73,7 @@ func (p pick) matches(c component) bool {
 		(p.component == everything || p.component == c.Name || slices.Contains(c.Aliases, p.component))
 }
 
-// newListing also returns a warning for each component asked for in vain.
+// newListing also returns a warning for each component that is asked for and not found.
 func newListing(c *session.Catalog, req *request) (l listing, warnings []string, err error) {
 	described := c.Params.Values().Describe()
 	owners := ownersOf(c, described)

@@ -6,7 +6,7 @@
 // that TLS session (RFC 8446, section 7.5). Someone in the middle holds two sessions with
 // different material, so a proof from one is of no use in the other.
 //
-// The client proves first, so a stranger learns nothing by connecting. One that poses as
+// The client proves first, so connecting reveals nothing. An attacker that poses as
 // the server can test guesses against the client's proof, so the secret must be random.
 package secretconn
 

@@ -7,8 +7,8 @@ import (
 	"github.com/mica-mpi/mica/internal/ulfm"
 )
 
-// Outlive gives a new communicator of the application's its record of failures.
-func (c *Comm) Outlive(failures *ulfm.Comm) {
+// TrackFailures gives a new communicator of the application's its record of failures.
+func (c *Comm) TrackFailures(failures *ulfm.Comm) {
 	if c.Failures = failures; failures != nil {
 		failures.OnBreak(c.refuseCollectives)
 	}
@@ -26,7 +26,7 @@ func (c *Comm) Spin(word *atomic.Uint64, want uint64) bool {
 	if c.Failures == nil {
 		return c.Engine.SpinUnless(word, want, nil)
 	}
-	return c.Engine.SpinUnless(word, want, c.Failures.Any)
+	return c.Engine.SpinUnless(word, want, c.Failures.HasFailed)
 }
 
 // ObserveFailures has died and revoked called inside the engine until c's modules are

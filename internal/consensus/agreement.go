@@ -5,7 +5,7 @@
 // Contributions are merged up a tree, whose root decides, and the decision comes down.
 // A member has its answer as soon as the decision arrives, but keeps it, and gives it
 // to any neighbor that a death brings it. So a new root hears of an earlier decision in
-// place of a contribution. Confirmations then go up, and leave to forget comes down.
+// place of a contribution. Confirmations then go up, and permission to forget it comes down.
 // The first half follows Herault et al., "Practical scalable consensus for
 // pseudo-synchronous distributed systems" (SC 2015).
 //

@@ -11,8 +11,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/mica-mpi/mica/internal/launch/pmi"
 )
 
@@ -33,19 +31,19 @@ const (
 
 // ending is how a job ended.
 type ending struct {
-	status  int
-	message string // empty if there is nothing to add to what the ranks said
-	hurried bool   // do not wait long for a slow reader of the output
+	status     int
+	message    string // empty if there is nothing to add to what the ranks said
+	shortFlush bool   // do not wait long for a slow reader of the output
 }
 
 // keeper supervises a job. Its fields belong to one goroutine.
 type keeper struct {
-	job     Job
-	fds     descriptors
-	server  *pmi.Server
-	console *console
-	ranks   []*process
-	ledger  ledger
+	job      Job
+	fds      descriptors
+	server   *pmi.Server
+	console  *console
+	ranks    []*process
+	outcomes outcomes
 
 	signals      <-chan os.Signal
 	deadline     <-chan time.Time
@@ -64,7 +62,7 @@ func keep(job Job, signals <-chan os.Signal) int {
 		fds:          fds,
 		server:       pmi.NewServer(size, fds.report),
 		console:      newConsole(os.Stdout, os.Stderr),
-		ledger:       newLedger(size),
+		outcomes:     newOutcomes(size),
 		signals:      signals,
 		disconnected: make(chan int, size),
 		outputFailed: make(chan error, 2*size),
@@ -136,14 +134,14 @@ func (k *keeper) supervise() ending {
 				exits = nil
 			} else if rank, ok := rankOf[e.pid]; ok {
 				delete(rankOf, e.pid)
-				k.ledger.ranks[rank].exited, k.ledger.ranks[rank].wait = true, e.status
+				k.outcomes.ranks[rank].exited, k.outcomes.ranks[rank].wait = true, e.status
 				k.ranks[rank].pmi.stopWaiting() // a grandchild may hold the socket open
 			}
 		case rank := <-k.disconnected:
-			k.ledger.ranks[rank].disconnected = true
+			k.outcomes.ranks[rank].disconnected = true
 		case <-k.server.Changed():
 		case <-graceOver:
-			return k.ledger.verdict()
+			return k.outcomes.verdict()
 		case <-k.deadline:
 			return k.timedOut()
 		case err := <-k.outputFailed:
@@ -154,71 +152,33 @@ func (k *keeper) supervise() ending {
 			}
 			k.relay(sig.(syscall.Signal))
 		}
-		k.updateLedger()
+		k.updateOutcomes()
 		k.announceDeaths()
-		switch failed := len(k.ledger.failures) > 0; {
-		case failed && k.ledger.settled():
-			return k.ledger.verdict()
+		switch failed := len(k.outcomes.failures) > 0; {
+		case failed && k.outcomes.settled():
+			return k.outcomes.verdict()
 		case failed && graceOver == nil:
 			graceOver = time.After(grace)
-		case !failed && k.ledger.allEnded():
+		case !failed && k.outcomes.allEnded():
 			k.awaitChildren(stragglerGrace)
-			return k.ledger.endingOfSurvivors()
+			return k.outcomes.endingOfSurvivors()
 		}
 	}
 }
 
-func (k *keeper) updateLedger() {
+func (k *keeper) updateOutcomes() {
 	status := k.server.Status()
-	if len(k.ledger.failures) == 0 && slices.ContainsFunc(status, func(s pmi.Status) bool { return s.Aborted }) {
+	if len(k.outcomes.failures) == 0 && slices.ContainsFunc(status, func(s pmi.Status) bool { return s.Aborted }) {
 		// A rank stays alive while it aborts, so a peer that has hung up died first. And
 		// if a death made it abort, the rank that saw the death has already written so.
 		deadline := time.Now().Add(grace)
 		for rank, p := range k.ranks {
 			p.pmi.awaitServed(deadline)
-			k.ledger.ranks[rank].hungUp = p.pmi.hungUp()
+			k.outcomes.ranks[rank].hungUp = p.pmi.hungUp()
 		}
 		status = k.server.Status()
 	}
-	k.ledger.update(status, time.Now())
-}
-
-// relay passes a signal on to the job. If it is one that ends the job, the
-// processes get time to act on it.
-func (k *keeper) relay(sig syscall.Signal) {
-	if !endsJob(sig) {
-		signalAll(jobProcesses(os.Getpid()), sig)
-		return
-	}
-	// Stopped meanwhile, the ranks get the signal together, and not one after
-	// another has died of it.
-	job := stopJob(os.Getpid())
-	signalAll(job, sig)
-	signalAll(job, syscall.SIGCONT)
-	k.awaitChildren(grace)
-}
-
-// endOnSignal passes on a signal that ends the job. For SIGQUIT it first gets a hang report.
-func (k *keeper) endOnSignal(sig syscall.Signal) ending {
-	end := signalEnding(sig)
-	if sig == syscall.SIGQUIT {
-		k.updateLedger()
-		end.message += ": " + k.hangReport()
-	}
-	k.relay(sig)
-	return end
-}
-
-func signalEnding(sig syscall.Signal) ending {
-	end := ending{status: statusSignalBase + int(sig), hurried: true}
-	if sig != syscall.SIGKILL { // else the front is gone, and the shell has its prompt back
-		end.message = "ended the job on " + unix.SignalName(sig)
-	}
-	return end
-}
-
-func endsJob(sig os.Signal) bool {
-	return sig != syscall.SIGUSR1 && sig != syscall.SIGUSR2 && sig != syscall.SIGSTOP && sig != syscall.SIGCONT
+	k.outcomes.update(status, time.Now())
 }
 
 // awaitChildren waits, for limit at most, until the keeper has no children.
@@ -262,18 +222,18 @@ func (k *keeper) flush(end ending) int {
 		flushed <- end.status
 	}(end)
 
-	var patience <-chan time.Time
-	if end.hurried {
-		patience = time.After(grace)
+	var timeout <-chan time.Time
+	if end.shortFlush {
+		timeout = time.After(grace)
 	}
 	for {
 		select {
 		case status := <-flushed:
 			return status
-		case <-patience:
+		case <-timeout:
 			return end.status
 		case <-k.deadline:
-			end.status, patience = cmp.Or(end.status, statusTimedOut), time.After(grace)
+			end.status, timeout = cmp.Or(end.status, statusTimedOut), time.After(grace)
 		case sig := <-k.signals:
 			if endsJob(sig) {
 				return cmp.Or(end.status, statusSignalBase+int(sig.(syscall.Signal)))
@@ -294,7 +254,7 @@ func (k *keeper) printMessage(end ending) {
 		k.console.stderr.cursor.forwarders.Wait()
 	}()
 	var expired <-chan time.Time
-	if end.hurried {
+	if end.shortFlush {
 		expired = time.After(grace / 2)
 	}
 	select {

@@ -43,9 +43,9 @@ func signalAll(processes []processInfo, sig syscall.Signal) {
 // stopJob stops a job's processes and returns them. A process runs on for a moment
 // after its signal, so it waits for them, though not long for one in the kernel.
 func stopJob(keeper int) []processInfo {
-	const patience = 200 * time.Millisecond
+	const timeout = 200 * time.Millisecond
 	runs := func(p processInfo) bool { return !p.zombie && !p.stopped }
-	for deadline := time.Now().Add(patience); ; time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(timeout); ; time.Sleep(time.Millisecond) {
 		job := jobProcesses(keeper)
 		signalAll(job, syscall.SIGSTOP)
 		if !slices.ContainsFunc(job, runs) || time.Now().After(deadline) {

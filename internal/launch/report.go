@@ -13,8 +13,8 @@ import (
 const reportTimeout = 2 * time.Second
 
 func (k *keeper) timedOut() ending {
-	if k.updateLedger(); len(k.ledger.failures) > 0 {
-		return k.ledger.verdict()
+	if k.updateOutcomes(); len(k.outcomes.failures) > 0 {
+		return k.outcomes.verdict()
 	}
 	return ending{statusTimedOut, fmt.Sprintf("the job timed out after %v: %s", k.job.Timeout, k.hangReport()), true}
 }
@@ -24,7 +24,7 @@ func (k *keeper) hangReport() string {
 	answers := make(chan hang.Report, len(k.ranks))
 	deadline := time.Now().Add(reportTimeout)
 	var asking sync.WaitGroup
-	for rank, r := range k.ledger.ranks {
+	for rank, r := range k.outcomes.ranks {
 		if activity, known := r.activity(); known {
 			answers <- hang.Report{Rank: rank, Activity: activity}
 			continue
@@ -50,7 +50,7 @@ func (k *keeper) hangReport() string {
 }
 
 // activity is what the keeper can tell of a rank without asking it.
-func (r life) activity() (activity string, known bool) {
+func (r rankState) activity() (activity string, known bool) {
 	switch {
 	case r.dead:
 		return "dead", true

@@ -9,8 +9,8 @@ import (
 // budget of polls runs out first. It never sleeps, since nobody would wake it.
 func (e *Engine) Spin(word *atomic.Uint64, want uint64) bool { return e.SpinUnless(word, want, nil) }
 
-// SpinUnless is a Spin that gives up early if hopeless, unless that is nil, says so.
-func (e *Engine) SpinUnless(word *atomic.Uint64, want uint64, hopeless func() bool) bool {
+// SpinUnless is a Spin that gives up early if shouldStop, which may be nil, returns true.
+func (e *Engine) SpinUnless(word *atomic.Uint64, want uint64, shouldStop func() bool) bool {
 	if watch := e.config.Waiting; watch != nil {
 		watch.start()
 		defer watch.stop()
@@ -29,15 +29,15 @@ func (e *Engine) SpinUnless(word *atomic.Uint64, want uint64, hopeless func() bo
 		}
 		e.Poll()
 	}
-	return e.yieldUntil(word, want, fullSpin, hopeless)
+	return e.yieldUntil(word, want, fullSpin, shouldStop)
 }
 
 // yieldUntil is the rest of Spin, apart so that a short wait pays nothing for it.
-func (e *Engine) yieldUntil(word *atomic.Uint64, want uint64, fullSpin int, hopeless func() bool) bool {
+func (e *Engine) yieldUntil(word *atomic.Uint64, want uint64, fullSpin int, shouldStop func() bool) bool {
 	var t waiter
 	defer e.release(&t)
 	for round := 1; word.Load() < want; round++ {
-		if round > e.maxYields() || hopeless != nil && hopeless() || !e.startPolling(&t) {
+		if round > e.maxYields() || shouldStop != nil && shouldStop() || !e.startPolling(&t) {
 			return false
 		}
 		e.answerStackRequest(nil, &Wait{}, &t)

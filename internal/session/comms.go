@@ -62,7 +62,7 @@ func (s *Session) NewComm(layout comm.Layout, name string) (*dispatch.Table, err
 
 	s.Matcher.OpenContext(layout.Context, layout.Local, layout.Remote)
 	c := comm.New(s.services, layout, name)
-	c.Outlive(s.ulfm.Open(layout.Context, layout.Rank, layout.Local, layout.Remote, layout.Origins))
+	c.TrackFailures(s.ulfm.Open(layout.Context, layout.Rank, layout.Local, layout.Remote, layout.Origins))
 	table, err := dispatch.New(&s.dispatch, c, choice)
 	if c.Failures.EndAssembly(err); err != nil {
 		s.Matcher.CloseContext(layout.Context)

@@ -48,7 +48,7 @@ func RunGoroutines(size int, options Options, body func(*Session) error) error {
 		return errs.New(errs.ErrArg, "mpi: Run: WithNodes places %d ranks, but the job has %d; give a node for each rank", len(options.Nodes), size)
 	}
 	j := &goroutineJob{launcher: job.NewGoroutines(size), size: size, allDeparted: make(chan struct{})}
-	j.launcher.SharesNothing, j.launcher.Nodes = options.rehearsal, options.Nodes
+	j.launcher.SharesNothing, j.launcher.Nodes = options.dryRun, options.Nodes
 	var ranks sync.WaitGroup
 	for rank := range size {
 		ranks.Go(func() { (&goroutineRank{Launcher: j.launcher.For(rank), job: j}).run(options, body) })
@@ -101,7 +101,7 @@ func (r *goroutineRank) start(options Options) (*Session, error) {
 		return nil, err
 	}
 	s.startEngine()
-	r.job.enlist(s)
+	r.job.addSession(s)
 	defer s.logWarnings()
 	if err := s.open(r.fail); err != nil {
 		return nil, err
@@ -109,7 +109,7 @@ func (r *goroutineRank) start(options Options) (*Session, error) {
 	return s, nil
 }
 
-func (j *goroutineJob) enlist(s *Session) {
+func (j *goroutineJob) addSession(s *Session) {
 	j.mu.Lock()
 	j.sessions = append(j.sessions, s)
 	notice := j.notice
@@ -168,3 +168,29 @@ func (r *goroutineRank) abort(code int, reason error) {
 
 func (*goroutineRank) Abort(int)       { runtime.Goexit() }
 func (*goroutineRank) Finalize() error { return nil }
+
+// die ends this rank alone. Whatever its goroutines then return is ignored.
+func (r *goroutineRank) die(cause error) {
+	if r.dead.Swap(true) {
+		return
+	}
+	r.session.interrupt(errs.New(errs.ErrProcFailed, "this rank is dead: %w", cause))
+	j := r.job
+	j.mu.Lock()
+	sessions := j.sessions
+	if j.deaths++; j.deaths == j.size && j.failure == nil {
+		j.failure = errs.New(errs.ErrProcFailed, "no rank survived; the last was rank %d: %w", r.Rank(), cause)
+	}
+	j.mu.Unlock()
+	for _, s := range sessions {
+		s.learnOfDeath(r.Rank(), cause)
+	}
+	r.depart()
+}
+
+// depart notes that this rank needs no other any more.
+func (r *goroutineRank) depart() {
+	if !r.departed.Swap(true) && int(r.job.departures.Add(1)) == r.job.size {
+		close(r.job.allDeparted)
+	}
+}

@@ -14,7 +14,7 @@ func (s *Session) startMessaging() {
 	s.router = router{session: s, logger: s.frameworkLogger(s.Framework(btlFramework), 0)}
 	s.Requests = request.NewReporter(s.Engine)
 	s.Peers = peer.New(peer.Config{Engine: s.Engine, Size: s.Job.Size, Connect: s.router.connect, Lost: s.recordDeath})
-	survivor := s.newSurvivor()
+	survivor := s.newFailureLayer()
 	s.Matcher = match.New(match.Config{
 		Engine: s.Engine, Peers: s.Peers, Requests: s.Requests, Logger: s.Logger,
 		Rank: s.Job.Rank, Size: s.Job.Size, Crowded: s.Job.Crowded, Goroutines: s.Job.Goroutines(),

@@ -24,7 +24,7 @@ type meters struct {
 
 // newStopwatch returns the engine's stopwatch, or nil if metrics are off.
 func (s *Session) newStopwatch() *progress.Stopwatch {
-	if !s.options.rehearsal && (s.options.Registerer != nil || s.Reporting.MetricsAddress.Get().On()) {
+	if !s.options.dryRun && (s.options.Registerer != nil || s.Reporting.MetricsAddress.Get().On()) {
 		s.meters.waiting = new(progress.Stopwatch)
 	}
 	return s.meters.waiting
@@ -110,7 +110,7 @@ func (s *Session) read() metrics.Reading {
 }
 
 func (s *Session) dumpSPCs() {
-	if r := s.Reporting; r.DumpSPCs.Get() && r.SPCs.Get().Any() && !s.options.rehearsal {
+	if r := s.Reporting; r.DumpSPCs.Get() && r.SPCs.Get().Any() && !s.options.dryRun {
 		fmt.Fprint(os.Stderr, r.SPCs.Get().Dump(s.Job.Rank, s.Calls, s.read()))
 	}
 }

@@ -40,7 +40,7 @@ type Options struct {
 	// Nodes, unless nil, labels the node of each rank in a job of goroutines.
 	Nodes []int
 
-	rehearsal bool
+	dryRun bool
 }
 
 // Apply applies each mpi.Option in turn.
@@ -164,3 +164,12 @@ func (s *Session) Interrupted() error {
 
 // Finalized reports whether Finalize has been called.
 func (s *Session) Finalized() bool { return s.finalized.Load() }
+
+// Go runs a part of a nonblocking call on a goroutine that the session's end waits for.
+func (s *Session) Go(f func()) {
+	s.services.Assembling.Add(1)
+	go func() {
+		defer s.services.Assembling.Add(-1)
+		f()
+	}()
+}

@@ -9,7 +9,7 @@ import (
 // showParams prints, once for the job, what mpi_show_mca_params asks for.
 func (s *Session) showParams() {
 	filter := s.Reporting.ShowParams.Get()
-	if len(filter) == 0 || s.Job.Rank != 0 || s.options.rehearsal {
+	if len(filter) == 0 || s.Job.Rank != 0 || s.options.dryRun {
 		return
 	}
 	var lines strings.Builder

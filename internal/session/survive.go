@@ -11,8 +11,8 @@ import (
 	"github.com/mica-mpi/mica/internal/ulfm"
 )
 
-// newSurvivor makes the layer that outlives deaths, if mpi_ft_enable asks for it.
-func (s *Session) newSurvivor() match.Survivor {
+// newFailureLayer makes the layer that outlives deaths, if mpi_ft_enable asks for it.
+func (s *Session) newFailureLayer() match.Survivor {
 	if !s.Core.Survive.Get() {
 		return nil
 	}
@@ -40,15 +40,6 @@ func (s *Session) meetSurvivors() error {
 	return nil
 }
 
-// Go runs a part of a nonblocking call on a goroutine that the session's end waits for.
-func (s *Session) Go(f func()) {
-	s.services.Assembling.Add(1)
-	go func() {
-		defer s.services.Assembling.Add(-1)
-		f()
-	}()
-}
-
 // Crash ends this rank without a word to the others, and does not return.
 func (s *Session) Crash() {
 	r, isGoroutine := s.launcher.(*goroutineRank)
@@ -62,30 +53,4 @@ func (s *Session) Crash() {
 		r.die(errors.New("it called Crash"))
 	}
 	runtime.Goexit()
-}
-
-// die ends this rank alone. Whatever its goroutines then return is ignored.
-func (r *goroutineRank) die(cause error) {
-	if r.dead.Swap(true) {
-		return
-	}
-	r.session.interrupt(errs.New(errs.ErrProcFailed, "this rank is dead: %w", cause))
-	j := r.job
-	j.mu.Lock()
-	sessions := j.sessions
-	if j.deaths++; j.deaths == j.size && j.failure == nil {
-		j.failure = errs.New(errs.ErrProcFailed, "no rank survived; the last was rank %d: %w", r.Rank(), cause)
-	}
-	j.mu.Unlock()
-	for _, s := range sessions {
-		s.learnOfDeath(r.Rank(), cause)
-	}
-	r.depart()
-}
-
-// depart notes that this rank needs no other any more.
-func (r *goroutineRank) depart() {
-	if !r.departed.Swap(true) && int(r.job.departures.Add(1)) == r.job.size {
-		close(r.job.allDeparted)
-	}
 }

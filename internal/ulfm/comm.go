@@ -88,8 +88,8 @@ func (l *Layer) Open(context uint64, rank int, local, remote []int32, origins []
 // EndAssembly takes the outcome of the members' exchanges on a new communicator. c may be nil.
 //
 // Only now does a member's Revoke count, or it would fail the constructor of a slower one. If
-// a death has failed them here, others may still have succeeded. They are told, lest their
-// agreements wait for this rank.
+// a death has failed them here, others may still have succeeded. They are told, so that their
+// agreements do not wait for this rank.
 func (c *Comm) EndAssembly(err error) {
 	switch {
 	case c == nil:
@@ -148,10 +148,10 @@ func (c *Comm) peerOf(worldRank int32) int {
 // Layer returns c's layer.
 func (c *Comm) Layer() *Layer { return c.layer }
 
-// catchUp brings failed up to date.
-func (c *Comm) catchUp() {
+// updateFailed brings failed up to date.
+func (c *Comm) updateFailed() {
 	for _, lost := range c.layer.losses[c.lossesSeen:] {
-		if peer := c.peerOf(lost.rank); peer >= 0 && lost.fate >= silent && !slices.Contains(c.failed, peer) {
+		if peer := c.peerOf(lost.rank); peer >= 0 && lost.state >= silent && !slices.Contains(c.failed, peer) {
 			c.failed = append(c.failed, peer)
 		}
 	}
@@ -161,14 +161,14 @@ func (c *Comm) catchUp() {
 // Failed returns the peers that are known to be lost, in the order noticed.
 func (c *Comm) Failed() (peers []int) {
 	c.layer.engine.Do(func() {
-		c.catchUp()
+		c.updateFailed()
 		peers = slices.Clone(c.failed)
 	})
 	return peers
 }
 
-// Any reports whether c is revoked or has lost a member. It is cheap unless so.
-func (c *Comm) Any() bool {
+// HasFailed reports whether c is revoked or has lost a member. It is cheap if not.
+func (c *Comm) HasFailed() bool {
 	if count := c.layer.lossCount.Load(); count != c.wholeAt.Load() {
 		if len(c.Failed()) > 0 {
 			return true
@@ -181,7 +181,7 @@ func (c *Comm) Any() bool {
 // Acknowledge acknowledges the first n of Failed, and returns how many are.
 func (c *Comm) Acknowledge(n int) (acknowledged int) {
 	c.layer.engine.Do(func() {
-		c.catchUp()
+		c.updateFailed()
 		c.acknowledged = max(c.acknowledged, min(n, len(c.failed)))
 		acknowledged = c.acknowledged
 	})
@@ -191,7 +191,7 @@ func (c *Comm) Acknowledge(n int) (acknowledged int) {
 // UnacknowledgedSender returns a lost peer that is not acknowledged and that a receive from
 // any source might be waiting for, or -1. Call it inside the engine.
 func (c *Comm) UnacknowledgedSender() int {
-	c.catchUp()
+	c.updateFailed()
 	for _, peer := range c.failed[c.acknowledged:] {
 		if len(c.remote) == 0 || peer >= len(c.local) {
 			return peer

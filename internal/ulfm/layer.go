@@ -43,15 +43,15 @@ type Layer struct {
 	// losses is in the order noticed. A rank comes again if its death is proved later.
 	losses    []loss
 	lossCount atomic.Int32 // len(losses), for use outside the engine
-	fates     map[int32]fate
+	states    map[int32]state
 	// afterLoss is deferred, since a loss may be noticed in the middle of a send.
 	afterLoss    progress.Task
 	afterLossDue bool
-	alarm        atomic.Pointer[chan struct{}]
+	nextLoss     atomic.Pointer[chan struct{}]
 
 	expelled atomic.Bool
-	// outnumberedIn is the size of the largest communicator in which this rank lacks a quorum, or 0.
-	outnumberedIn atomic.Int32
+	// noQuorumSize is the size of the largest communicator in which this rank lacks a quorum, or 0.
+	noQuorumSize atomic.Int32
 
 	spreading
 	communicators
@@ -61,17 +61,17 @@ type Layer struct {
 
 // loss is the end of a rank.
 type loss struct {
-	rank int32
-	fate fate
+	rank  int32
+	state state
 }
 
-// fate is how a rank was lost. A later one may replace an earlier.
-type fate uint8
+// state says whether a rank is lost, and how. A later one may replace an earlier.
+type state uint8
 
 const (
-	alive      fate = iota
-	finalizing      // it is alive, but takes part in no agreement except Finalize's
-	silent          // it may be alive, beyond a cut link
+	alive      state = iota
+	finalizing       // it is alive, but takes part in no agreement except Finalize's
+	silent           // it may be alive, beyond a cut link
 	dead
 )
 
@@ -85,9 +85,9 @@ const (
 // New returns a layer. Call it before the matcher is made, so that it hears of a death
 // before any operation does, and then call Attach.
 func New(config Config) *Layer {
-	l := &Layer{config: config, engine: config.Engine, peers: config.Peers, fates: map[int32]fate{}}
+	l := &Layer{config: config, engine: config.Engine, peers: config.Peers, states: map[int32]state{}}
 	l.afterLoss.Run = l.runAfterLoss
-	l.alarm.Store(new(make(chan struct{})))
+	l.nextLoss.Store(new(make(chan struct{})))
 	l.initSpreading()
 	l.initCommunicators()
 	l.initAgreements()
@@ -113,13 +113,13 @@ func (l *Layer) onMessage(rank int, header [2]uint64, data []byte) {
 }
 
 func (l *Layer) onPeerFailed(p *peer.Peer) {
-	if l.fates[p.Rank] >= silent { // on another's word
+	if l.states[p.Rank] >= silent { // on another's word
 		return
 	}
 	lost := loss{p.Rank, silent}
 	if errors.Is(p.Failure, btl.ErrEnded) ||
 		l.config.SameNode(int(p.Rank)) && errors.Is(p.Failure, errs.ErrProcFailed) && !errors.Is(p.Failure, os.ErrDeadlineExceeded) {
-		lost.fate = dead
+		lost.state = dead
 	}
 	l.record(lost)
 	l.fresh.losses = append(l.fresh.losses, lost)
@@ -127,16 +127,16 @@ func (l *Layer) onPeerFailed(p *peer.Peer) {
 
 // giveUp acts on a loss that another has seen, and reports whether it was news.
 func (l *Layer) giveUp(lost loss, source string) bool {
-	if l.fates[lost.rank] >= lost.fate || int(lost.rank) == l.config.Rank {
+	if l.states[lost.rank] >= lost.state || int(lost.rank) == l.config.Rank {
 		return false
 	}
 	l.record(lost)
-	l.peers.GiveUp(int(lost.rank), errs.New(errs.ErrProcFailed, "rank %d failed (%s)", lost.rank, source), lost.fate == silent)
+	l.peers.GiveUp(int(lost.rank), errs.New(errs.ErrProcFailed, "rank %d failed (%s)", lost.rank, source), lost.state == silent)
 	return true
 }
 
 func (l *Layer) record(lost loss) {
-	l.losses, l.fates[lost.rank] = append(l.losses, lost), lost.fate
+	l.losses, l.states[lost.rank] = append(l.losses, lost), lost.state
 	l.lossCount.Add(1)
 	l.deferAfterLoss()
 }
@@ -154,15 +154,15 @@ func (l *Layer) runAfterLoss() {
 	}
 	l.spread()
 	l.tellAgreements()
-	close(*l.alarm.Swap(new(make(chan struct{}))))
+	close(*l.nextLoss.Swap(new(make(chan struct{}))))
 }
 
-// Alarm returns a channel that is closed at the next loss.
-func (l *Layer) Alarm() <-chan struct{} { return *l.alarm.Load() }
+// NextLoss returns a channel that is closed at the next loss.
+func (l *Layer) NextLoss() <-chan struct{} { return *l.nextLoss.Load() }
 
 // Finalizing implements match.Survivor.
 func (l *Layer) Finalizing(rank int) {
-	if l.fates[int32(rank)] == alive && rank != l.config.Rank {
+	if l.states[int32(rank)] == alive && rank != l.config.Rank {
 		l.record(loss{int32(rank), finalizing})
 	}
 }
@@ -177,18 +177,18 @@ func (l *Layer) onExpulsion(by int) {
 // says more about the job: a rank that is outnumbered in a pair may be of the world's majority.
 func (l *Layer) noteQuorum(size int, hasQuorum bool) {
 	switch {
-	case size < int(l.outnumberedIn.Load()):
+	case size < int(l.noQuorumSize.Load()):
 	case hasQuorum:
-		l.outnumberedIn.Store(0)
+		l.noQuorumSize.Store(0)
 	default:
-		l.outnumberedIn.Store(int32(size))
+		l.noQuorumSize.Store(int32(size))
 	}
 }
 
 // Excluded reports whether the job may be going on without this rank: it was expelled, or
 // found itself on the smaller side of a cut. It may be called anywhere.
 func (l *Layer) Excluded() bool {
-	return l != nil && (l.expelled.Load() || l.outnumberedIn.Load() > 0)
+	return l != nil && (l.expelled.Load() || l.noQuorumSize.Load() > 0)
 }
 
 // Shutdown fails every agreement, pending or to come, with err. Call it inside the engine.
@@ -222,7 +222,7 @@ func (l *Layer) Describe() (lines []string) {
 // knownLosses returns each rank that is dead or silent, once.
 func (l *Layer) knownLosses() (known []loss) {
 	for _, lost := range l.losses {
-		if lost.fate >= silent && lost.fate == l.fates[lost.rank] {
+		if lost.state >= silent && lost.state == l.states[lost.rank] {
 			known = append(known, lost)
 		}
 	}

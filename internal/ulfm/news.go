@@ -30,7 +30,7 @@ func (n news) isEmpty() bool { return len(n.losses)+len(n.revoked) == 0 }
 func (n news) encode() []byte {
 	encoded := binary.AppendUvarint(nil, uint64(len(n.losses)))
 	for _, lost := range n.losses {
-		encoded = append(binary.LittleEndian.AppendUint32(encoded, uint32(lost.rank)), byte(lost.fate))
+		encoded = append(binary.LittleEndian.AppendUint32(encoded, uint32(lost.rank)), byte(lost.state))
 	}
 	for _, id := range n.revoked {
 		encoded = binary.LittleEndian.AppendUint64(encoded, uint64(id))
@@ -42,7 +42,7 @@ func (n news) encode() []byte {
 func decodeNews(encoded []byte) (n news) {
 	count, width := binary.Uvarint(encoded)
 	for encoded = encoded[width:]; count > 0; count, encoded = count-1, encoded[5:] {
-		n.losses = append(n.losses, loss{int32(binary.LittleEndian.Uint32(encoded)), fate(encoded[4])})
+		n.losses = append(n.losses, loss{int32(binary.LittleEndian.Uint32(encoded)), state(encoded[4])})
 	}
 	for id := range slices.Chunk(encoded, 8) {
 		n.revoked = append(n.revoked, ID(binary.LittleEndian.Uint64(id)))
@@ -118,14 +118,14 @@ func (l *Layer) Died(rank int, cause error) {
 	}
 	r := report{news{losses: []loss{{int32(rank), dead}}}, "launcher: " + cause.Error(), true}
 	if errors.Is(cause, os.ErrDeadlineExceeded) {
-		r.losses[0].fate, r.toAll = silent, false
+		r.losses[0].state, r.toAll = silent, false
 	}
 	l.engine.Go(func() { l.addReport(r) })
 }
 
 func (l *Layer) onNews(from int, encoded []byte) {
 	n := decodeNews(encoded)
-	n.losses = slices.DeleteFunc(n.losses, func(lost loss) bool { return l.fates[lost.rank] >= lost.fate })
+	n.losses = slices.DeleteFunc(n.losses, func(lost loss) bool { return l.states[lost.rank] >= lost.state })
 	if n.revoked = slices.DeleteFunc(n.revoked, func(id ID) bool { return l.revoked[id] }); !n.isEmpty() {
 		l.addReport(report{news: n, source: fmt.Sprintf("reported by world rank %d", from)})
 	}

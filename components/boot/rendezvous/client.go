@@ -112,7 +112,7 @@ func (s *settings) ask(conn net.Conn, deadline time.Time, introduce func(net.Con
 		return reply, err
 	}
 	if !deadline.IsZero() {
-		h.Patience = max(time.Until(deadline), 1)
+		h.Timeout = max(time.Until(deadline), 1)
 	}
 	if err := writeMessage(secured, message{Hello: h}); err != nil {
 		return reply, err

@@ -16,7 +16,7 @@ const (
 	// abortLinger keeps a rank alive while an abort spreads, so that no peer takes its
 	// exit for another failure.
 	abortLinger = 100 * time.Millisecond
-	// The longest waits for a neighbour, which may be stopped, to take the last message.
+	// The longest waits for a neighbor, which may be stopped, to take the last message.
 	abortTimeout, goodbyeTimeout = 400 * time.Millisecond, 5 * time.Second
 )
 
@@ -33,7 +33,7 @@ func (j *job) noteLoss(peer int, cause error) {
 	j.mu.Lock()
 	j.losses = append(j.losses, l)
 	first := len(j.losses) == 1
-	j.blame = cmp.Or(j.blame, l.Error())
+	j.firstLoss = cmp.Or(j.firstLoss, l.Error())
 	j.mu.Unlock()
 	j.arrived.raise()
 	j.lost.raise()
@@ -78,15 +78,15 @@ func (j *job) Supervise(rank *boot.Rank) {
 func (j *job) RecordDeath(peer int) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.blame = cmp.Or(j.blame, fmt.Sprintf("rank %d failed", peer))
+	j.firstLoss = cmp.Or(j.firstLoss, fmt.Sprintf("rank %d failed", peer))
 }
 
 // Abort does not return if the job is already ending for another reason.
 func (j *job) Abort(code int) {
 	reason := fmt.Sprintf("rank %d aborted with code %d", j.rank, code)
 	j.mu.Lock()
-	if j.blame != "" {
-		reason += ", after " + j.blame
+	if j.firstLoss != "" {
+		reason += ", after " + j.firstLoss
 	}
 	j.mu.Unlock()
 	j.ending.Do(func() { j.spread(message{Abort: &abort{code, clip(reason)}}) })
@@ -113,7 +113,7 @@ func (j *job) spread(last message) {
 	}
 }
 
-// abandon gives up a Join, and tells the neighbours why.
+// abandon gives up a Join, and tells the neighbors why.
 func (j *job) abandon(cause error) {
 	j.ending.Do(func() {
 		j.mesh.leave(message{Death: &death{j.rank, clip("it could not start: " + cause.Error())}}, abortTimeout)

@@ -32,8 +32,8 @@ type job struct {
 	values   map[string][]byte
 	received map[step][]byte // and not yet used
 	losses   []loss
-	// blame is the first loss that this rank knew of, in words.
-	blame string
+	// firstLoss is the first loss that this rank knew of, in words.
+	firstLoss string
 }
 
 func newJob(s *settings) *job {
@@ -43,7 +43,7 @@ func newJob(s *settings) *job {
 	}
 	j.mesh = &mesh{
 		settings: s, tasks: j.tasks, onStep: j.noteStep, onLoss: j.noteLoss, onAbort: j.noteAbort,
-		changed: newSignal(), links: map[*link]struct{}{}, dialed: map[int]*link{}, gone: map[int]fate{},
+		changed: newSignal(), links: map[*link]struct{}{}, dialed: map[int]*link{}, gone: map[int]peerState{},
 	}
 	return j
 }

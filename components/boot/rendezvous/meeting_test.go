@@ -153,7 +153,7 @@ func TestBadClientsCostTheJobNothing(t *testing.T) {
 	wantDropped("no rank of the job", tj.callAs(), append(lengths(uint64(len(outside)), 0), outside...))
 
 	oldest := tj.dial()
-	for range 2 * maxStrangers {
+	for range 2 * maxUnauthenticated {
 		tj.dial()
 	}
 	wantDropped("the oldest silent client", oldest, nil)

@@ -33,7 +33,7 @@ type mesh struct {
 	addresses map[int]netip.AddrPort
 	links     map[*link]struct{}
 	dialed    map[int]*link
-	gone      map[int]fate
+	gone      map[int]peerState
 	news      []message
 	// ending is set once some rank has said goodbye. All are then in Finalize, and a
 	// refusal no longer proves a death.
@@ -42,10 +42,10 @@ type mesh struct {
 	leaving bool
 }
 
-type fate int
+type peerState int
 
 const (
-	silent fate = iota + 1 // for this rank alone: it may be alive beyond a cut
+	silent peerState = iota + 1 // for this rank alone: it may be alive beyond a cut
 	dead
 	departed
 )
@@ -59,8 +59,8 @@ func addressKey(rank int) string { return strconv.Itoa(rank) }
 func (m *mesh) start(met *meeting) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.instance, m.host, m.addresses = met.Instance, met.Host, met.Neighbours
-	g := &gate{settings: m.settings, purpose: linkPurpose(m.instance, m.rank), expected: 2 * bits.Len(uint(m.size)), admitted: m.accept}
+	m.instance, m.host, m.addresses = met.Instance, met.Host, met.Neighbors
+	g := &admitter{settings: m.settings, purpose: linkPurpose(m.instance, m.rank), expected: 2 * bits.Len(uint(m.size)), admitted: m.accept}
 	g.open(m.tasks, met.listener)
 	m.repair()
 }
@@ -118,7 +118,7 @@ func (m *mesh) accept(conn *tls.Conn, h *hello) {
 	m.links[l] = struct{}{}
 	m.mu.Unlock()
 	defer m.remove(l)
-	if wasReset := m.judge(l.peer, m.carry(l, conn)); wasReset {
+	if wasReset := m.onConnectionEnd(l.peer, m.carry(l, conn)); wasReset {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		m.dialOnce(l.peer, confirmTimeout)
@@ -180,7 +180,7 @@ func (m *mesh) noteGoodbye(peer int) {
 	m.changed.raise()
 }
 
-// leave sends this rank's last message, and waits up to timeout for each neighbour to
+// leave sends this rank's last message, and waits up to timeout for each neighbor to
 // hang up. Closing first might reset a connection and lose the message.
 func (m *mesh) leave(last message, timeout time.Duration) {
 	m.mu.Lock()

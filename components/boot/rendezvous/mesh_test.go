@@ -226,7 +226,7 @@ func (tj *testJob) poseAs(peer int, m *mesh) (accept func() *tls.Conn) {
 	m.addresses[peer] = addrPort(listener.Addr())
 	m.dialOnce(peer, time.Minute)
 	m.mu.Unlock()
-	g := &gate{settings: &tj.settings, purpose: linkPurpose(m.instance, peer)}
+	g := &admitter{settings: &tj.settings, purpose: linkPurpose(m.instance, peer)}
 	return func() *tls.Conn {
 		_ = listener.(*net.TCPListener).SetDeadline(time.Now().Add(20 * time.Second))
 		conn, err := listener.Accept()
@@ -288,7 +288,7 @@ func TestSilenceIsToldToNoOtherRank(t *testing.T) {
 	tj := newTestJob(t, 4)
 	tj.survive = true
 	ranks := tj.startAll()
-	ranks[0].mesh.judge(1, syscall.ETIMEDOUT)
+	ranks[0].mesh.onConnectionEnd(1, syscall.ETIMEDOUT)
 	if l := receive(t, ranks[0].died, "the loss"); l.peer != 1 || !errors.Is(l.cause, os.ErrDeadlineExceeded) {
 		t.Errorf("got %v, want rank 1, with no proof", l)
 	}
@@ -301,7 +301,7 @@ func TestARankTakenForDeadEnds(t *testing.T) {
 	tj := newTestJob(t, 3)
 	tj.survive = true
 	ranks := tj.startAll()
-	ranks[0].mesh.judge(1, io.EOF)
+	ranks[0].mesh.onConnectionEnd(1, io.EOF)
 	if code := receive(t, ranks[1].exited, "its exit"); code != 1 {
 		t.Errorf("it exits with %d", code)
 	}

@@ -43,8 +43,8 @@ type hello struct {
 	Job        string
 	// Address is where the caller listens for links.
 	Address netip.AddrPort
-	// Patience is how much longer the caller waits; 0 is for ever.
-	Patience time.Duration
+	// Timeout is how much longer the caller waits; 0 is for ever.
+	Timeout time.Duration
 	// Instance is set by rank 0, to know its own call.
 	Instance string
 }
@@ -54,8 +54,8 @@ type welcome struct {
 	// Instance is random, and tells this run from all others.
 	Instance string
 	// Host is the address at which the caller reached rank 0.
-	Host       netip.Addr
-	Neighbours map[int]netip.AddrPort
+	Host      netip.Addr
+	Neighbors map[int]netip.AddrPort
 }
 
 // death says that a rank's process has certainly ended.

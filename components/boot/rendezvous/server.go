@@ -38,24 +38,24 @@ type meeting struct {
 }
 
 // server is rank 0's side of the meeting. It stays open until the job ends, to tell a
-// latecomer why it cannot join.
+// late caller why it cannot join.
 type server struct {
 	*settings
-	gate     gate
+	admitter admitter
 	instance string
 	closing  context.Context
 	// decided ends once all ranks have come, or with the reason why they will not.
 	decided context.Context
 	decide  context.CancelCauseFunc
-	// unanswered counts the seated callers.
+	// unanswered counts the registered callers.
 	unanswered sync.WaitGroup
 
-	mu     sync.Mutex
-	seats  []seat // by rank
-	absent int
+	mu            sync.Mutex
+	registrations []registration // by rank
+	absent        int
 }
 
-type seat struct {
+type registration struct {
 	address netip.AddrPort // for links; the zero value while the rank is absent
 	came    bool
 }
@@ -85,12 +85,12 @@ func serveAsRankZero(ctx context.Context, s *settings, t *tasks) (*meeting, erro
 	}
 	own = netip.AddrPortFrom(host, own.Port())
 
-	srv := &server{settings: s, instance: rand.Text(), closing: t.ctx, seats: make([]seat, s.size), absent: s.size - 1}
-	srv.seats[0] = seat{own, true}
+	srv := &server{settings: s, instance: rand.Text(), closing: t.ctx, registrations: make([]registration, s.size), absent: s.size - 1}
+	srv.registrations[0] = registration{own, true}
 	srv.decided, srv.decide = context.WithCancelCause(t.ctx)
-	srv.gate = gate{settings: s, purpose: meetingPurpose, expected: s.size, admitted: srv.answer}
-	srv.gate.open(t, listener)
-	t.Go(srv.lookForAnother)
+	srv.admitter = admitter{settings: s, purpose: meetingPurpose, expected: s.size, admitted: srv.answer}
+	srv.admitter.open(t, listener)
+	t.Go(srv.findDuplicate)
 	if err := srv.await(ctx, listener.Addr()); err != nil {
 		return nil, errors.Join(err, links.Close())
 	}
@@ -103,9 +103,9 @@ func (s *server) await(ctx context.Context, at net.Addr) error {
 		select {
 		case <-s.decided.Done():
 		case <-slow:
-			s.logger.Warn("still awaiting the other ranks", "at", at, "so_far", s.absentees())
+			s.logger.Warn("still awaiting the other ranks", "at", at, "so_far", s.describeMissing())
 		case <-ctx.Done():
-			s.fail(fmt.Errorf("rank 0 has waited on %v for %v (mpi_startup_timeout): %s", at, s.timeout, s.absentees()))
+			s.fail(fmt.Errorf("rank 0 has waited on %v for %v (mpi_startup_timeout): %s", at, s.timeout, s.describeMissing()))
 		}
 	}
 	s.unanswered.Wait()
@@ -115,15 +115,15 @@ func (s *server) await(ctx context.Context, at net.Addr) error {
 	return nil
 }
 
-// fail takes the lock, so that nobody is seated afterwards.
+// fail takes the lock, so that no rank registers afterwards.
 func (s *server) fail(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.decide(err)
 }
 
-// lookForAnother calls the address as the others do, in case it leads to another rank 0.
-func (s *server) lookForAnother() {
+// findDuplicate calls the address as the others do, in case it leads to another rank 0.
+func (s *server) findDuplicate() {
 	_, err := s.callUntilAnswered(s.decided, func(net.Conn) (*hello, error) {
 		return &hello{Size: s.size, Job: s.job, Instance: s.instance}, nil
 	})
@@ -135,7 +135,7 @@ func (s *server) lookForAnother() {
 func (s *server) answer(conn *tls.Conn, h *hello) {
 	reply := func(m message) {
 		_ = conn.SetWriteDeadline(time.Now().Add(admitTimeout))
-		_ = writeMessage(conn, m) // a rank that has died since is missed by its neighbours
+		_ = writeMessage(conn, m) // a rank that has died since is missed by its neighbors
 	}
 	if h.Instance == s.instance {
 		reply(message{Welcome: new(welcome)})
@@ -143,11 +143,11 @@ func (s *server) answer(conn *tls.Conn, h *hello) {
 	}
 	refusal := s.mismatch(h)
 	if refusal == nil {
-		if refusal = s.seat(h); refusal != nil {
+		if refusal = s.register(h); refusal != nil {
 			if !sleep(s.closing, lateGrace) {
 				return
 			}
-			refusal = s.seat(h)
+			refusal = s.register(h)
 		}
 	}
 	if refusal != nil {
@@ -175,10 +175,10 @@ func (s *server) mismatch(h *hello) error {
 	return nil
 }
 
-func (s *server) seat(h *hello) error {
+func (s *server) register(h *hello) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch outcome, holder := context.Cause(s.decided), s.seats[h.Rank].address; {
+	switch outcome, holder := context.Cause(s.decided), s.registrations[h.Rank].address; {
 	case errors.Is(outcome, errAllCame):
 		return fmt.Errorf("rank %d is a duplicate: the job has started with the process on %v, which cannot be replaced", h.Rank, holder.Addr())
 	case outcome != nil:
@@ -186,7 +186,7 @@ func (s *server) seat(h *hello) error {
 	case holder.IsValid():
 		return fmt.Errorf("rank %d is a duplicate: a process on %v already has that rank", h.Rank, holder.Addr())
 	}
-	s.seats[h.Rank] = seat{h.Address, true}
+	s.registrations[h.Rank] = registration{h.Address, true}
 	s.unanswered.Add(1)
 	if s.absent--; s.absent == 0 {
 		s.decide(errAllCame)
@@ -194,59 +194,59 @@ func (s *server) seat(h *hello) error {
 	return nil
 }
 
-// hold keeps a seated caller until there is an answer for it, or until it hangs up.
+// hold keeps a registered caller until there is an answer for it, or until it hangs up.
 func (s *server) hold(conn *tls.Conn, h *hello) *message {
-	if h.Patience > 0 {
-		_ = conn.SetReadDeadline(time.Now().Add(h.Patience))
+	if h.Timeout > 0 {
+		_ = conn.SetReadDeadline(time.Now().Add(h.Timeout))
 	}
 	defer context.AfterFunc(s.decided, func() { _ = conn.SetReadDeadline(time.Now()) })()
 	_, err := conn.Read(make([]byte, 1))
 
-	impatient := errors.Is(err, os.ErrDeadlineExceeded) && s.decided.Err() == nil
-	var absentees string
-	if impatient {
-		absentees = s.absentees()
+	timedOut := errors.Is(err, os.ErrDeadlineExceeded) && s.decided.Err() == nil
+	var missing string
+	if timedOut {
+		missing = s.describeMissing()
 	}
-	switch outcome := s.vacate(h.Rank); {
+	switch outcome := s.unregister(h.Rank); {
 	case errors.Is(outcome, errAllCame):
 		return &message{Welcome: s.welcome(h.Rank, addrPort(conn.LocalAddr()).Addr())}
 	case outcome != nil:
 		return &message{Refusal: clip(outcome.Error())}
-	case impatient:
-		return &message{Refusal: fmt.Sprintf("rank %d has waited for its mpi_startup_timeout: %s", h.Rank, absentees)}
+	case timedOut:
+		return &message{Refusal: fmt.Sprintf("rank %d has waited for its mpi_startup_timeout: %s", h.Rank, missing)}
 	}
 	return nil
 }
 
-// vacate frees a seat for a replacement, unless the meeting has an outcome, which it returns.
-func (s *server) vacate(rank int) (outcome error) {
+// unregister frees a rank for another process, unless the meeting has an outcome, which it returns.
+func (s *server) unregister(rank int) (outcome error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if outcome = context.Cause(s.decided); outcome == nil {
-		s.seats[rank].address = netip.AddrPort{}
+		s.registrations[rank].address = netip.AddrPort{}
 		s.absent++
 	}
 	return outcome
 }
 
-// welcome needs no lock, since the seats no longer change.
+// welcome needs no lock, since the registrations no longer change.
 func (s *server) welcome(rank int, host netip.Addr) *welcome {
-	w := &welcome{Instance: s.instance, Host: host, Neighbours: map[int]netip.AddrPort{}}
+	w := &welcome{Instance: s.instance, Host: host, Neighbors: map[int]netip.AddrPort{}}
 	for distance := range distances(s.size) {
 		peer := (rank + distance) % s.size
-		w.Neighbours[peer] = s.seats[peer].address
+		w.Neighbors[peer] = s.registrations[peer].address
 	}
 	return w
 }
 
-func (s *server) absentees() string {
+func (s *server) describeMissing() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var never, left []int
-	for rank, seat := range s.seats {
-		if !seat.came {
+	for rank, r := range s.registrations {
+		if !r.came {
 			never = append(never, rank)
-		} else if !seat.address.IsValid() {
+		} else if !r.address.IsValid() {
 			left = append(left, rank)
 		}
 	}
@@ -257,7 +257,7 @@ func (s *server) absentees() string {
 	if len(left) > 0 {
 		parts = append(parts, rankList(left)+" came and left")
 	}
-	if n := s.gate.wrongSecrets.Load(); n > 0 {
+	if n := s.admitter.wrongSecrets.Load(); n > 0 {
 		parts = append(parts, fmt.Sprintf("callers with another secret: %d", n))
 	}
 	return strings.Join(parts, "; ")

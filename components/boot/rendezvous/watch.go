@@ -28,7 +28,7 @@ const confirmTimeout = 500 * time.Millisecond
 func (m *mesh) watch(l *link, address netip.AddrPort, timeout time.Duration) {
 	for firstTry := time.Now(); ; timeout = confirmTimeout {
 		conn := m.connect(l.peer, address, timeout)
-		if conn == nil || !m.judge(l.peer, m.carry(l, conn)) || !pauseToRetry(m.tasks.ctx, firstTry) {
+		if conn == nil || !m.onConnectionEnd(l.peer, m.carry(l, conn)) || !pauseToRetry(m.tasks.ctx, firstTry) {
 			return
 		}
 		firstTry = time.Now()
@@ -70,7 +70,7 @@ func (m *mesh) connect(peer int, address netip.AddrPort, timeout time.Duration) 
 }
 
 // greet waits for the peer's own hello: before that the peer may close the connection,
-// as it does a stranger's. It has no time limit, since the peer may be stopped, and closes
+// as it does any unproven client's. It has no time limit, since the peer may be stopped, and closes
 // conn on an error.
 func (m *mesh) greet(peer int, conn net.Conn) (*tls.Conn, error) {
 	stop := context.AfterFunc(m.tasks.ctx, func() { _ = conn.Close() })
@@ -100,8 +100,8 @@ func isReset(err error) bool {
 	return errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 }
 
-// judge acts on how a connection ended, and reports whether to call the peer again.
-func (m *mesh) judge(peer int, err error) (wasReset bool) {
+// onConnectionEnd acts on how a connection ended, and reports whether to call the peer again.
+func (m *mesh) onConnectionEnd(peer int, err error) (wasReset bool) {
 	switch {
 	case err == nil:
 	case isReset(err):

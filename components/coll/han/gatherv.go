@@ -110,7 +110,7 @@ func (s *sequence) nodeBundle() (bundle datatype.Buffer, blocks []datatype.Buffe
 // exchangeBlock has a block go straight between this rank and the root, unless it is bundled.
 func (s *sequence) exchangeBlock(block datatype.Buffer, send bool) {
 	if s.goesStraight(s.rank, block) {
-		s.straight = append(s.straight, transfer{s.args.Root, blockTag, block, send})
+		s.direct = append(s.direct, transfer{s.args.Root, blockTag, block, send})
 	}
 }
 
@@ -130,7 +130,7 @@ func (s *sequence) exchangeWithAll(blocks []datatype.Buffer, send bool) {
 	for rank, block := range blocks {
 		room += sizeBytes + s.bundled(block.Len())
 		if rank != s.rank && s.goesStraight(rank, block) {
-			s.straight = append(s.straight, transfer{rank, blockTag, block, send})
+			s.direct = append(s.direct, transfer{rank, blockTag, block, send})
 		}
 	}
 	s.packed = s.take(room)

@@ -18,7 +18,7 @@ func (m *module) startByLevels(a *coll.Args) error {
 
 func (s *sequence) begin() {
 	s.args.Hold()
-	s.ofStraight.post(s.args, s.straight)
+	s.ofDirect.post(s.args, s.direct)
 	s.advance()
 }
 
@@ -38,7 +38,7 @@ func (s *sequence) advance() {
 			return
 		}
 	}
-	if s.stepsOver = true; s.ofStraight.count == 0 {
+	if s.stepsOver = true; s.ofDirect.count == 0 {
 		s.finish()
 	} else if s.err != nil {
 		s.args.Abandon(s.err)
@@ -52,9 +52,9 @@ func (s *sequence) endedInStep(err error) {
 	}
 }
 
-func (s *sequence) endedStraight(err error) {
+func (s *sequence) endedDirect(err error) {
 	s.err = cmp.Or(s.err, err)
-	if s.ofStraight.count--; s.ofStraight.count == 0 && s.stepsOver {
+	if s.ofDirect.count--; s.ofDirect.count == 0 && s.stepsOver {
 		s.finish()
 	}
 }

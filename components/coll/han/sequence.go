@@ -15,15 +15,15 @@ type sequence struct {
 
 	steps []step
 	next  int
-	// straight has the blocks of a Gatherv or Scatterv that no leader handles. They run beside
+	// direct has the blocks of a Gatherv or Scatterv that no leader handles. They run beside
 	// the steps, so that one which never comes cannot keep a step from finding out why.
-	straight []transfer
+	direct []transfer
 
 	// These serve the nonblocking form.
-	ofStep, ofStraight pending
-	stepsOver          bool
-	err                error // the first
-	beginFunc          func()
+	ofStep, ofDirect pending
+	stepsOver        bool
+	err              error // the first
+	beginFunc        func()
 }
 
 // step is local work if that is set, or else a child if it has a target, or else transfers.
@@ -82,7 +82,7 @@ func (m *module) plan(a *coll.Args) (*sequence, error) {
 	s, _ := m.idleSequences.Get().(*sequence)
 	if s == nil {
 		s = &sequence{component: m.component}
-		s.beginFunc, s.ofStep.ended, s.ofStraight.ended = s.begin, s.endedInStep, s.endedStraight
+		s.beginFunc, s.ofStep.ended, s.ofDirect.ended = s.begin, s.endedInStep, s.endedDirect
 	}
 	s.levels, s.args = levels, a
 	a.SetAlgorithm(string(byLevels))
@@ -93,11 +93,11 @@ func (m *module) plan(a *coll.Args) (*sequence, error) {
 // recycle drops what refers to the caller's memory.
 func (s *sequence) recycle() {
 	clear(s.steps)
-	clear(s.straight)
+	clear(s.direct)
 	s.ofStep.reset()
-	s.ofStraight.reset()
+	s.ofDirect.reset()
 	s.reset()
-	s.levels, s.args, s.steps, s.straight, s.next, s.stepsOver = nil, nil, s.steps[:0], s.straight[:0], 0, false
+	s.levels, s.args, s.steps, s.direct, s.next, s.stepsOver = nil, nil, s.steps[:0], s.direct[:0], 0, false
 	s.idleSequences.Put(s)
 }
 

@@ -47,7 +47,7 @@ type board struct {
 	// finished is the last part that the owner will neither post nor read again.
 	finished atomic.Uint64
 	_        [linePair - 8]byte
-	// sleepingOn is one more than the rank that should ring the owner's bell.
+	// sleepingOn is one more than the rank that should wake the owner.
 	sleepingOn atomic.Int32
 	_          [linePair - 4]byte
 	failure    failure

@@ -27,9 +27,9 @@ func (t *team) reductionPiece(a *coll.Args) int {
 
 func (t *team) barrier(a *coll.Args) error {
 	if t.size > radix {
-		return t.climb(a, 0, 0, true)
+		return t.reducePiece(a, 0, 0, true)
 	}
-	// What climb would do, without the steps that have no data to work on.
+	// What reducePiece would do, without the steps that have no data to work on.
 	if _, err := t.claim(0); err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (t *team) barrier(a *coll.Args) error {
 func (t *team) reduceByTree(a *coll.Args) error {
 	own, _ := a.Send.Contiguous()
 	if result, _ := a.Recv.Contiguous(); t.size <= radix && a.Operation == coll.Allreduce && min(len(own), len(result)) > 0 && a.Bytes <= t.slotBytes {
-		// What climb would do, without the steps for other levels, roots and layouts.
+		// What reducePiece would do, without the steps for other levels, roots and layouts.
 		post, err := t.claim(a.Bytes)
 		if err != nil {
 			return err
@@ -59,15 +59,15 @@ func (t *team) reduceByTree(a *coll.Args) error {
 		return err
 	}
 	if a.Bytes <= t.slotBytes {
-		return t.climb(a, 0, a.Bytes, a.Operation == coll.Allreduce)
+		return t.reducePiece(a, 0, a.Bytes, a.Operation == coll.Allreduce)
 	}
 	return t.inPieces(a.Bytes, t.reductionPiece(a), func(offset, bytes int) error {
-		return t.climb(a, offset, bytes, a.Operation == coll.Allreduce)
+		return t.reducePiece(a, offset, bytes, a.Operation == coll.Allreduce)
 	})
 }
 
-// climb reduces one piece, for every rank or for the root alone.
-func (t *team) climb(a *coll.Args, offset, bytes int, forAll bool) error {
+// reducePiece reduces one piece, for every rank or for the root alone.
+func (t *team) reducePiece(a *coll.Args, offset, bytes int, forAll bool) error {
 	topStride := 1
 	for topStride*radix < t.size {
 		topStride *= radix

@@ -24,8 +24,8 @@ type address struct {
 // shareFor shares the segment before the first call. A child does so by its own
 // messages, since some rank may fail before reaching it; the next then tries again.
 func (t *team) shareFor(a *coll.Args) error {
-	if t.bell == nil {
-		t.setUp, t.bell, t.position = t.comm.NewCall(), t.comm.NewCall(), new(position)
+	if t.wakeUps == nil {
+		t.setUp, t.wakeUps, t.position = t.comm.NewCall(), t.comm.NewCall(), new(position)
 	}
 	if !a.IsChild() {
 		t.tried = true
@@ -59,7 +59,7 @@ func (t *team) share(over *coll.Call) error {
 
 	everyone := t.boards != nil
 	if err == nil {
-		err = t.conjoin(over, links, &everyone)
+		err = t.andOfAll(over, links, &everyone)
 	}
 	if t.boards != nil {
 		_ = t.segment.File.Close() // the mapping is enough
@@ -135,8 +135,8 @@ func (t *team) spread(over *coll.Call, links tree.Node, data datatype.Span) erro
 	return nil
 }
 
-// conjoin leaves *all true only if it was so on every rank.
-func (t *team) conjoin(over *coll.Call, links tree.Node, all *bool) error {
+// andOfAll leaves *all true only if it was so on every rank.
+func (t *team) andOfAll(over *coll.Call, links tree.Node, all *bool) error {
 	for _, child := range links.Children {
 		var theirs bool
 		if err := over.RecvFrom(child, 0, datatype.Ptr(&theirs).Span()); err != nil {

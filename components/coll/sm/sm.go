@@ -39,14 +39,14 @@ func (s *component) Open(env *framework.Env) error {
 }
 
 func (s *component) Query(c *coll.Comm) (*coll.Module, error) {
-	if why := s.unfit(c); why != "" {
+	if why := s.whyDeclined(c); why != "" {
 		return &coll.Module{Declined: why}, nil
 	}
 	t := &team{comm: c, rank: c.Rank(), size: c.Size(), warned: &s.warned, lasting: c.Name() == "world"}
 	return &coll.Module{Priority: s.priority.In(c.Params()), Fill: t.fill, Disable: t.unmap}, nil
 }
 
-func (s *component) unfit(c *coll.Comm) string {
+func (s *component) whyDeclined(c *coll.Comm) string {
 	switch {
 	case c.IsInter():
 		return "it does not serve intercommunicators"

@@ -12,12 +12,12 @@ type team struct {
 	rank, size int
 	warned     *atomic.Bool // the component's
 
-	// setUp and bell carry the only messages: those that share the segment, and
+	// setUp and wakeUps carry the only messages: those that share the segment, and
 	// those that wake a rank that has gone to sleep. They are made for the first attempt.
-	setUp, bell *coll.Call
-	tried       bool
-	lasting     bool // it is the world, which maps at its first call
-	*boards          // nil until it is shared, and for good if sharing failed
+	setUp, wakeUps *coll.Call
+	tried          bool
+	lasting        bool // it is the world, which maps at its first call
+	*boards             // nil until it is shared, and for good if sharing failed
 
 	*position // nil until the first attempt
 	singleCopy

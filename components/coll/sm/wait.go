@@ -30,7 +30,7 @@ func (t *team) sleep(rank int, ready func() bool) error {
 		if ready() && sleepingOn.Swap(0) != 0 {
 			break
 		}
-		if err := t.bell.RecvFrom(rank, 0, datatype.Span{}); err != nil && !ready() {
+		if err := t.wakeUps.RecvFrom(rank, 0, datatype.Span{}); err != nil && !ready() {
 			return err
 		}
 	}
@@ -39,16 +39,16 @@ func (t *team) sleep(rank int, ready func() bool) error {
 
 func (t *team) wakeSleepers() {
 	if t.sleepers.Load() > 0 {
-		t.ringBells()
+		t.sendWakeUps()
 	}
 }
 
-func (t *team) ringBells() {
+func (t *team) sendWakeUps() {
 	me := int32(t.rank + 1)
 	for rank := range t.of {
 		if sleepingOn := &t.of[rank].sleepingOn; sleepingOn.Load() == me && sleepingOn.CompareAndSwap(me, 0) {
 			// A sleeper's death shows when somebody next waits for it.
-			_ = t.bell.SendTo(rank, 0, datatype.Span{})
+			_ = t.wakeUps.SendTo(rank, 0, datatype.Span{})
 		}
 	}
 }

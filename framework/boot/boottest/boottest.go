@@ -40,8 +40,8 @@ type Launcher struct {
 // launcher's services in [Launcher.Run].
 func Check(t *testing.T, name string, launcher Launcher, opts ...mpi.Option) {
 	t.Helper()
-	s := &subject{name: name, launcher: launcher, opts: opts, test: t.Name(), patience: 20 * time.Second}
-	s.playIfRank()
+	s := &subject{name: name, launcher: launcher, opts: opts, test: t.Name(), timeout: 20 * time.Second}
+	s.runIfRank()
 	if _, err := s.instance(); err != nil {
 		t.Fatal(err)
 	}
@@ -69,7 +69,7 @@ type subject struct {
 	launcher Launcher
 	opts     []mpi.Option
 	test     string // the name of the test that leads a rank to Check
-	patience time.Duration
+	timeout  time.Duration
 }
 
 // instance returns a new instance of the component, with its parameters set.
@@ -87,7 +87,7 @@ func (s *subject) instance() (boot.Component, error) {
 }
 
 func (s *subject) process() *boot.Process {
-	return &boot.Process{Timeout: s.patience, Logger: slog.Default()}
+	return &boot.Process{Timeout: s.timeout, Logger: slog.Default()}
 }
 
 func accepts(offer boot.Offer) bool { return offer.Declined == "" && offer.Priority >= 0 }

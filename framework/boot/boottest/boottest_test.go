@@ -104,7 +104,7 @@ func TestBrokenComponentsFail(t *testing.T) {
 			t.Parallel()
 			broken := boot.New("broken", func() boot.Component { return wrapper{testjob.PMI(), tc.alter} })
 			s := &subject{"broken", Launcher{Run: testjob.Mpirun}, []mpi.Option{mpi.WithComponents(broken)}, t.Name(), time.Minute}
-			s.playIfRank()
+			s.runIfRank()
 			if err := s.launch(caseNamed(tc.fails), t.TempDir()); !strings.Contains(fmt.Sprint(err), tc.want) {
 				t.Errorf("%q gives %v, want %q", tc.fails, err, tc.want)
 			}
@@ -121,7 +121,7 @@ func TestAStalledJobNamesItsRanks(t *testing.T) {
 		<-ctx.Done()
 		return ctx.Err()
 	}
-	s := &subject{launcher: Launcher{Run: stall}, patience: time.Millisecond}
+	s := &subject{launcher: Launcher{Run: stall}, timeout: time.Millisecond}
 	if err := s.launch(caseNamed("barrier times out"), t.TempDir()); !strings.Contains(fmt.Sprint(err), "ranks [0 1] had not finished") {
 		t.Error(err)
 	}

@@ -13,23 +13,23 @@ import (
 	"github.com/mica-mpi/mica/mpi"
 )
 
-// testCase is a job, and the part that each of its ranks plays.
+// testCase is a job, and what each of its ranks runs.
 type testCase struct {
 	name   string
 	ranks  int
-	play   func(*rank) error
+	run    func(*rank) error
 	aborts bool
 }
 
 var cases = []testCase{
-	{name: "one rank", ranks: 1, play: joined(exchangeValues)},
-	{name: "values", ranks: 5, play: joined(exchangeValues)},
-	{name: "barrier waits for all", ranks: 3, play: joined(arriveLate)},
-	{name: "barrier times out", ranks: 2, play: waitInVain, aborts: true},
-	{name: "abort alone", ranks: 1, play: abortOthers, aborts: true},
-	{name: "abort ends all ranks", ranks: 3, play: abortOthers, aborts: true},
-	{name: "MPI program alone", ranks: 1, play: sumRanks},
-	{name: "MPI program", ranks: 4, play: sumRanks},
+	{name: "one rank", ranks: 1, run: joined(exchangeValues)},
+	{name: "values", ranks: 5, run: joined(exchangeValues)},
+	{name: "barrier waits for all", ranks: 3, run: joined(arriveLate)},
+	{name: "barrier times out", ranks: 2, run: timeOutInBarrier, aborts: true},
+	{name: "abort alone", ranks: 1, run: abortOthers, aborts: true},
+	{name: "abort ends all ranks", ranks: 3, run: abortOthers, aborts: true},
+	{name: "MPI program alone", ranks: 1, run: sumRanks},
+	{name: "MPI program", ranks: 4, run: sumRanks},
 }
 
 // valuesOf returns what a rank puts in a round. Keys and values have the bytes and
@@ -112,7 +112,7 @@ func arriveLate(r *rank) error {
 	return nil
 }
 
-func waitInVain(r *rank) error {
+func timeOutInBarrier(r *rank) error {
 	return r.abortAfter(func() error {
 		if r.Barrier(20*time.Millisecond) == nil {
 			return errors.New("a barrier succeeded that another rank never entered")

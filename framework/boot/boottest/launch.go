@@ -34,7 +34,7 @@ func (s *subject) launch(c testCase, dir string) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), s.patience)
+	ctx, cancel := context.WithTimeout(context.Background(), s.timeout)
 	defer cancel()
 	launchErr := s.launcher.Run(ctx, c.ranks, command)
 
@@ -49,9 +49,9 @@ func (s *subject) launch(c testCase, dir string) error {
 	}
 	switch {
 	case ctx.Err() != nil && len(unfinished) == 0:
-		return fmt.Errorf("every rank did its part, but the job had not ended after %v", s.patience)
+		return fmt.Errorf("every rank did its part, but the job had not ended after %v", s.timeout)
 	case ctx.Err() != nil:
-		return fmt.Errorf("ranks %v had not finished after %v", unfinished, s.patience)
+		return fmt.Errorf("ranks %v had not finished after %v", unfinished, s.timeout)
 	case len(unfinished) > 0:
 		return errors.Join(fmt.Errorf("the job ended, but ranks %v had not finished", unfinished), launchErr)
 	case c.aborts && launchErr == nil:

@@ -25,8 +25,8 @@ type rank struct {
 	dir      string
 }
 
-// playIfRank does not return if this process is a rank.
-func (s *subject) playIfRank() {
+// runIfRank does not return if this process is a rank.
+func (s *subject) runIfRank() {
 	args := flag.Args()
 	if len(args) != 3 || args[0] != rankMarker {
 		return
@@ -36,7 +36,7 @@ func (s *subject) playIfRank() {
 	go r.exitWithTheTest()
 	_, err := lockAlive(r.dir, unix.LOCK_SH)
 	if err == nil {
-		err = guard.Call(func() error { return cases[index].play(r) })
+		err = guard.Call(func() error { return cases[index].run(r) })
 	}
 	if err == nil {
 		os.Exit(0)
@@ -123,7 +123,7 @@ func (r *rank) join() error {
 }
 
 func (r *rank) barrier() error {
-	if err := r.Barrier(r.subject.patience); err != nil {
+	if err := r.Barrier(r.subject.timeout); err != nil {
 		return fmt.Errorf("in Barrier: %w", err)
 	}
 	return nil

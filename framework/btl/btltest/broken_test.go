@@ -33,18 +33,18 @@ func TestBrokenBtlsFail(t *testing.T) {
 	} {
 		t.Run(string(tc.flaw), func(t *testing.T) {
 			litter = t.Cleanup
-			const patience = time.Minute
-			s, err := newSubject("mailbox", []mpi.Option{withMailbox, mpi.WithParam("btl_mailbox_flaw", string(tc.flaw))}, patience)
+			const timeout = time.Minute
+			s, err := newSubject("mailbox", []mpi.Option{withMailbox, mpi.WithParam("btl_mailbox_flaw", string(tc.flaw))}, timeout)
 			if err != nil {
 				t.Fatal(err)
 			}
 			// Only the wait that the flaw makes endless is cut short: on a busy machine
 			// any other may be slow.
-			s.patienceFor = func(what string) time.Duration {
+			s.timeoutFor = func(what string) time.Duration {
 				if strings.Contains(tc.want, what) || tc.flaw == neverIdles && strings.Contains(what, tc.want) {
 					return time.Second
 				}
-				return patience
+				return timeout
 			}
 			s.check(func(name string, run func() error) bool {
 				if name == tc.inCase {

@@ -47,18 +47,18 @@ func Check(t *testing.T, name string, opts ...mpi.Option) {
 
 // subject is the btl under test.
 type subject struct {
-	name     string
-	rivals   []string // the other btls
-	opts     []mpi.Option
-	session  session.Options // what opts ask for
-	patience time.Duration
-	// patienceFor is the patience of one wait, given what it is for.
-	patienceFor func(what string) time.Duration
+	name    string
+	others  []string // btls
+	opts    []mpi.Option
+	session session.Options // what opts ask for
+	timeout time.Duration
+	// timeoutFor is the time limit of one wait, given what it is for.
+	timeoutFor func(what string) time.Duration
 }
 
-func newSubject(name string, opts []mpi.Option, patience time.Duration) (*subject, error) {
-	s := &subject{name: name, opts: slices.Clip(opts), patience: patience}
-	s.patienceFor = func(string) time.Duration { return patience }
+func newSubject(name string, opts []mpi.Option, timeout time.Duration) (*subject, error) {
+	s := &subject{name: name, opts: slices.Clip(opts), timeout: timeout}
+	s.timeoutFor = func(string) time.Duration { return timeout }
 	s.session.Sources.Environ = os.Environ()
 	session.Apply(&s.session, opts)
 	registered, err := s.load()
@@ -67,11 +67,11 @@ func newSubject(name string, opts []mpi.Option, patience time.Duration) (*subjec
 	}
 	for _, c := range registered.Components {
 		if c.Name != name {
-			s.rivals = append(s.rivals, c.Name)
+			s.others = append(s.others, c.Name)
 		}
 	}
-	if len(s.rivals) == len(registered.Components) {
-		return nil, fmt.Errorf("no btl is registered as %q, only %s; import the package that calls btl.Register, or pass mpi.WithComponents", name, strings.Join(s.rivals, ", "))
+	if len(s.others) == len(registered.Components) {
+		return nil, fmt.Errorf("no btl is registered as %q, only %s; import the package that calls btl.Register, or pass mpi.WithComponents", name, strings.Join(s.others, ", "))
 	}
 	return s, nil
 }
@@ -114,7 +114,7 @@ func (s *subject) within(what string, f func() error) error {
 	select {
 	case err := <-done:
 		return err
-	case <-time.After(s.patience):
+	case <-time.After(s.timeout):
 		return fmt.Errorf("%w waiting until %s", errStuck, what)
 	}
 }

@@ -53,12 +53,12 @@ func mixedLengths(n, limit int) []int {
 
 func sizes(j *testJob) error {
 	from, to := j.pair()
-	return j.convey(j.plan(from, to, edgeLengths(j.maxPayload(), j.maxPayload(), from.module.EagerLimit)))
+	return j.runStreams(j.plan(from, to, edgeLengths(j.maxPayload(), j.maxPayload(), from.module.EagerLimit)))
 }
 
 func order(j *testJob) error {
 	from, to := j.pair()
-	return j.convey(j.plan(from, to, mixedLengths(10_000, min(j.maxPayload(), 32<<10))))
+	return j.runStreams(j.plan(from, to, mixedLengths(10_000, min(j.maxPayload(), 32<<10))))
 }
 
 // allPairsAtOnce also has both ends of each pair make first contact together.
@@ -67,7 +67,7 @@ func allPairsAtOnce(j *testJob) error {
 	for _, pair := range j.pairs {
 		streams = append(streams, j.plan(pair[0], pair[1], mixedLengths(200, min(j.maxPayload(), 128<<10))))
 	}
-	return j.convey(streams...)
+	return j.runStreams(streams...)
 }
 
 func sendFromDeliver(j *testJob) error {
@@ -150,7 +150,7 @@ func memory(j *testJob) error {
 	if owner != peer {
 		streams = append(streams, j.plan(peer, owner, []int{0}))
 	}
-	if err := j.convey(streams...); err != nil {
+	if err := j.runStreams(streams...); err != nil {
 		return err
 	}
 	for _, size := range []int{1, 4099, 1<<20 + 3} {

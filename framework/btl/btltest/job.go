@@ -124,7 +124,7 @@ func (j *testJob) plan(from, to *rank, lengths []int) *stream {
 	return s
 }
 
-func (j *testJob) convey(streams ...*stream) error {
+func (j *testJob) runStreams(streams ...*stream) error {
 	for _, s := range streams {
 		s.allow(len(s.lengths))
 	}
@@ -142,7 +142,7 @@ func (j *testJob) await(what string, done func() bool) error {
 		time.Sleep(200 * time.Microsecond)
 		if now := j.outstanding(); now != state {
 			state, since = now, time.Now()
-		} else if time.Since(since) > j.patienceFor(what) {
+		} else if time.Since(since) > j.timeoutFor(what) {
 			return fmt.Errorf("%w waiting until %s%s", errStuck, what, state)
 		}
 	}

@@ -29,7 +29,7 @@ type route struct {
 	sent chan struct{}
 }
 
-// onRoute runs f on each rank of a job in which the btl has no rival.
+// onRoute runs f on each rank of a job that has no other btl.
 func (s *subject) onRoute(f func(*route) error) error {
 	shared := route{sent: make(chan struct{})}
 	err := s.inJob(func(j *testJob) error {
@@ -41,9 +41,9 @@ func (s *subject) onRoute(f func(*route) error) error {
 	if err != nil {
 		return err
 	}
-	// An include list could admit a rival too, as shm's admits inproc.
-	opts := append(s.opts, mpi.WithParam("btl", "^"+strings.Join(s.rivals, ",")),
-		mpi.WithParam("mpi_hang_timeout", (s.patience/2).String()))
+	// An include list could admit another btl too, as shm's admits inproc.
+	opts := append(s.opts, mpi.WithParam("btl", "^"+strings.Join(s.others, ",")),
+		mpi.WithParam("mpi_hang_timeout", (s.timeout/2).String()))
 	return s.within("the job ends; its ranks log what they wait for", func() error {
 		return mpi.Run(max(shared.from, shared.to)+1, func(world *mpi.Comm) error {
 			r := shared

@@ -62,7 +62,7 @@ func (r *rank) start(launcher *job.Goroutines) error {
 		return fmt.Errorf("its Module is %+v, but needs Reaches, Connect and a MaxPayload of at least %d", m, btl.MinPayload)
 	}
 	r.engine.Add(&progress.Source{
-		Poll:   r.pump,
+		Poll:   r.sendMore,
 		Arm:    func(func(int, bool)) { r.asleep.Store(true) },
 		Disarm: func() { r.asleep.Store(false) },
 	})
@@ -83,10 +83,10 @@ func (r *rank) reaches(peer *rank) (reaches bool) {
 	return reaches
 }
 
-func (r *rank) pump() (worked bool) {
+func (r *rank) sendMore() (worked bool) {
 	for _, s := range *r.job.streams.Load() {
 		if s.from == r {
-			worked = s.pump() || worked
+			worked = s.sendMore() || worked
 		}
 	}
 	return worked

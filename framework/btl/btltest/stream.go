@@ -55,8 +55,8 @@ func (s *stream) allow(n int) {
 	s.from.engine.Wake()
 }
 
-// pump sends, inside the sender's engine, until the btl refuses.
-func (s *stream) pump() (worked bool) {
+// sendMore sends, inside the sender's engine, until the btl refuses.
+func (s *stream) sendMore() (worked bool) {
 	s.from.sending = true
 	defer func() { s.from.sending = false }()
 	for s.sent.Load() < s.allowed.Load() && s.connect() {
@@ -121,7 +121,7 @@ func (s *stream) deliver(header *btl.Header, payload []byte) error {
 	}
 	if s.reply != nil && int(s.reply.allowed.Load()) < len(s.reply.lengths) {
 		s.reply.allowed.Add(1)
-		s.reply.pump()
+		s.reply.sendMore()
 	}
 	s.arrived.Add(1)
 	return nil

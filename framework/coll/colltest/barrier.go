@@ -17,14 +17,14 @@ func (k *checker) checkBarrier(base trial) error {
 	d := &driver{forms: base.bind(argument{}, argument{}, nil), form: base.form}
 	k.announce(&base)
 	if err := d.init(); err != nil {
-		return base.blame(err)
+		return base.describe(err)
 	}
 	for last := range base.ranks() {
 		t := base
 		t.root = last
 		k.announce(&t)
 		if err := k.barrierWithLast(&t, d); err != nil {
-			return t.blame(err)
+			return t.describe(err)
 		}
 	}
 	return d.free()
@@ -39,7 +39,7 @@ func (k *checker) barrierWithLast(t *trial, d *driver) error {
 	}
 	switch {
 	case t.me == t.root:
-		return inTurn(func() error { return t.hearAll(tagEntering) }, func() error { return k.lookForLeavers(t) },
+		return inTurn(func() error { return t.hearAll(tagEntering) }, func() error { return k.checkNoneLeft(t) },
 			cross, func() error { return t.hearAll(tagLeft) })
 	case slices.Contains(t.peers, t.root):
 		return inTurn(func() error { return t.tell(tagEntering) }, cross, func() error { return t.tell(tagLeft) })
@@ -73,7 +73,7 @@ func (t *trial) hearAll(tag int) error {
 	return nil
 }
 
-func (k *checker) lookForLeavers(t *trial) error {
+func (k *checker) checkNoneLeft(t *trial) error {
 	for range barrierLooks {
 		runtime.Gosched()
 		status, found, err := t.control.Iprobe(mpi.AnySource, tagLeft)

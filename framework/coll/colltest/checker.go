@@ -34,17 +34,17 @@ type fault struct {
 	err  error
 }
 
-// chore is a step other than a trial.
-type chore string
+// setupStep is a step other than a trial.
+type setupStep string
 
-func (c chore) String() string { return string(c) }
+func (c setupStep) String() string { return string(c) }
 
 func (k *checker) announce(step fmt.Stringer) { k.doing.Store(&step) }
 
 func (k *checker) record(t *trial, err error) {
 	slot := t.slot()
 	if err != nil && !slices.ContainsFunc(k.faults, func(f fault) bool { return f.slot == slot }) {
-		k.faults = append(k.faults, fault{slot, t.blame(err)})
+		k.faults = append(k.faults, fault{slot, t.describe(err)})
 	}
 }
 

@@ -11,7 +11,7 @@
 // different datatypes; with an operator that does not commute; and several
 // times at once. Persistent requests restart on fresh data.
 //
-// The calls are dealt among five placements of the ranks: one node, and several by
+// The calls are shared among five placements of the ranks: one node, and several by
 // block, round-robin, unevenly and in no order. Where the component declines, the
 // other placements take over its share.
 //

@@ -120,7 +120,7 @@ func (k *checker) checkFailure(f failure) error {
 	}
 	for i, a := range attempts {
 		k.announce(a.trial)
-		k.record(a.trial, a.judge(<-outcomes[i], f))
+		k.record(a.trial, a.checkOutcome(<-outcomes[i], f))
 	}
 	return nil
 }
@@ -161,14 +161,14 @@ func (k *checker) prepareOnDup(op coll.Operation, form coll.Form, first bool) (*
 		err = inTurn(a.driver.start, a.driver.wait)
 	}
 	if err != nil {
-		return nil, a.blame(err)
+		return nil, a.describe(err)
 	}
 	a.prepare(2)
 	return a, k.locate(t.setting)
 }
 
-// judge returns what is wrong with the outcome of a call that one rank never joined.
-func (a *attempt) judge(outcome error, f failure) error {
+// checkOutcome returns what is wrong with the outcome of a call that one rank never joined.
+func (a *attempt) checkOutcome(outcome error, f failure) error {
 	switch {
 	case errors.Is(outcome, f.class()):
 		return nil

@@ -49,7 +49,7 @@ func (k *checker) each(attempts []*attempt, step func(*driver) error) error {
 	for _, a := range attempts {
 		k.announce(a.trial)
 		if err := step(&a.driver); err != nil {
-			return a.blame(err)
+			return a.describe(err)
 		}
 	}
 	return nil
@@ -79,7 +79,7 @@ func (k *checker) runOnce(attempts []*attempt, seed uint64) error {
 		if err := a.compareRest(); k.KeepsInput {
 			k.record(a.trial, err)
 		} else if err != nil && k.warning == nil {
-			k.warning = a.blame(err)
+			k.warning = a.describe(err)
 		}
 	}
 	return nil
@@ -101,7 +101,7 @@ func (k *checker) compareBits(a *attempt) error {
 	next, previous := a.group[(rank+1)%size], a.group[(rank+size-1)%size]
 	theirs := make([]byte, len(mine))
 	if _, err := a.control.Sendrecv(mpi.Slice(mine), next, tagBits, mpi.Slice(theirs), previous, tagBits); err != nil {
-		return a.blame(err)
+		return a.describe(err)
 	}
 	if !bytes.Equal(mine, theirs) {
 		k.record(a.trial, fmt.Errorf("the result's bits differ from those of rank %d", previous))

@@ -66,7 +66,7 @@ func (k *checker) checkSizes(c *mpi.Comm) error {
 		if size >= c.Size() {
 			continue
 		}
-		k.announce(chore(fmt.Sprintf("waiting to split off %d ranks", size)))
+		k.announce(setupStep(fmt.Sprintf("waiting to split off %d ranks", size)))
 		color := mpi.Undefined
 		if c.Rank() < size {
 			color = 0
@@ -74,14 +74,14 @@ func (k *checker) checkSizes(c *mpi.Comm) error {
 		// The order is reversed, to expose a confusion of ranks with world ranks.
 		subset, err := c.Split(color, -c.Rank())
 		if err == nil && subset != nil {
-			err = thenFree(subset, k.checkGuises)
+			err = thenFree(subset, k.checkEveryKind)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	k.announce(chore("waiting for the smaller communicators"))
-	return k.checkGuises(c)
+	k.announce(setupStep("waiting for the smaller communicators"))
+	return k.checkEveryKind(c)
 }
 
 func thenFree(c *mpi.Comm, use func(*mpi.Comm) error) error {
@@ -91,8 +91,8 @@ func thenFree(c *mpi.Comm, use func(*mpi.Comm) error) error {
 	return c.Free()
 }
 
-// checkGuises checks the ranks of c as they are, as two groups, and in topologies.
-func (k *checker) checkGuises(c *mpi.Comm) error {
+// checkEveryKind checks the ranks of c as they are, as two groups, and in topologies.
+func (k *checker) checkEveryKind(c *mpi.Comm) error {
 	if err := k.checkSlots(intraSetting(c, "an intracommunicator")); err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func (k *checker) checkGuises(c *mpi.Comm) error {
 }
 
 func (k *checker) checkTwoGroups(c *mpi.Comm) error {
-	k.announce(chore(fmt.Sprintf("creating an intercommunicator of size %d", c.Size())))
+	k.announce(setupStep(fmt.Sprintf("creating an intercommunicator of size %d", c.Size())))
 	boundary := (c.Size() + 1) / 3
 	if c.Size()%4 == 0 {
 		boundary = c.Size() / 2

@@ -16,7 +16,7 @@ type topology struct {
 
 func (k *checker) checkTopologies(c *mpi.Comm) error {
 	for _, create := range []func(*mpi.Comm) (*setting, error){torus, strip, directedGraph, undirectedGraph} {
-		k.announce(chore(fmt.Sprintf("creating a topology of size %d", c.Size())))
+		k.announce(setupStep(fmt.Sprintf("creating a topology of size %d", c.Size())))
 		s, err := create(c)
 		if err != nil {
 			return err

@@ -49,7 +49,7 @@ func (t *trial) String() string {
 	return text
 }
 
-func (t *trial) blame(err error) error { return fmt.Errorf("%v: rank %d: %w", t, t.me, err) }
+func (t *trial) describe(err error) error { return fmt.Errorf("%v: rank %d: %w", t, t.me, err) }
 
 func (t *trial) kinds() []*dataKind {
 	if t.op.Reduces() {

@@ -55,14 +55,14 @@ func runWatched(checkers []*checker, timeout time.Duration, opts []mpi.Option, c
 }
 
 // abort ends a hung job. Ranks that are stuck outside Mica are left behind.
-func abort(worlds <-chan *mpi.Comm, ended <-chan error, patience time.Duration) {
+func abort(worlds <-chan *mpi.Comm, ended <-chan error, timeout time.Duration) {
 	if len(worlds) == 0 {
 		return
 	}
 	go (<-worlds).Abort(1) // Abort ends the goroutine that calls it
 	select {
 	case <-ended:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 	}
 }
 

@@ -9,9 +9,9 @@ import (
 	"github.com/mica-mpi/mica/internal/launch"
 )
 
-// dealRanks returns the host of each rank of a job on several machines, and the number
+// assignRanks returns the host of each rank of a job on several machines, and the number
 // of each program's ranks. A program with a --host of its own runs there.
-func dealRanks(l layout, programs []program) (hostOf []*host, counts []int, err error) {
+func assignRanks(l layout, programs []program) (hostOf []*host, counts []int, err error) {
 	taken := map[string]int{}
 	all, err := mergeHosts(l, namedHosts(l, programs))
 	if err != nil {
@@ -35,11 +35,11 @@ func dealRanks(l layout, programs []program) (hostOf []*host, counts []int, err 
 		if len(hostOf)+count > launch.MaxRanks {
 			return nil, nil, errTooManyRanks
 		}
-		dealt, err := deal(l, hosts, count, taken)
+		assigned, err := assignHosts(l, hosts, count, taken)
 		if err != nil {
-			return nil, nil, fmt.Errorf("the hosts have room for %d of the %d ranks of %q: %w", len(dealt), count, p.args[0], err)
+			return nil, nil, fmt.Errorf("the hosts have room for %d of the %d ranks of %q: %w", len(assigned), count, p.args[0], err)
 		}
-		hostOf, counts = append(hostOf, dealt...), append(counts, count)
+		hostOf, counts = append(hostOf, assigned...), append(counts, count)
 	}
 	return hostOf, counts, nil
 }
@@ -67,9 +67,9 @@ func mergeHosts(l layout, hosts []host) (merged []*host, err error) {
 	return merged, nil
 }
 
-// deal fills the hosts' slots, one host after another or by node in turn, and then shares
+// assignHosts fills the hosts' slots, one host after another or by node in turn, and then shares
 // out what is left over. Taken counts the ranks on each host.
-func deal(l layout, hosts []*host, count int, taken map[string]int) (dealt []*host, err error) {
+func assignHosts(l layout, hosts []*host, count int, taken map[string]int) (assigned []*host, err error) {
 	byNode := l.acrossHosts == "node" && l.ranksPer == 0
 	var order []int // indexes of hosts
 	fill := func(each int, hasRoom func(*host) bool) {
@@ -95,16 +95,16 @@ func deal(l layout, hosts []*host, count int, taken map[string]int) (dealt []*ho
 		slices.Sort(order)
 	}
 	for _, i := range order {
-		dealt = append(dealt, hosts[i])
+		assigned = append(assigned, hosts[i])
 	}
 	switch {
-	case len(dealt) == count:
-		return dealt, nil
+	case len(assigned) == count:
+		return assigned, nil
 	case l.oversubscribe == "no":
-		return dealt, errors.New("oversubscribing is forbidden")
+		return assigned, errors.New("oversubscribing is forbidden")
 	case l.ranksPer > 0:
-		return dealt, fmt.Errorf("each takes at most %d", l.ranksPer)
+		return assigned, fmt.Errorf("each takes at most %d", l.ranksPer)
 	default:
-		return dealt, errors.New("see the host file's max_slots")
+		return assigned, errors.New("see the host file's max_slots")
 	}
 }

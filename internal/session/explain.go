@@ -9,11 +9,11 @@ import (
 	"github.com/mica-mpi/mica/internal/mca"
 )
 
-// Rehearse runs a job of goroutines whose components take the ranks for processes,
+// DryRun runs a job of goroutines whose components take the ranks for processes,
 // on the nodes of the options, and so choose as they would under a launcher. It serves
 // no metrics, and prints no counters or parameters.
-func Rehearse(size int, options Options, body func(*Session) error) error {
-	options.rehearsal = true
+func DryRun(size int, options Options, body func(*Session) error) error {
+	options.dryRun = true
 	return RunGoroutines(size, options, body)
 }
 

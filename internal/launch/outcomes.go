@@ -12,8 +12,8 @@ import (
 	"github.com/mica-mpi/mica/internal/launch/pmi"
 )
 
-// life is what the keeper knows of one rank.
-type life struct {
+// rankState is what the keeper knows of one rank.
+type rankState struct {
 	pmi.Status
 	hungUp       bool // its end of the PMI connection is closed
 	disconnected bool // all that it sent has been read
@@ -23,26 +23,26 @@ type life struct {
 	dead         bool // and the job goes on
 }
 
-// ledger works out, from events that arrive in no reliable order, whether a job
+// outcomes works out, from events that arrive in no reliable order, whether a job
 // has failed and which rank is the cause.
-type ledger struct {
-	ranks    []life
+type outcomes struct {
+	ranks    []rankState
 	failures []int     // ranks, in the order in which they were found to have failed
 	failedAt time.Time // when the first of them was
 }
 
-func newLedger(size int) ledger { return ledger{ranks: make([]life, size)} }
+func newOutcomes(size int) outcomes { return outcomes{ranks: make([]rankState, size)} }
 
 // update takes in the PMI server's view and records new failures, deaths before aborts.
-func (l *ledger) update(status []pmi.Status, now time.Time) {
-	if len(l.failures) == 0 {
-		l.failedAt = now
+func (o *outcomes) update(status []pmi.Status, now time.Time) {
+	if len(o.failures) == 0 {
+		o.failedAt = now
 	}
 	for rank, s := range status {
-		l.ranks[rank].Status = s
+		o.ranks[rank].Status = s
 	}
-	awaited := slices.ContainsFunc(l.ranks, func(r life) bool { return r.InBarrier })
-	l.record(func(r life) bool {
+	awaited := slices.ContainsFunc(o.ranks, func(r rankState) bool { return r.InBarrier })
+	o.record(func(r rankState) bool {
 		if r.Aborted {
 			return false
 		}
@@ -52,35 +52,35 @@ func (l *ledger) update(status []pmi.Status, now time.Time) {
 		gone := r.hungUp || r.disconnected
 		return r.exited && r.wait != 0 || gone && r.Initialized && !r.Finalized || r.disconnected && awaited
 	})
-	l.record(func(r life) bool { return r.Aborted })
+	o.record(func(r rankState) bool { return r.Aborted })
 }
 
-func (l *ledger) record(hasFailed func(life) bool) {
-	for rank, r := range l.ranks {
+func (o *outcomes) record(hasFailed func(rankState) bool) {
+	for rank, r := range o.ranks {
 		if !r.failed && hasFailed(r) {
-			l.ranks[rank].failed = true
-			l.failures = append(l.failures, rank)
+			o.ranks[rank].failed = true
+			o.failures = append(o.failures, rank)
 		}
 	}
 }
 
-func (l *ledger) allEnded() bool {
-	return !slices.ContainsFunc(l.ranks, func(r life) bool { return !r.exited || !r.disconnected })
+func (o *outcomes) allEnded() bool {
+	return !slices.ContainsFunc(o.ranks, func(r rankState) bool { return !r.exited || !r.disconnected })
 }
 
 // cause returns the rank that failed first. A survivor's end can reach the keeper before
 // its cause does, and the survivor may know of the death only from another rank. So the
 // search starts at the rank that first saw a death, and follows who saw whom die.
-func (l *ledger) cause() int {
-	rank, earliest := l.failures[0], l.failedAt
-	for other, r := range l.ranks {
-		if l.sawFailure(r) && !r.LostAt.IsZero() && r.LostAt.Before(earliest) {
+func (o *outcomes) cause() int {
+	rank, earliest := o.failures[0], o.failedAt
+	for other, r := range o.ranks {
+		if o.sawFailure(r) && !r.LostAt.IsZero() && r.LostAt.Before(earliest) {
 			rank, earliest = other, r.LostAt
 		}
 	}
 	for seen := map[int]bool{rank: true}; ; seen[rank] = true {
-		r := l.ranks[rank]
-		if !l.sawFailure(r) || seen[r.Lost] {
+		r := o.ranks[rank]
+		if !o.sawFailure(r) || seen[r.Lost] {
 			return rank
 		}
 		rank = r.Lost
@@ -88,42 +88,42 @@ func (l *ledger) cause() int {
 }
 
 // sawFailure reports whether r has lost a peer that did not leave in good order.
-func (l *ledger) sawFailure(r life) bool {
-	return r.Lost >= 0 && (!l.ranks[r.Lost].Finalized || l.ranks[r.Lost].failed)
+func (o *outcomes) sawFailure(r rankState) bool {
+	return r.Lost >= 0 && (!o.ranks[r.Lost].Finalized || o.ranks[r.Lost].failed)
 }
 
 // settled reports that waiting longer for a failed job would teach nobody anything.
-func (l *ledger) settled() bool {
-	cause := l.ranks[l.cause()]
+func (o *outcomes) settled() bool {
+	cause := o.ranks[o.cause()]
 	if cause.abortedByChoice() {
 		return true
 	}
 	if !cause.exited && !cause.Aborted {
 		return false
 	}
-	return !slices.ContainsFunc(l.ranks, func(r life) bool {
+	return !slices.ContainsFunc(o.ranks, func(r rankState) bool {
 		if r.exited {
-			return !r.disconnected // its last words are still to be read
+			return !r.disconnected // what it last sent is still to be read
 		}
 		return r.Initialized && !r.InBarrier && !r.abortedByChoice() // it can notice, and say so
 	})
 }
 
-func (r life) abortedByChoice() bool { return r.Aborted && r.Lost < 0 }
+func (r rankState) abortedByChoice() bool { return r.Aborted && r.Lost < 0 }
 
 // verdict says how a failed job ended.
-func (l *ledger) verdict() ending {
-	rank := l.cause()
-	r := l.ranks[rank]
-	status := cmp.Or(r.status(), l.ranks[l.failures[0]].status(), statusFailed)
+func (o *outcomes) verdict() ending {
+	rank := o.cause()
+	r := o.ranks[rank]
+	status := cmp.Or(r.status(), o.ranks[o.failures[0]].status(), statusFailed)
 	if r.Aborted {
 		return ending{status: status} // it has given its own reason
 	}
-	return ending{status: status, message: fmt.Sprintf("rank %d %s", rank, r.fate())}
+	return ending{status: status, message: fmt.Sprintf("rank %d %s", rank, r.describeEnd())}
 }
 
 // status is the exit status that the rank asks for, or 0 if it asks for none.
-func (r life) status() int {
+func (r rankState) status() int {
 	switch {
 	case r.Aborted:
 		return cmp.Or(r.AbortCode&0xff, statusFailed)
@@ -136,8 +136,8 @@ func (r life) status() int {
 	}
 }
 
-// fate completes "rank 3 ..." for a rank that failed without aborting.
-func (r life) fate() string {
+// describeEnd completes "rank 3 ..." for a rank that failed without aborting.
+func (r rankState) describeEnd() string {
 	switch {
 	case !r.exited && r.disconnected:
 		return "closed its connection to mpirun while the job still needed it"
