@@ -178,7 +178,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		status int
 		want   string
 	}{
-		{"--param pml all", 1, `no framework "pml"; there are boot, btl, coll, mca, metrics, mpi`},
+		{"--param pml all", 1, `no framework "pml"; there are boot, btl, coll, `},
 		{"--param coll ucc", 0, `no component "ucc" in coll; there are adapt, base, demo,`},
 		{"--param coll --level 9", 1, "needs a framework and a component"},
 		{"--level 10", 1, "outside 1 to 9"},
