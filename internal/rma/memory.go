@@ -76,10 +76,10 @@ func (w *Window) ShareWords(count int) ([]atomic.Uint64, error) {
 
 // ReleaseMemory gives back the shared memory. Slices of it stay valid.
 func (w *Window) ReleaseMemory() {
-	for _, s := range w.segments {
-		_ = s.Retire() // if it fails, the memory stays
+	for _, retire := range w.retirements {
+		retire()
 	}
-	w.segments = nil
+	w.retirements = nil
 }
 
 // address is how the ranks of a node find the memory that the first of them has made. The
@@ -125,7 +125,8 @@ func (w *Window) share(size int) (memory []byte, err error) {
 		if err != nil {
 			_ = segment.Close() // fails only for memory that is not mapped
 		} else {
-			w.segments = append(w.segments, segment)
+			w.retirements = append(w.retirements, place(segment))
+			memory = segment.Bytes
 		}
 	}
 	if err != nil {

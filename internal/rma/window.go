@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"sync/atomic"
 
-	"github.com/mica-mpi/mica/framework/shmem"
 	"github.com/mica-mpi/mica/internal/comm"
 	"github.com/mica-mpi/mica/internal/job"
 	"github.com/mica-mpi/mica/internal/peer"
@@ -32,8 +31,8 @@ type Window struct {
 	// Whole is all the parts, end to end, if they are Shared on one node.
 	Whole []byte
 
-	segments []*shmem.Segment
-	changed  progress.Event
+	retirements []func() // of its segments
+	changed     progress.Event
 	// heapControl is the first control of this node if goroutine ranks share it, or nil.
 	heapControl *control
 }
