@@ -49,6 +49,15 @@ func (h *libraryHost) NewRequest(call calls.ID) (*Request, func(request.Result, 
 	}
 }
 
+func (*libraryHost) Collect(r *Request) (o library.Outcome) {
+	if o.Done = r.isDone(); o.Done {
+		var s Status
+		o.Err = r.finish(&s)
+		o.Source, o.Tag, o.Count, o.Bytes, o.Cancelled = int32(s.Source), int32(s.Tag), s.Count, s.Bytes, s.Cancelled
+	}
+	return o
+}
+
 // libraryOperation is work that a library does on a goroutine of its own.
 type libraryOperation struct{}
 

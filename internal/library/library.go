@@ -24,6 +24,15 @@ type Host[Comm, Request any] interface {
 	// NewRequest returns an active request, which is done once complete has been called,
 	// from any goroutine. It cannot be cancelled, nor freed before that.
 	NewRequest(calls.ID) (r Request, complete func(request.Result, error))
+	// Collect is a Test of any request that neither polls nor counts as a call.
+	Collect(Request) Outcome
+}
+
+// Outcome is how a request stands. The rest is set only if it is Done.
+type Outcome struct {
+	request.Result
+	Done, Cancelled bool
+	Err             error
 }
 
 // hostOf is the func(Comm) Host[Comm, Request] of package mpi. It never changes after init.

@@ -63,6 +63,7 @@ var layers = [][]string{
 	{"framework"},
 	{"components"},
 	{"mpi"},
+	{"cabi"},
 	{"cmd", "examples", "test"},
 }
 

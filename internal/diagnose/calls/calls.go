@@ -135,6 +135,8 @@ const (
 	Neighbors
 	NeighborWeights
 	Survive
+	GrequestStart
+	BufferIflush
 )
 
 const (
@@ -192,6 +194,7 @@ var goNames = map[ID]string{
 	Flush: "Window.Flush", FlushAll: "Window.FlushAll", Fence: "Window.Fence", Lock: "Window.Lock",
 	Unlock: "Window.Unlock", Post: "Window.Post", Complete: "Window.Complete", RLock: "Window.RLock",
 	RUnlock: "Window.RUnlock", WindowSync: "Window.Sync", WindowStart: "Window.Start", WindowWait: "Window.Wait",
+	GrequestStart: "MPI_Grequest_start", BufferIflush: "MPI_Buffer_iflush",
 	SendObject: "SendObject", RecvObject: "RecvObject", RecvSlice: "RecvSlice", AllreduceValue: "AllreduceValue",
 	AllreduceExact: "AllreduceExact", IsendObject: "IsendObject", IrecvObject: "IrecvObject",
 	AlltoallPacked: "AlltoallPacked", Exchange: "Exchange", NeighborWeights: "NeighborWeights",

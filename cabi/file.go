@@ -1,0 +1,7 @@
+//go:build linux && cgo
+
+package cabi
+
+type file struct{}
+
+var files table[file]

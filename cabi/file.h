@@ -1,0 +1,5 @@
+#pragma once
+
+struct file {
+    struct object object;
+};
