@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/mica-mpi/mica/framework/btl"
+	"github.com/mica-mpi/mica/internal/memcopy"
 )
 
 // Heap is a btl.Memory among ranks that are goroutines and share one Heap. It
@@ -62,24 +63,12 @@ func (h *Heap) Withdraw(handle btl.Handle) {
 
 // Get implements btl.Memory.
 func (h *Heap) Get(_ int, dst []byte, from btl.Handle, offset int) error {
-	return h.borrow(from, offset, len(dst), func(memory []byte) { Copy(dst, memory) })
+	return h.borrow(from, offset, len(dst), func(memory []byte) { memcopy.Cached(dst, memory) })
 }
 
 // Put implements btl.Memory.
 func (h *Heap) Put(_ int, to btl.Handle, offset int, src []byte) error {
-	return h.borrow(to, offset, len(src), func(memory []byte) { Copy(memory, src) })
-}
-
-// Copy is copy for data that is about to be used, and that does not overlap dst.
-// On amd64, copy sends 1 MiB or more past the caches, which on an AMD EPYC triples the
-// time of an Allreduce of that size. That is right only for what no cache holds.
-func Copy(dst, src []byte) {
-	const stepBytes, cacheBytes = 256 << 10, 8 << 20
-	for len(src) > stepBytes && len(src) <= cacheBytes {
-		copy(dst, src[:stepBytes])
-		dst, src = dst[stepBytes:], src[stepBytes:]
-	}
-	copy(dst, src)
+	return h.borrow(to, offset, len(src), func(memory []byte) { memcopy.Cached(memory, src) })
 }
 
 var errNotExposed = errors.New("the memory is not exposed")

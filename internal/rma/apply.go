@@ -6,8 +6,8 @@ import (
 	"math"
 
 	"github.com/mica-mpi/mica/datatype"
-	"github.com/mica-mpi/mica/framework/shmem"
 	"github.com/mica-mpi/mica/internal/extent"
+	"github.com/mica-mpi/mica/internal/memcopy"
 )
 
 // Contains reports whether r, which may hold any numbers, is not empty and lies in p.
@@ -121,6 +121,6 @@ func copyLong(dst, src []byte) {
 	if extent.Collide(datatype.Bytes(dst[:len(src)]), datatype.Bytes(src)) {
 		copy(dst, src)
 	} else {
-		shmem.Copy(dst, src)
+		memcopy.Cached(dst, src)
 	}
 }

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
-	"strings"
 
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework/osc"
@@ -128,19 +126,11 @@ func (w *Window) choose(choice *selection) error {
 	if w.Comm.Rank != 0 {
 		logger = slog.New(slog.DiscardHandler)
 	}
-	var reasons []string
-	for _, v := range slices.Backward(verdicts) {
-		if v.Declined != "" {
-			reasons = append(reasons, v.Name+": "+v.Declined)
-			logger.Info("declined", "component", v.Name, "reason", v.Declined)
-		}
-	}
-	best := mca.Best(verdicts)
+	best, reasons := mca.LogBest(verdicts, logger)
 	if best == nil {
-		return errs.New(errs.ErrArg, "no osc component serves this window (%s)", strings.Join(reasons, "; "))
+		return errs.New(errs.ErrArg, "no osc component serves this window (%s)", reasons)
 	}
 	w.Provider = best.Name
-	logger.Info("selected", "component", best.Name, "priority", best.Priority)
 	return nil
 }
 

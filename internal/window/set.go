@@ -48,7 +48,7 @@ func (s *Set) Fail(cause error) {
 	}
 }
 
-// Unlock gives up the locks that this rank still holds, which others might wait for in vain.
+// Unlock gives up the locks that this rank still holds, which others might wait for forever.
 func (s *Set) Unlock() {
 	for _, w := range s.live() {
 		if held := w.CheckUnlocked(); held != nil {

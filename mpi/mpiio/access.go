@@ -156,13 +156,13 @@ func (f *File) run(call calls.ID, a *access) (request.Result, error) {
 		result.Count = mpi.Undefined
 	}
 	if a.atPosition && result.Bytes < a.end-a.first {
-		f.retreat(a, result.Bytes)
+		f.rewindShort(a, result.Bytes)
 	}
 	return result, err
 }
 
-// retreat takes the position back to where a short access ended, unless it has moved on.
-func (f *File) retreat(a *access, bytes int) {
+// rewindShort takes the position back to where a short access ended, unless it has moved on.
+func (f *File) rewindShort(a *access, bytes int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.view == a.view && f.position == a.at+a.elems(a.end-a.first) {

@@ -55,12 +55,12 @@ func (t *team) end(err error) error {
 		return err
 	}
 	_ = t.comm.Revoke() // it is refused without mpi_ft_enable, when a death ends the job
-	return cmp.Or(t.deathBehind(err), err)
+	return cmp.Or(t.deathCausing(err), err)
 }
 
-// deathBehind returns an ErrProcFailed if err comes of the revocation by end, and not of the
+// deathCausing returns an ErrProcFailed if err comes of the revocation by end, and not of the
 // application's, and otherwise nil.
-func (t *team) deathBehind(err error) error {
+func (t *team) deathCausing(err error) error {
 	if !errors.Is(err, mpi.ErrRevoked) {
 		return nil
 	}
@@ -72,18 +72,18 @@ func (t *team) deathBehind(err error) error {
 
 // allowsAlone returns nil if a rank may read and write by itself, as it still may after a death.
 func (t *team) allowsAlone() error {
-	if err := t.host.Usable(); t.deathBehind(err) == nil {
+	if err := t.host.Usable(); t.deathCausing(err) == nil {
 		return err
 	}
 	return nil
 }
 
-// spread is the least and the greatest of the ranks' values.
-type spread struct{ least, greatest int }
+// valueRange is the least and the greatest of the ranks' values.
+type valueRange struct{ least, greatest int }
 
 // agree ends a step of a collective call. It fails on every rank if own is not nil on one,
-// or if they are in different calls. It returns the spread of each rank's value.
-func (t *team) agree(own error, value int) (spread, error) {
+// or if they are in different calls. It returns the range of the ranks' values.
+func (t *team) agree(own error, value int) (valueRange, error) {
 	failed := t.comm.Size()
 	if own != nil {
 		failed = t.comm.Rank()
@@ -91,14 +91,14 @@ func (t *team) agree(own error, value int) (spread, error) {
 	least := [...]int{int(t.call), ^int(t.call), failed, value, ^value}
 	switch err := t.comm.Allreduce(mpi.InPlace, mpi.Slice(least[:]), mpi.Min); {
 	case err != nil:
-		return spread{}, err
+		return valueRange{}, err
 	case least[0] != ^least[1]:
-		return spread{}, errs.New(errs.ErrMismatch, "some ranks are in %v and others in %v, on file %q",
+		return valueRange{}, errs.New(errs.ErrMismatch, "some ranks are in %v and others in %v, on file %q",
 			calls.ID(least[0]), calls.ID(^least[1]), t.path)
 	case least[2] < t.comm.Size():
-		return spread{}, t.shareFailure(own, least[2])
+		return valueRange{}, t.shareFailure(own, least[2])
 	}
-	return spread{least[3], ^least[4]}, nil
+	return valueRange{least[3], ^least[4]}, nil
 }
 
 // check is agree without a value.

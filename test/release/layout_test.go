@@ -71,7 +71,7 @@ var layers = [][]string{
 // only those of lower layers. A subfolder belongs to its parent, unless it is listed.
 var internalLayers = [][]string{
 	{"opaque", "typesig", "object", "extent"}, // values: hidden contents, type signatures, encoded objects, address ranges
-	{"envvar", "guard"},                       // the launcher's variables; panics as errors
+	{"envvar", "guard", "memcopy"},            // the launcher's variables; panics as errors; large copies
 	{"typemap"},                               // where a datatype's packed bytes lie
 	{"mca", "progress"},                       // the choice of components, for any framework; the engine
 	{"consensus"},                             // an agreement that outlives its members

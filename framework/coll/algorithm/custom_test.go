@@ -120,3 +120,21 @@ func TestAFaultyAlgorithmFailsTheCallByName(t *testing.T) {
 		}
 	}
 }
+
+func TestADefinitionSaysWhenItsAlgorithmApplies(t *testing.T) {
+	d := algorithm.Definition{Name: "even", Uses: algorithm.Radix, Unmet: func(s schedule.Scalars, tuning algorithm.Tuning) string {
+		if s.Size%2 == 0 {
+			return ""
+		}
+		return fmt.Sprintf("is odd, with radix %d and segments of %d", tuning.Radix, tuning.SegmentBytes)
+	}}
+	unmet := func(size int) string {
+		return algorithm.New(d).Unmet(algorithm.Shape{Scalars: schedule.Scalars{Size: size}}, algorithm.Tuning{Radix: 3, SegmentBytes: 64})
+	}
+	if even, odd := unmet(2), unmet(3); even != "" || odd != "is odd, with radix 3 and segments of 0" {
+		t.Errorf("got %q on two ranks, and %q on three", even, odd)
+	}
+	if d.Inter = true; unmet(2) == "" {
+		t.Error("an algorithm for intercommunicators takes an intracommunicator")
+	}
+}
