@@ -106,7 +106,7 @@ func (j *crossedJob) watch(deadline time.Time) {
 			for _, p := range j.ranks {
 				p.wait()
 			}
-			j.t.Fatal("the job hung")
+			j.t.Fatal("the job did not end in time")
 		}
 		j.scraper.scrapeAll()
 		latest, err := j.ReadCheckpoint()

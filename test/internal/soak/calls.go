@@ -65,9 +65,11 @@ func (t *trial) allBlocks() (all []int64) {
 	return all
 }
 
+var errWrongResult = errors.New("the call succeeded with a wrong result")
+
 func verify(err error, got, want []int64) error {
 	if err == nil && !slices.Equal(got, want) {
-		return errors.New("the call succeeded with a wrong result")
+		return errWrongResult
 	}
 	return err
 }

@@ -106,6 +106,8 @@ func (r *crossedRank) play(round round, lent *buffers) (due time.Duration, err e
 		err := features[round.feature].run(r, t, rand.New(rand.NewPCG(round.seed, 0)))
 		if err == nil {
 			due, err = r.agreeOnNext(c, began)
+		} else if errors.Is(err, errWrongResult) {
+			return errors.New(err.Error()) // even beside a death, it ends Survive
 		}
 		if err != nil {
 			recovering()
@@ -153,10 +155,11 @@ func revokeAfter(delay time.Duration, c *mpi.Comm) (wait func()) {
 	return func() { <-done }
 }
 
-// revokeOn keeps the ranks of c from waiting for this one, if it is leaving with an error.
+// revokeOn keeps the ranks of c from waiting for this one, if it is leaving with an error. Do
+// not join a later error to that: if it matches ErrRevoked, Survive would run the step again.
 func revokeOn(err error, c *mpi.Comm) error {
 	if err != nil {
-		return errors.Join(err, c.Revoke())
+		return cmp.Or(err, c.Revoke())
 	}
 	return nil
 }

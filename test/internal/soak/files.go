@@ -2,6 +2,7 @@ package soak
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ func (r *crossedRank) file(t *trial, random *rand.Rand) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(revokeOn(err, t.c), f.Close()) }()
+	defer func() { err = cmp.Or(revokeOn(err, t.c), f.Close()) }()
 	element, size := datatype.For[int64](), t.c.Size()
 	if err := f.SetView(int64(t.c.Rank()*elementBytes), element, datatype.Resized(element, 0, size*elementBytes)); err != nil {
 		return err
@@ -40,7 +41,7 @@ func (r *crossedRank) file(t *trial, random *rand.Rand) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(f.Sync(), f.SetView(0, element, element)); err != nil {
+	if err := cmp.Or(f.Sync(), f.SetView(0, element, element)); err != nil {
 		return err
 	}
 	got, want, start := t.room(1), make([]int64, t.count), t.c.Rank()*t.count

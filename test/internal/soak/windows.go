@@ -2,7 +2,6 @@ package soak
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -21,7 +20,7 @@ func (r *crossedRank) exposedWindow(t *trial, _ *rand.Rand) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(t.useWindow(w, "pt2pt"), w.Free())
+	return cmp.Or(t.useWindow(w, "pt2pt"), w.Free())
 }
 
 func (r *crossedRank) allocatedWindow(t *trial, _ *rand.Rand) error {
@@ -34,7 +33,7 @@ func (r *crossedRank) nodeWindow(t *trial, _ *rand.Rand) error {
 		return err
 	}
 	err = (&trial{node, members(node), t.count, t.root % node.Size(), t.buffers}).useNewAllocation("sm")
-	return errors.Join(err, node.Free())
+	return cmp.Or(err, node.Free())
 }
 
 // keptWindow uses one window for as long as the communicator lasts.
@@ -48,7 +47,7 @@ func (r *crossedRank) keptWindow(t *trial, _ *rand.Rand) (err error) {
 	}
 	clear(r.kept.Local())
 	if err = t.useWindow(r.kept, "pt2pt"); err != nil {
-		return errors.Join(err, r.freeKept()) // which gives the buffers back
+		return cmp.Or(err, r.freeKept()) // which gives the buffers back
 	}
 	return nil
 }
@@ -66,7 +65,7 @@ func (t *trial) useNewAllocation(provider string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(t.useWindow(w, provider), w.Free())
+	return cmp.Or(t.useWindow(w, provider), w.Free())
 }
 
 // useWindow needs a window of zeros. If it fails, it revokes that.
@@ -98,9 +97,9 @@ func (t *trial) addUnderLock(w *mpi.Window[int64], at int) (err error) {
 	if err := w.Lock(t.root); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, w.Unlock(t.root)) }()
+	defer func() { err = cmp.Or(err, w.Unlock(t.root)) }()
 	value := t.keep(make([]int64, 1))
-	if err := errors.Join(w.Get(value, t.root, at), w.Flush(t.root)); err != nil {
+	if err := cmp.Or(w.Get(value, t.root, at), w.Flush(t.root)); err != nil {
 		return err
 	}
 	value[0]++
