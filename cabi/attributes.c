@@ -12,6 +12,7 @@ struct keyval {
     copy_function *copy;
     delete_function *delete;
     void *extra_state;
+    bool freed; // atomic; the key lives on while attributes have it
 };
 
 // An object's attributes are a list, the newest first. Each holds a reference to its key.
@@ -38,7 +39,9 @@ static int find_key(enum kind serves, int keyval, struct keyval **key) {
 
 int free_keyval(enum kind serves, int *keyval) {
     struct keyval *key;
-    return find_key(serves, *keyval, &key) ?: free_object(&key->object) ?: SET(*keyval, MPI_KEYVAL_INVALID);
+    int code = find_key(serves, *keyval, &key);
+    if (code == MPI_SUCCESS && !__atomic_exchange_n(&key->freed, true, __ATOMIC_RELAXED)) release(&key->object);
+    return code ?: SET(*keyval, MPI_KEYVAL_INVALID);
 }
 
 // link_to returns the link that leads to key's attribute, or to the end. It needs the lock.

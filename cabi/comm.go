@@ -227,6 +227,15 @@ func (c *communicator) free() error {
 	return nil
 }
 
+func (c *communicator) disconnect() error {
+	if c.owner >= C.PREDEFINED {
+		if err := c.Barrier(); err != nil {
+			return err
+		}
+	}
+	return c.free()
+}
+
 func (c *communicator) setName(name string) error {
 	c.SetName(name)
 	C.set_go_name(&c.record.object, name+"\x00")

@@ -1289,10 +1289,10 @@ ENTRY(int, MPI_Type_get_name, (MPI_Datatype datatype_, char *name_, int *length_
     __auto_type name = name_;
     __auto_type length = length_;
     int code = need_running()
-        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: (datatype_ == MPI_DATATYPE_NULL ? MPI_SUCCESS : need_object(datatype, KIND_DATATYPE, datatype_))
         ?: need_pointer(name_, "name")
         ?: need_pointer(length_, "length")
-        ?: get_name(&datatype->object, name, length);
+        ?: (datatype ? get_name(&datatype->object, name, length) : get_null_name("MPI_DATATYPE_NULL", name, length));
     return finish(code, "MPI_Type_get_name", KIND_COMM, MPI_COMM_NULL);
 }
 
@@ -2918,10 +2918,10 @@ ENTRY(int, MPI_Comm_get_name, (MPI_Comm comm_, char *name_, int *length_)) {
     __auto_type name = name_;
     __auto_type length = length_;
     int code = need_running()
-        ?: need_object(comm, KIND_COMM, comm_)
+        ?: (comm_ == MPI_COMM_NULL ? MPI_SUCCESS : need_object(comm, KIND_COMM, comm_))
         ?: need_pointer(name_, "name")
         ?: need_pointer(length_, "length")
-        ?: get_name(&comm->object, name, length);
+        ?: (comm ? get_name(&comm->object, name, length) : get_null_name("MPI_COMM_NULL", name, length));
     return finish(code, "MPI_Comm_get_name", KIND_COMM, comm_);
 }
 
@@ -4682,6 +4682,16 @@ ENTRY(int, MPI_Comm_get_parent, (MPI_Comm *parent_)) {
     return finish(code, "MPI_Comm_get_parent", KIND_COMM, MPI_COMM_NULL);
 }
 
+ENTRY(int, MPI_Comm_disconnect, (MPI_Comm *comm_)) {
+    struct comm *comm = find(KIND_COMM, comm_ ? *comm_ : NULL);
+    int code = need_running()
+        ?: need_pointer(comm_, "comm")
+        ?: need_object(comm, KIND_COMM, comm_ ? *comm_ : NULL)
+        ?: enter_Comm_disconnect((uintptr_t)(comm_ ? *comm_ : NULL))
+        ?: SET(*comm_, MPI_COMM_NULL);
+    return finish(code, "MPI_Comm_disconnect", KIND_COMM, comm_ ? *comm_ : NULL);
+}
+
 ENTRY(int, MPI_Comm_spawn, (const char *command_, char *argv_[], int maxprocs_, MPI_Info info_, int root_, MPI_Comm comm_, MPI_Comm *intercomm_, int errcodes_[])) {
     return finish(unsupported(), "MPI_Comm_spawn", KIND_COMM, comm_);
 }
@@ -4708,10 +4718,6 @@ ENTRY(int, MPI_Comm_connect, (const char *port_name_, MPI_Info info_, int root_,
 
 ENTRY(int, MPI_Comm_join, (int fd_, MPI_Comm *intercomm_)) {
     return finish(unsupported(), "MPI_Comm_join", KIND_COMM, MPI_COMM_NULL);
-}
-
-ENTRY(int, MPI_Comm_disconnect, (MPI_Comm *comm_)) {
-    return finish(unsupported(), "MPI_Comm_disconnect", KIND_COMM, MPI_COMM_NULL);
 }
 
 ENTRY(int, MPI_Publish_name, (const char *service_name_, MPI_Info info_, const char *port_name_)) {

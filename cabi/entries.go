@@ -1220,3 +1220,10 @@ func enter_Comm_ishrink(comm_ uintptr, newcomm_ uintptr, request_ uintptr) (code
 	comm, newcomm, request := comms.find(handle(comm_)), at[handle](address(newcomm_)), at[requestHandle](address(request_))
 	return codeOf(comm.ishrink(newcomm, request))
 }
+
+//export enter_Comm_disconnect
+func enter_Comm_disconnect(comm_ uintptr) (code int) {
+	defer catch(&code)
+	comm := comms.find(handle(comm_))
+	return codeOf(comm.disconnect())
+}

@@ -50,10 +50,6 @@ static void describe_process(struct info *info, int argc, char **argv) {
         info_set(info, "arch", system.machine);
     }
     if (getcwd(text, sizeof text)) info_set(info, "wdir", text);
-    if (world_size > 0) {
-        set_number(info, "maxprocs", world_size);
-        info_set(info, "thread_level", level_name(thread_level));
-    }
 }
 
 // glibc passes a constructor the arguments of main.
@@ -71,6 +67,8 @@ int create_environment_info(int argc, char **argv, MPI_Info *handle) {
 void begin_running(int level) {
     thread_level = level, main_thread = pthread_self();
     describe_process(&environment, process_argc, process_argv);
+    set_number(&environment, "maxprocs", world_size);
+    info_set(&environment, "thread_level", level_name(level));
     // A launcher reads a pipe, and kills the ranks when one fails. Their last lines must not be lost.
     if (world_size > 1) setlinebuf(stdout);
     __atomic_store_n(&phase, RUNNING, __ATOMIC_RELEASE);

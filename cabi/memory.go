@@ -17,8 +17,8 @@ const (
 	firstPage address = 4096
 )
 
-// at returns nil for a null pointer.
-func at[T any](a address) *T { return (*T)(unsafe.Add(nil, a)) }
+// at returns nil for a null pointer. The compiler would take the result of unsafe.Add never to be nil.
+func at[T any](a address) *T { return *(**T)(unsafe.Pointer(&a)) }
 
 // array returns the n values at a.
 func array[T any](a address, n int) []T {

@@ -135,3 +135,5 @@ int set_name(struct object *o, const char *name) {
 }
 
 int get_name(const struct object *o, char *name, int *length) { return SET(*length, copy_text(name, sizeof o->name, o->name)); }
+
+int get_null_name(const char *null, char *name, int *length) { return SET(*length, copy_text(name, MPI_MAX_OBJECT_NAME, null)); }

@@ -54,6 +54,7 @@ int free_object(struct object *); // release, for what must not be predefined
 int bad_handle(enum kind, const void *handle);
 int set_name(struct object *, const char *name);
 int get_name(const struct object *, char *name, int *length);
+int get_null_name(const char *null, char *name, int *length);
 int copy_text(char *to, size_t room, const char *text); // returns the length copied
 
 // errors.c, errhandler.c

@@ -85,7 +85,7 @@ __attribute__((constructor)) static void predefine_datatypes(void) {
     BASIC(MPI_SHORT, SIGNED, short), BASIC(MPI_UNSIGNED_SHORT, UNSIGNED, short);
     BASIC(MPI_INT, SIGNED, int), BASIC(MPI_UNSIGNED, UNSIGNED, int);
     BASIC(MPI_LONG, SIGNED, long), BASIC(MPI_UNSIGNED_LONG, UNSIGNED, long);
-    BASIC(MPI_LONG_LONG, SIGNED, long long), BASIC(MPI_UNSIGNED_LONG_LONG, UNSIGNED, long long);
+    BASIC(MPI_LONG_LONG_INT, SIGNED, long long), BASIC(MPI_UNSIGNED_LONG_LONG, UNSIGNED, long long);
     BASIC(MPI_INT8_T, SIGNED, int8_t), BASIC(MPI_UINT8_T, UNSIGNED, int8_t);
     BASIC(MPI_INT16_T, SIGNED, int16_t), BASIC(MPI_UINT16_T, UNSIGNED, int16_t);
     BASIC(MPI_INT32_T, SIGNED, int32_t), BASIC(MPI_UINT32_T, UNSIGNED, int32_t);
@@ -93,7 +93,7 @@ __attribute__((constructor)) static void predefine_datatypes(void) {
     BASIC(MPI_AINT, SIGNED, MPI_Aint), BASIC(MPI_COUNT, SIGNED, MPI_Count), BASIC(MPI_OFFSET, SIGNED, MPI_Offset);
     BASIC(MPI_FLOAT, FLOATING, float), BASIC(MPI_DOUBLE, FLOATING, double);
     BASIC(MPI_C_BOOL, BOOLEAN, bool), BASIC(MPI_CXX_BOOL, BOOLEAN, bool);
-    BASIC(MPI_C_FLOAT_COMPLEX, COMPLEX, float _Complex), BASIC(MPI_CXX_FLOAT_COMPLEX, COMPLEX, float _Complex);
+    BASIC(MPI_C_COMPLEX, COMPLEX, float _Complex), BASIC(MPI_CXX_FLOAT_COMPLEX, COMPLEX, float _Complex);
     BASIC(MPI_C_DOUBLE_COMPLEX, COMPLEX, double _Complex), BASIC(MPI_CXX_DOUBLE_COMPLEX, COMPLEX, double _Complex);
     BASIC(MPI_LONG_DOUBLE, C_ONLY, long double)->reduce = reduce_long_double;
     BASIC(MPI_C_LONG_DOUBLE_COMPLEX, C_ONLY, long double _Complex)->reduce = reduce_long_double_complex;
