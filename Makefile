@@ -2,10 +2,11 @@
 
 PREFIX ?= /usr/local
 MICA_TOOLS ?= $(HOME)/.cache/mica
+ABI_MAIN ?= cabi/libmpi_abi
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
 
 # Recipes read paths from the environment, where spaces and quotes stay text.
-export PREFIX DESTDIR MICA_TOOLS
+export PREFIX DESTDIR MICA_TOOLS ABI_MAIN
 export CGO_ENABLED = 0
 
 VERSION = $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' internal/mca/version.go)
@@ -17,8 +18,8 @@ LONG_FILES = $(shell grep -rlE --include='*_test.go' '^//go:build (.* )?long( .*
 LONG_PACKAGES = $(sort $(dir $(LONG_FILES)))
 ADDED_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(LONG_FILES) | paste -sd '|' -)
 
-.PHONY: build run test test-race test-long test-exhaustive test-cluster lint tidy-check generate apicheck api-baseline \
-	bench-peers bench-docs install dist clean help
+.PHONY: build run test test-race test-long test-exhaustive test-cluster test-abi lint tidy-check generate apicheck api-baseline \
+	bench-peers bench-docs install install-abi dist clean help
 
 build: ## Build the commands into bin/
 	go build -o bin/ ./cmd/...
@@ -31,8 +32,9 @@ test: ## Run the tests that need only Go
 	go test $(ARGS) ./...
 	go test -C examples/plugin $(ARGS) ./...
 
+# Listed with cgo off, the packages lack cabi, which is slow to build and has its tests in test-abi.
 test-race: ## Run them under the race detector, at their smallest sizes (needs a C compiler)
-	CGO_ENABLED=1 go test -race -short -vet=off $(ARGS) ./...
+	CGO_ENABLED=1 go test -race -short -vet=off $(ARGS) $$(go list ./...)
 	CGO_ENABLED=1 go test -C examples/plugin -race -short -vet=off $(ARGS) ./...
 
 test-long: ## Run the tests that take minutes, gigabytes or outside programs
@@ -47,17 +49,21 @@ test-exhaustive: ## Run those, and the usual ones at full size: 4,096 ranks, 1,0
 test-cluster: ## Run jobs under Slurm and Hydra, and across network namespaces (needs root)
 	go test -tags cluster -count=1 $(ARGS) ./test/cluster/
 
+test-abi: ## Run C programs, built for MPICH's ABI library, on Mica's (needs Linux, MPICH and CMake)
+	go test -tags abi -count=1 $(ARGS) ./test/abi/
+
+# Go turns cgo on where there is a C compiler, and then cabi is linted too.
 lint: ## Run go vet and golangci-lint on every module
-	@set -e; PATH="$$MICA_TOOLS/lint/bin:$$PATH"; for module in $(MODULES); do \
+	@set -e; unset CGO_ENABLED; PATH="$$MICA_TOOLS/lint/bin:$$PATH"; for module in $(MODULES); do \
 		echo "lint $$module"; \
-		go vet -C $$module -tags long,cluster ./...; \
-		(cd $$module && golangci-lint run --allow-parallel-runners --build-tags long,cluster ./...); \
+		go vet -C $$module -tags long,cluster,abi ./...; \
+		(cd $$module && golangci-lint run --allow-parallel-runners --build-tags long,cluster,abi ./...); \
 	done
 
 tidy-check: ## Fail if a go.mod or go.sum is not tidy
 	@set -e; for module in $(MODULES); do echo "tidy $$module"; go mod tidy -C $$module -diff; done
 
-generate: ## Rewrite the vector kernels and the generated references in docs/
+generate: ## Rewrite the vector kernels, the C library's entry points and the generated references in docs/
 	go generate ./...
 	go test -count=1 ./cmd/ompi_info -update
 
@@ -77,6 +83,19 @@ install: build ## Copy the commands to $(DESTDIR)$(PREFIX)/bin
 	install -d "$$DESTDIR$$PREFIX/bin"
 	install -m 755 $(addprefix bin/,$(COMMANDS)) "$$DESTDIR$$PREFIX/bin"
 
+# The linker finds exports.map along LIBRARY_PATH, which, unlike Go's flags, may hold spaces and quotes.
+install-abi: install ## Add the C library, mpi.h, mpicc and mpicxx; ABI_MAIN is the directory of its main package
+	top=$$PWD; CGO_ENABLED=1 LIBRARY_PATH="$$top/cabi/install$${LIBRARY_PATH:+:$$LIBRARY_PATH}" go build -C "$$ABI_MAIN" -buildmode=c-shared \
+		-ldflags=-extldflags=-Wl,-soname,libmpi_abi.so.1,--version-script=exports.map -o "$$top/lib/libmpi_abi.so.1"
+	install -d "$$DESTDIR$$PREFIX/lib/pkgconfig" "$$DESTDIR$$PREFIX/include"
+	install -m 755 lib/libmpi_abi.so.1 "$$DESTDIR$$PREFIX/lib"
+	ln -sf libmpi_abi.so.1 "$$DESTDIR$$PREFIX/lib/libmpi_abi.so"
+	install -m 644 cabi/include/mpi.h "$$DESTDIR$$PREFIX/include"
+	for file in mpicc mica.pc; do sed 's/@VERSION@/$(VERSION)/' cabi/install/$$file >lib/$$file || exit; done
+	install -m 755 lib/mpicc "$$DESTDIR$$PREFIX/bin/mpicc"
+	install -m 755 lib/mpicc "$$DESTDIR$$PREFIX/bin/mpicxx"
+	install -m 644 lib/mica.pc "$$DESTDIR$$PREFIX/lib/pkgconfig"
+
 dist: ## Build static archives into dist/, one for each of PLATFORMS
 	@set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%/*}; arch=$${platform#*/}; name=mica-$(VERSION)-$$os-$$arch; \
@@ -88,8 +107,8 @@ dist: ## Build static archives into dist/, one for each of PLATFORMS
 		echo dist/$$name.tar.gz; \
 	done
 
-clean: ## Remove what build, run and dist made
-	rm -rf bin dist heat.png
+clean: ## Remove what build, run, install-abi and dist made
+	rm -rf bin lib dist heat.png
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-17s%s\n", $$1, $$2 }' Makefile

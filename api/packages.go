@@ -26,7 +26,7 @@ func isInternal(path string) bool { return strings.Contains(path+"/", "/internal
 func publicPackages() ([]*types.Package, error) {
 	loaded, err := packages.Load(&packages.Config{
 		Dir:  root,
-		Env:  append(os.Environ(), "GOOS=linux", "GOARCH=amd64"),
+		Env:  append(os.Environ(), "GOOS=linux", "GOARCH=amd64", "CGO_ENABLED=0"),
 		Mode: packages.NeedName | packages.NeedTypes,
 	}, "./...")
 	if err != nil {

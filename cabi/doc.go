@@ -15,5 +15,3 @@ package cabi
 
 // #cgo CFLAGS: -fvisibility=hidden -Wall -D_GNU_SOURCE -I${SRCDIR}/include
 import "C"
-
-//go:generate go run ./internal/gen

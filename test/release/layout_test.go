@@ -176,13 +176,20 @@ func TestImportsPointOneWay(t *testing.T) {
 	}
 	for _, file := range files {
 		for _, imported := range file.imports() {
-			if imported == "C" {
-				t.Errorf("%s uses cgo", file.path)
-			}
 			if dir, ours := strings.CutPrefix(imported, module); ours {
 				if rule := g.objection(file.path, file.Name.Name, dir); rule != "" {
 					t.Errorf("%s imports %s, but %s", file.path, dir, rule)
 				}
+			}
+		}
+	}
+}
+
+func TestOnlyTheCLibraryNeedsCgo(t *testing.T) {
+	for _, file := range sources(t) {
+		for _, imported := range file.imports() {
+			if (imported == "C" || within(imported, module+"cabi")) && !within(file.path, "cabi") {
+				t.Errorf("%s imports %s, and so needs cgo", file.path, imported)
 			}
 		}
 	}
