@@ -4041,203 +4041,524 @@ ENTRY(int, MPI_Info_get_nthkey, (MPI_Info info_, int n_, char *key_)) {
 }
 
 ENTRY(int, MPI_Win_allocate, (MPI_Aint size_, int disp_unit_, MPI_Info info_, MPI_Comm comm_, void *baseptr_, MPI_Win *win_)) {
-    return finish(unsupported(), "MPI_Win_allocate", KIND_COMM, comm_);
+    struct info *info = find(KIND_INFO, info_);
+    struct comm *comm = find(KIND_COMM, comm_);
+    int code = need_running()
+        ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
+        ?: need_object(comm, KIND_COMM, comm_)
+        ?: need_pointer(baseptr_, "baseptr")
+        ?: need_pointer(win_, "win")
+        ?: enter_Win_allocate(size_, disp_unit_, (uintptr_t)info, (uintptr_t)(comm_), (uintptr_t)baseptr_, (uintptr_t)win_);
+    return finish(code, "MPI_Win_allocate", KIND_COMM, comm_);
 }
 
 ENTRY(int, MPI_Win_allocate_c, (MPI_Aint size_, MPI_Aint disp_unit_, MPI_Info info_, MPI_Comm comm_, void *baseptr_, MPI_Win *win_)) {
-    return finish(unsupported(), "MPI_Win_allocate_c", KIND_COMM, comm_);
+    struct info *info = find(KIND_INFO, info_);
+    struct comm *comm = find(KIND_COMM, comm_);
+    int code = need_running()
+        ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
+        ?: need_object(comm, KIND_COMM, comm_)
+        ?: need_pointer(baseptr_, "baseptr")
+        ?: need_pointer(win_, "win")
+        ?: enter_Win_allocate(size_, disp_unit_, (uintptr_t)info, (uintptr_t)(comm_), (uintptr_t)baseptr_, (uintptr_t)win_);
+    return finish(code, "MPI_Win_allocate_c", KIND_COMM, comm_);
 }
 
 ENTRY(int, MPI_Win_allocate_shared, (MPI_Aint size_, int disp_unit_, MPI_Info info_, MPI_Comm comm_, void *baseptr_, MPI_Win *win_)) {
-    return finish(unsupported(), "MPI_Win_allocate_shared", KIND_COMM, comm_);
+    struct info *info = find(KIND_INFO, info_);
+    struct comm *comm = find(KIND_COMM, comm_);
+    int code = need_running()
+        ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
+        ?: need_object(comm, KIND_COMM, comm_)
+        ?: need_pointer(baseptr_, "baseptr")
+        ?: need_pointer(win_, "win")
+        ?: enter_Win_allocate_shared(size_, disp_unit_, (uintptr_t)info, (uintptr_t)(comm_), (uintptr_t)baseptr_, (uintptr_t)win_);
+    return finish(code, "MPI_Win_allocate_shared", KIND_COMM, comm_);
 }
 
 ENTRY(int, MPI_Win_allocate_shared_c, (MPI_Aint size_, MPI_Aint disp_unit_, MPI_Info info_, MPI_Comm comm_, void *baseptr_, MPI_Win *win_)) {
-    return finish(unsupported(), "MPI_Win_allocate_shared_c", KIND_COMM, comm_);
+    struct info *info = find(KIND_INFO, info_);
+    struct comm *comm = find(KIND_COMM, comm_);
+    int code = need_running()
+        ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
+        ?: need_object(comm, KIND_COMM, comm_)
+        ?: need_pointer(baseptr_, "baseptr")
+        ?: need_pointer(win_, "win")
+        ?: enter_Win_allocate_shared(size_, disp_unit_, (uintptr_t)info, (uintptr_t)(comm_), (uintptr_t)baseptr_, (uintptr_t)win_);
+    return finish(code, "MPI_Win_allocate_shared_c", KIND_COMM, comm_);
 }
 
 ENTRY(int, MPI_Win_attach, (MPI_Win win_, void *base_, MPI_Aint size_)) {
-    return finish(unsupported(), "MPI_Win_attach", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Win_attach((uintptr_t)(win_), (uintptr_t)base_, size_);
+    return finish(code, "MPI_Win_attach", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_complete, (MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Win_complete", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Win_complete((uintptr_t)(win_));
+    return finish(code, "MPI_Win_complete", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_create, (void *base_, MPI_Aint size_, int disp_unit_, MPI_Info info_, MPI_Comm comm_, MPI_Win *win_)) {
-    return finish(unsupported(), "MPI_Win_create", KIND_COMM, comm_);
+    struct info *info = find(KIND_INFO, info_);
+    struct comm *comm = find(KIND_COMM, comm_);
+    int code = need_running()
+        ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
+        ?: need_object(comm, KIND_COMM, comm_)
+        ?: need_pointer(win_, "win")
+        ?: enter_Win_create((uintptr_t)base_, size_, disp_unit_, (uintptr_t)info, (uintptr_t)(comm_), (uintptr_t)win_);
+    return finish(code, "MPI_Win_create", KIND_COMM, comm_);
 }
 
 ENTRY(int, MPI_Win_create_c, (void *base_, MPI_Aint size_, MPI_Aint disp_unit_, MPI_Info info_, MPI_Comm comm_, MPI_Win *win_)) {
-    return finish(unsupported(), "MPI_Win_create_c", KIND_COMM, comm_);
+    struct info *info = find(KIND_INFO, info_);
+    struct comm *comm = find(KIND_COMM, comm_);
+    int code = need_running()
+        ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
+        ?: need_object(comm, KIND_COMM, comm_)
+        ?: need_pointer(win_, "win")
+        ?: enter_Win_create((uintptr_t)base_, size_, disp_unit_, (uintptr_t)info, (uintptr_t)(comm_), (uintptr_t)win_);
+    return finish(code, "MPI_Win_create_c", KIND_COMM, comm_);
 }
 
 ENTRY(int, MPI_Win_create_dynamic, (MPI_Info info_, MPI_Comm comm_, MPI_Win *win_)) {
-    return finish(unsupported(), "MPI_Win_create_dynamic", KIND_COMM, comm_);
+    struct info *info = find(KIND_INFO, info_);
+    struct comm *comm = find(KIND_COMM, comm_);
+    int code = need_running()
+        ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
+        ?: need_object(comm, KIND_COMM, comm_)
+        ?: need_pointer(win_, "win")
+        ?: enter_Win_create_dynamic((uintptr_t)info, (uintptr_t)(comm_), (uintptr_t)win_);
+    return finish(code, "MPI_Win_create_dynamic", KIND_COMM, comm_);
 }
 
 ENTRY(int, MPI_Win_detach, (MPI_Win win_, const void *base_)) {
-    return finish(unsupported(), "MPI_Win_detach", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Win_detach((uintptr_t)(win_), (uintptr_t)base_);
+    return finish(code, "MPI_Win_detach", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_fence, (int assertion_, MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Win_fence", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Win_fence(assertion_, (uintptr_t)(win_));
+    return finish(code, "MPI_Win_fence", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_flush, (int rank_, MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Win_flush", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Win_flush(rank_, (uintptr_t)(win_));
+    return finish(code, "MPI_Win_flush", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_flush_all, (MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Win_flush_all", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Win_flush_all((uintptr_t)(win_));
+    return finish(code, "MPI_Win_flush_all", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_flush_local, (int rank_, MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Win_flush_local", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Win_flush_local(rank_, (uintptr_t)(win_));
+    return finish(code, "MPI_Win_flush_local", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_flush_local_all, (MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Win_flush_local_all", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Win_flush_local_all((uintptr_t)(win_));
+    return finish(code, "MPI_Win_flush_local_all", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_free, (MPI_Win *win_)) {
-    return finish(unsupported(), "MPI_Win_free", KIND_WIN, win_ ? *win_ : NULL);
+    struct win *win = find(KIND_WIN, win_ ? *win_ : NULL);
+    int code = need_running()
+        ?: need_pointer(win_, "win")
+        ?: need_object(win, KIND_WIN, win_ ? *win_ : NULL)
+        ?: enter_Win_free((uintptr_t)(win_ ? *win_ : NULL))
+        ?: SET(*win_, MPI_WIN_NULL);
+    return finish(code, "MPI_Win_free", KIND_WIN, win_ ? *win_ : NULL);
 }
 
 ENTRY(int, MPI_Win_get_group, (MPI_Win win_, MPI_Group *group_)) {
-    return finish(unsupported(), "MPI_Win_get_group", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    __auto_type group = group_;
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: need_pointer(group_, "group")
+        ?: SET(*group, share(&win->group->object));
+    return finish(code, "MPI_Win_get_group", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_get_info, (MPI_Win win_, MPI_Info *info_used_)) {
-    return finish(unsupported(), "MPI_Win_get_info", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    __auto_type info_used = info_used_;
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: need_pointer(info_used_, "info_used")
+        ?: dup_info(win->object.hints, info_used);
+    return finish(code, "MPI_Win_get_info", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_get_name, (MPI_Win win_, char *win_name_, int *resultlen_)) {
-    return finish(unsupported(), "MPI_Win_get_name", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    __auto_type win_name = win_name_;
+    __auto_type resultlen = resultlen_;
+    int code = need_running()
+        ?: (win_ == MPI_WIN_NULL ? MPI_SUCCESS : need_object(win, KIND_WIN, win_))
+        ?: need_pointer(win_name_, "win_name")
+        ?: need_pointer(resultlen_, "resultlen")
+        ?: get_win_name(win, win_name, resultlen);
+    return finish(code, "MPI_Win_get_name", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_lock, (int lock_type_, int rank_, int assertion_, MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Win_lock", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Win_lock(lock_type_, rank_, assertion_, (uintptr_t)(win_));
+    return finish(code, "MPI_Win_lock", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_lock_all, (int assertion_, MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Win_lock_all", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Win_lock_all(assertion_, (uintptr_t)(win_));
+    return finish(code, "MPI_Win_lock_all", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_post, (MPI_Group group_, int assertion_, MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Win_post", KIND_WIN, win_);
+    struct group *group = find(KIND_GROUP, group_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(group, KIND_GROUP, group_)
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Win_post((uintptr_t)group, assertion_, (uintptr_t)(win_));
+    return finish(code, "MPI_Win_post", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_set_info, (MPI_Win win_, MPI_Info info_)) {
-    return finish(unsupported(), "MPI_Win_set_info", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    struct info *info = find(KIND_INFO, info_);
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
+        ?: accept_hints(&win->object, info);
+    return finish(code, "MPI_Win_set_info", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_set_name, (MPI_Win win_, const char *win_name_)) {
-    return finish(unsupported(), "MPI_Win_set_name", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    __auto_type win_name = win_name_;
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: need_pointer(win_name_, "win_name")
+        ?: set_name(&win->object, win_name);
+    return finish(code, "MPI_Win_set_name", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_shared_query, (MPI_Win win_, int rank_, MPI_Aint *size_, int *disp_unit_, void *baseptr_)) {
-    return finish(unsupported(), "MPI_Win_shared_query", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    __auto_type rank = rank_;
+    __auto_type size = size_;
+    MPI_Count disp_unit[] = {disp_unit_ ? *disp_unit_ : 0};
+    __auto_type baseptr = baseptr_;
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: need_pointer(size_, "size")
+        ?: need_pointer(disp_unit_, "disp_unit")
+        ?: need_pointer(baseptr_, "baseptr")
+        ?: query_shared(win, rank, size, disp_unit, baseptr)
+        ?: SET(*disp_unit_, narrow(*disp_unit));
+    return finish(code, "MPI_Win_shared_query", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_shared_query_c, (MPI_Win win_, int rank_, MPI_Aint *size_, MPI_Aint *disp_unit_, void *baseptr_)) {
-    return finish(unsupported(), "MPI_Win_shared_query_c", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    __auto_type rank = rank_;
+    __auto_type size = size_;
+    __auto_type disp_unit = disp_unit_;
+    __auto_type baseptr = baseptr_;
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: need_pointer(size_, "size")
+        ?: need_pointer(disp_unit_, "disp_unit")
+        ?: need_pointer(baseptr_, "baseptr")
+        ?: query_shared(win, rank, size, disp_unit, baseptr);
+    return finish(code, "MPI_Win_shared_query_c", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_start, (MPI_Group group_, int assertion_, MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Win_start", KIND_WIN, win_);
+    struct group *group = find(KIND_GROUP, group_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(group, KIND_GROUP, group_)
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Win_start((uintptr_t)group, assertion_, (uintptr_t)(win_));
+    return finish(code, "MPI_Win_start", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_sync, (MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Win_sync", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Win_sync((uintptr_t)(win_));
+    return finish(code, "MPI_Win_sync", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_test, (MPI_Win win_, int *flag_)) {
-    return finish(unsupported(), "MPI_Win_test", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: need_pointer(flag_, "flag")
+        ?: enter_Win_test((uintptr_t)(win_), (uintptr_t)flag_);
+    return finish(code, "MPI_Win_test", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_unlock, (int rank_, MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Win_unlock", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Win_unlock(rank_, (uintptr_t)(win_));
+    return finish(code, "MPI_Win_unlock", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_unlock_all, (MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Win_unlock_all", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Win_unlock_all((uintptr_t)(win_));
+    return finish(code, "MPI_Win_unlock_all", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Win_wait, (MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Win_wait", KIND_WIN, win_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Win_wait((uintptr_t)(win_));
+    return finish(code, "MPI_Win_wait", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Put, (const void *origin_, int origin_count_, MPI_Datatype origin_type_, int target_, MPI_Aint disp_, int count_, MPI_Datatype datatype_, MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Put", KIND_WIN, win_);
+    struct datatype *datatype = find(KIND_DATATYPE, datatype_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Put((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)(win_));
+    return finish(code, "MPI_Put", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Put_c, (const void *origin_, MPI_Count origin_count_, MPI_Datatype origin_type_, int target_, MPI_Aint disp_, MPI_Count count_, MPI_Datatype datatype_, MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Put_c", KIND_WIN, win_);
+    struct datatype *datatype = find(KIND_DATATYPE, datatype_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Put((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)(win_));
+    return finish(code, "MPI_Put_c", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Get, (void *origin_, int origin_count_, MPI_Datatype origin_type_, int target_, MPI_Aint disp_, int count_, MPI_Datatype datatype_, MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Get", KIND_WIN, win_);
+    struct datatype *datatype = find(KIND_DATATYPE, datatype_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Get((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)(win_));
+    return finish(code, "MPI_Get", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Get_c, (void *origin_, MPI_Count origin_count_, MPI_Datatype origin_type_, int target_, MPI_Aint disp_, MPI_Count count_, MPI_Datatype datatype_, MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Get_c", KIND_WIN, win_);
+    struct datatype *datatype = find(KIND_DATATYPE, datatype_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Get((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)(win_));
+    return finish(code, "MPI_Get_c", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Accumulate, (const void *origin_, int origin_count_, MPI_Datatype origin_type_, int target_, MPI_Aint disp_, int count_, MPI_Datatype datatype_, MPI_Op op_, MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Accumulate", KIND_WIN, win_);
+    struct datatype *datatype = find(KIND_DATATYPE, datatype_);
+    struct op *op = find(KIND_OP, op_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: need_object(op, KIND_OP, op_)
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Accumulate((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(win_));
+    return finish(code, "MPI_Accumulate", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Accumulate_c, (const void *origin_, MPI_Count origin_count_, MPI_Datatype origin_type_, int target_, MPI_Aint disp_, MPI_Count count_, MPI_Datatype datatype_, MPI_Op op_, MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Accumulate_c", KIND_WIN, win_);
+    struct datatype *datatype = find(KIND_DATATYPE, datatype_);
+    struct op *op = find(KIND_OP, op_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: need_object(op, KIND_OP, op_)
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Accumulate((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(win_));
+    return finish(code, "MPI_Accumulate_c", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Get_accumulate, (const void *origin_, int origin_count_, MPI_Datatype origin_type_, void *result_, int result_count_, MPI_Datatype result_type_, int target_, MPI_Aint disp_, int count_, MPI_Datatype datatype_, MPI_Op op_, MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Get_accumulate", KIND_WIN, win_);
+    struct datatype *datatype = find(KIND_DATATYPE, datatype_);
+    struct op *op = find(KIND_OP, op_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: need_object(op, KIND_OP, op_)
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Get_accumulate((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, (uintptr_t)result_, result_count_, (uintptr_t)result_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(win_));
+    return finish(code, "MPI_Get_accumulate", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Get_accumulate_c, (const void *origin_, MPI_Count origin_count_, MPI_Datatype origin_type_, void *result_, MPI_Count result_count_, MPI_Datatype result_type_, int target_, MPI_Aint disp_, MPI_Count count_, MPI_Datatype datatype_, MPI_Op op_, MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Get_accumulate_c", KIND_WIN, win_);
+    struct datatype *datatype = find(KIND_DATATYPE, datatype_);
+    struct op *op = find(KIND_OP, op_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: need_object(op, KIND_OP, op_)
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Get_accumulate((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, (uintptr_t)result_, result_count_, (uintptr_t)result_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(win_));
+    return finish(code, "MPI_Get_accumulate_c", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Fetch_and_op, (const void *origin_, void *result_, MPI_Datatype datatype_, int target_, MPI_Aint disp_, MPI_Op op_, MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Fetch_and_op", KIND_WIN, win_);
+    struct datatype *datatype = find(KIND_DATATYPE, datatype_);
+    struct op *op = find(KIND_OP, op_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: need_object(op, KIND_OP, op_)
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Fetch_and_op((uintptr_t)origin_, (uintptr_t)result_, (uintptr_t)(datatype_), target_, disp_, (uintptr_t)op, (uintptr_t)(win_));
+    return finish(code, "MPI_Fetch_and_op", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Compare_and_swap, (const void *origin_, const void *compare_, void *result_, MPI_Datatype datatype_, int target_, MPI_Aint disp_, MPI_Win win_)) {
-    return finish(unsupported(), "MPI_Compare_and_swap", KIND_WIN, win_);
+    struct datatype *datatype = find(KIND_DATATYPE, datatype_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: need_object(win, KIND_WIN, win_)
+        ?: enter_Compare_and_swap((uintptr_t)origin_, (uintptr_t)compare_, (uintptr_t)result_, (uintptr_t)(datatype_), target_, disp_, (uintptr_t)(win_));
+    return finish(code, "MPI_Compare_and_swap", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Rput, (const void *origin_, int origin_count_, MPI_Datatype origin_type_, int target_, MPI_Aint disp_, int count_, MPI_Datatype datatype_, MPI_Win win_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_Rput", KIND_WIN, win_);
+    struct datatype *datatype = find(KIND_DATATYPE, datatype_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: need_object(win, KIND_WIN, win_)
+        ?: need_pointer(request_, "request")
+        ?: enter_Rput((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)(win_), (uintptr_t)request_);
+    return finish(code, "MPI_Rput", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Rput_c, (const void *origin_, MPI_Count origin_count_, MPI_Datatype origin_type_, int target_, MPI_Aint disp_, MPI_Count count_, MPI_Datatype datatype_, MPI_Win win_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_Rput_c", KIND_WIN, win_);
+    struct datatype *datatype = find(KIND_DATATYPE, datatype_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: need_object(win, KIND_WIN, win_)
+        ?: need_pointer(request_, "request")
+        ?: enter_Rput((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)(win_), (uintptr_t)request_);
+    return finish(code, "MPI_Rput_c", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Rget, (void *origin_, int origin_count_, MPI_Datatype origin_type_, int target_, MPI_Aint disp_, int count_, MPI_Datatype datatype_, MPI_Win win_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_Rget", KIND_WIN, win_);
+    struct datatype *datatype = find(KIND_DATATYPE, datatype_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: need_object(win, KIND_WIN, win_)
+        ?: need_pointer(request_, "request")
+        ?: enter_Rget((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)(win_), (uintptr_t)request_);
+    return finish(code, "MPI_Rget", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Rget_c, (void *origin_, MPI_Count origin_count_, MPI_Datatype origin_type_, int target_, MPI_Aint disp_, MPI_Count count_, MPI_Datatype datatype_, MPI_Win win_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_Rget_c", KIND_WIN, win_);
+    struct datatype *datatype = find(KIND_DATATYPE, datatype_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: need_object(win, KIND_WIN, win_)
+        ?: need_pointer(request_, "request")
+        ?: enter_Rget((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)(win_), (uintptr_t)request_);
+    return finish(code, "MPI_Rget_c", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Raccumulate, (const void *origin_, int origin_count_, MPI_Datatype origin_type_, int target_, MPI_Aint disp_, int count_, MPI_Datatype datatype_, MPI_Op op_, MPI_Win win_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_Raccumulate", KIND_WIN, win_);
+    struct datatype *datatype = find(KIND_DATATYPE, datatype_);
+    struct op *op = find(KIND_OP, op_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: need_object(op, KIND_OP, op_)
+        ?: need_object(win, KIND_WIN, win_)
+        ?: need_pointer(request_, "request")
+        ?: enter_Raccumulate((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(win_), (uintptr_t)request_);
+    return finish(code, "MPI_Raccumulate", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Raccumulate_c, (const void *origin_, MPI_Count origin_count_, MPI_Datatype origin_type_, int target_, MPI_Aint disp_, MPI_Count count_, MPI_Datatype datatype_, MPI_Op op_, MPI_Win win_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_Raccumulate_c", KIND_WIN, win_);
+    struct datatype *datatype = find(KIND_DATATYPE, datatype_);
+    struct op *op = find(KIND_OP, op_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: need_object(op, KIND_OP, op_)
+        ?: need_object(win, KIND_WIN, win_)
+        ?: need_pointer(request_, "request")
+        ?: enter_Raccumulate((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(win_), (uintptr_t)request_);
+    return finish(code, "MPI_Raccumulate_c", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Rget_accumulate, (const void *origin_, int origin_count_, MPI_Datatype origin_type_, void *result_, int result_count_, MPI_Datatype result_type_, int target_, MPI_Aint disp_, int count_, MPI_Datatype datatype_, MPI_Op op_, MPI_Win win_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_Rget_accumulate", KIND_WIN, win_);
+    struct datatype *datatype = find(KIND_DATATYPE, datatype_);
+    struct op *op = find(KIND_OP, op_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: need_object(op, KIND_OP, op_)
+        ?: need_object(win, KIND_WIN, win_)
+        ?: need_pointer(request_, "request")
+        ?: enter_Rget_accumulate((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, (uintptr_t)result_, result_count_, (uintptr_t)result_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(win_), (uintptr_t)request_);
+    return finish(code, "MPI_Rget_accumulate", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_Rget_accumulate_c, (const void *origin_, MPI_Count origin_count_, MPI_Datatype origin_type_, void *result_, MPI_Count result_count_, MPI_Datatype result_type_, int target_, MPI_Aint disp_, MPI_Count count_, MPI_Datatype datatype_, MPI_Op op_, MPI_Win win_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_Rget_accumulate_c", KIND_WIN, win_);
+    struct datatype *datatype = find(KIND_DATATYPE, datatype_);
+    struct op *op = find(KIND_OP, op_);
+    struct win *win = find(KIND_WIN, win_);
+    int code = need_running()
+        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: need_object(op, KIND_OP, op_)
+        ?: need_object(win, KIND_WIN, win_)
+        ?: need_pointer(request_, "request")
+        ?: enter_Rget_accumulate((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, (uintptr_t)result_, result_count_, (uintptr_t)result_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(win_), (uintptr_t)request_);
+    return finish(code, "MPI_Rget_accumulate_c", KIND_WIN, win_);
 }
 
 ENTRY(int, MPI_File_close, (MPI_File *file_)) {

@@ -1151,6 +1151,230 @@ func enter_Finalize() (code int) {
 	return codeOf(finalize())
 }
 
+//export enter_Win_allocate
+func enter_Win_allocate(size_ int, disp_unit_ int, info_ uintptr, comm_ uintptr, baseptr_ uintptr, win_ uintptr) (code int) {
+	defer catch(&code)
+	size, disp_unit, info, comm, baseptr, win := size_, disp_unit_, at[infoRecord](address(info_)), comms.find(handle(comm_)), at[address](address(baseptr_)), at[handle](address(win_))
+	return codeOf(comm.allocateWindow(flavorAllocate, size, disp_unit, info, baseptr, win))
+}
+
+//export enter_Win_allocate_shared
+func enter_Win_allocate_shared(size_ int, disp_unit_ int, info_ uintptr, comm_ uintptr, baseptr_ uintptr, win_ uintptr) (code int) {
+	defer catch(&code)
+	size, disp_unit, info, comm, baseptr, win := size_, disp_unit_, at[infoRecord](address(info_)), comms.find(handle(comm_)), at[address](address(baseptr_)), at[handle](address(win_))
+	return codeOf(comm.allocateWindow(flavorShared, size, disp_unit, info, baseptr, win))
+}
+
+//export enter_Win_attach
+func enter_Win_attach(win_ uintptr, base_ uintptr, size_ int) (code int) {
+	defer catch(&code)
+	win, base, size := windows.find(handle(win_)), address(base_), size_
+	return codeOf(win.attach(base, size))
+}
+
+//export enter_Win_complete
+func enter_Win_complete(win_ uintptr) (code int) {
+	defer catch(&code)
+	win := windows.find(handle(win_))
+	return codeOf(win.complete())
+}
+
+//export enter_Win_create
+func enter_Win_create(base_ uintptr, size_ int, disp_unit_ int, info_ uintptr, comm_ uintptr, win_ uintptr) (code int) {
+	defer catch(&code)
+	base, size, disp_unit, info, comm, win := address(base_), size_, disp_unit_, at[infoRecord](address(info_)), comms.find(handle(comm_)), at[handle](address(win_))
+	return codeOf(comm.createWindow(base, size, disp_unit, info, win))
+}
+
+//export enter_Win_create_dynamic
+func enter_Win_create_dynamic(info_ uintptr, comm_ uintptr, win_ uintptr) (code int) {
+	defer catch(&code)
+	info, comm, win := at[infoRecord](address(info_)), comms.find(handle(comm_)), at[handle](address(win_))
+	return codeOf(comm.createDynamicWindow(info, win))
+}
+
+//export enter_Win_detach
+func enter_Win_detach(win_ uintptr, base_ uintptr) (code int) {
+	defer catch(&code)
+	win, base := windows.find(handle(win_)), address(base_)
+	return codeOf(win.detach(base))
+}
+
+//export enter_Win_fence
+func enter_Win_fence(assertion_ int, win_ uintptr) (code int) {
+	defer catch(&code)
+	assertion, win := assertion_, windows.find(handle(win_))
+	return codeOf(win.fence(assertion))
+}
+
+//export enter_Win_flush
+func enter_Win_flush(rank_ int, win_ uintptr) (code int) {
+	defer catch(&code)
+	rank, win := goRank(rank_), windows.find(handle(win_))
+	return codeOf(win.flush(rank))
+}
+
+//export enter_Win_flush_all
+func enter_Win_flush_all(win_ uintptr) (code int) {
+	defer catch(&code)
+	win := windows.find(handle(win_))
+	return codeOf(win.flushAll())
+}
+
+//export enter_Win_flush_local
+func enter_Win_flush_local(rank_ int, win_ uintptr) (code int) {
+	defer catch(&code)
+	rank, win := goRank(rank_), windows.find(handle(win_))
+	return codeOf(win.flush(rank))
+}
+
+//export enter_Win_flush_local_all
+func enter_Win_flush_local_all(win_ uintptr) (code int) {
+	defer catch(&code)
+	win := windows.find(handle(win_))
+	return codeOf(win.flushAll())
+}
+
+//export enter_Win_free
+func enter_Win_free(win_ uintptr) (code int) {
+	defer catch(&code)
+	win := windows.find(handle(win_))
+	return codeOf(win.free())
+}
+
+//export enter_Win_lock
+func enter_Win_lock(lock_type_ int, rank_ int, assertion_ int, win_ uintptr) (code int) {
+	defer catch(&code)
+	lock_type, rank, assertion, win := lock_type_, goRank(rank_), assertion_, windows.find(handle(win_))
+	return codeOf(win.lock(lock_type, rank, assertion))
+}
+
+//export enter_Win_lock_all
+func enter_Win_lock_all(assertion_ int, win_ uintptr) (code int) {
+	defer catch(&code)
+	assertion, win := assertion_, windows.find(handle(win_))
+	return codeOf(win.lockAll(assertion))
+}
+
+//export enter_Win_post
+func enter_Win_post(group_ uintptr, assertion_ int, win_ uintptr) (code int) {
+	defer catch(&code)
+	group, assertion, win := at[group](address(group_)), assertion_, windows.find(handle(win_))
+	return codeOf(win.post(group, assertion))
+}
+
+//export enter_Win_start
+func enter_Win_start(group_ uintptr, assertion_ int, win_ uintptr) (code int) {
+	defer catch(&code)
+	group, assertion, win := at[group](address(group_)), assertion_, windows.find(handle(win_))
+	return codeOf(win.start(group, assertion))
+}
+
+//export enter_Win_sync
+func enter_Win_sync(win_ uintptr) (code int) {
+	defer catch(&code)
+	win := windows.find(handle(win_))
+	return codeOf(win.Public.Sync())
+}
+
+//export enter_Win_test
+func enter_Win_test(win_ uintptr, flag_ uintptr) (code int) {
+	defer catch(&code)
+	win, flag := windows.find(handle(win_)), at[int32](address(flag_))
+	return codeOf(win.test(flag))
+}
+
+//export enter_Win_unlock
+func enter_Win_unlock(rank_ int, win_ uintptr) (code int) {
+	defer catch(&code)
+	rank, win := goRank(rank_), windows.find(handle(win_))
+	return codeOf(win.unlock(rank))
+}
+
+//export enter_Win_unlock_all
+func enter_Win_unlock_all(win_ uintptr) (code int) {
+	defer catch(&code)
+	win := windows.find(handle(win_))
+	return codeOf(win.unlockAll())
+}
+
+//export enter_Win_wait
+func enter_Win_wait(win_ uintptr) (code int) {
+	defer catch(&code)
+	win := windows.find(handle(win_))
+	return codeOf(win.wait())
+}
+
+//export enter_Put
+func enter_Put(origin_ uintptr, origin_count_ int, origin_type_ uintptr, target_ int, disp_ int, count_ int, datatype_ uintptr, win_ uintptr) (code int) {
+	defer catch(&code)
+	origin, target, disp, count, datatype, win := bufferOf(address(origin_), origin_count_, handle(origin_type_)), goRank(target_), disp_, count_, datatypes.find(handle(datatype_)), windows.find(handle(win_))
+	return codeOf(win.End(callPut, win.put(origin, place{target, disp, count, datatype})))
+}
+
+//export enter_Get
+func enter_Get(origin_ uintptr, origin_count_ int, origin_type_ uintptr, target_ int, disp_ int, count_ int, datatype_ uintptr, win_ uintptr) (code int) {
+	defer catch(&code)
+	origin, target, disp, count, datatype, win := bufferOf(address(origin_), origin_count_, handle(origin_type_)), goRank(target_), disp_, count_, datatypes.find(handle(datatype_)), windows.find(handle(win_))
+	return codeOf(win.End(callGet, win.get(origin, place{target, disp, count, datatype})))
+}
+
+//export enter_Accumulate
+func enter_Accumulate(origin_ uintptr, origin_count_ int, origin_type_ uintptr, target_ int, disp_ int, count_ int, datatype_ uintptr, op_ uintptr, win_ uintptr) (code int) {
+	defer catch(&code)
+	origin, target, disp, count, datatype, op, win := bufferOf(address(origin_), origin_count_, handle(origin_type_)), goRank(target_), disp_, count_, datatypes.find(handle(datatype_)), at[opRecord](address(op_)), windows.find(handle(win_))
+	return codeOf(win.End(callAccumulate, win.accumulate(origin, place{target, disp, count, datatype}, op)))
+}
+
+//export enter_Get_accumulate
+func enter_Get_accumulate(origin_ uintptr, origin_count_ int, origin_type_ uintptr, result_ uintptr, result_count_ int, result_type_ uintptr, target_ int, disp_ int, count_ int, datatype_ uintptr, op_ uintptr, win_ uintptr) (code int) {
+	defer catch(&code)
+	origin, result, target, disp, count, datatype, op, win := bufferOf(address(origin_), origin_count_, handle(origin_type_)), bufferOf(address(result_), result_count_, handle(result_type_)), goRank(target_), disp_, count_, datatypes.find(handle(datatype_)), at[opRecord](address(op_)), windows.find(handle(win_))
+	return codeOf(win.End(callGetAccumulate, win.getAccumulate(origin, result, place{target, disp, count, datatype}, op)))
+}
+
+//export enter_Fetch_and_op
+func enter_Fetch_and_op(origin_ uintptr, result_ uintptr, datatype_ uintptr, target_ int, disp_ int, op_ uintptr, win_ uintptr) (code int) {
+	defer catch(&code)
+	origin, result, datatype, target, disp, op, win := address(origin_), address(result_), datatypes.find(handle(datatype_)), goRank(target_), disp_, at[opRecord](address(op_)), windows.find(handle(win_))
+	return codeOf(win.End(callFetchAndOp, win.fetchAndOp(origin, result, place{target, disp, 1, datatype}, op)))
+}
+
+//export enter_Compare_and_swap
+func enter_Compare_and_swap(origin_ uintptr, compare_ uintptr, result_ uintptr, datatype_ uintptr, target_ int, disp_ int, win_ uintptr) (code int) {
+	defer catch(&code)
+	origin, compare, result, datatype, target, disp, win := address(origin_), address(compare_), address(result_), datatypes.find(handle(datatype_)), goRank(target_), disp_, windows.find(handle(win_))
+	return codeOf(win.End(callCompareAndSwap, win.compareAndSwap(origin, compare, result, place{target, disp, 1, datatype})))
+}
+
+//export enter_Rput
+func enter_Rput(origin_ uintptr, origin_count_ int, origin_type_ uintptr, target_ int, disp_ int, count_ int, datatype_ uintptr, win_ uintptr, request_ uintptr) (code int) {
+	defer catch(&code)
+	origin, target, disp, count, datatype, win, request := bufferOf(address(origin_), origin_count_, handle(origin_type_)), goRank(target_), disp_, count_, datatypes.find(handle(datatype_)), windows.find(handle(win_)), at[requestHandle](address(request_))
+	return codeOf(win.track(callRput, win.put(origin, place{target, disp, count, datatype}), target, request))
+}
+
+//export enter_Rget
+func enter_Rget(origin_ uintptr, origin_count_ int, origin_type_ uintptr, target_ int, disp_ int, count_ int, datatype_ uintptr, win_ uintptr, request_ uintptr) (code int) {
+	defer catch(&code)
+	origin, target, disp, count, datatype, win, request := bufferOf(address(origin_), origin_count_, handle(origin_type_)), goRank(target_), disp_, count_, datatypes.find(handle(datatype_)), windows.find(handle(win_)), at[requestHandle](address(request_))
+	return codeOf(win.track(callRget, win.get(origin, place{target, disp, count, datatype}), target, request))
+}
+
+//export enter_Raccumulate
+func enter_Raccumulate(origin_ uintptr, origin_count_ int, origin_type_ uintptr, target_ int, disp_ int, count_ int, datatype_ uintptr, op_ uintptr, win_ uintptr, request_ uintptr) (code int) {
+	defer catch(&code)
+	origin, target, disp, count, datatype, op, win, request := bufferOf(address(origin_), origin_count_, handle(origin_type_)), goRank(target_), disp_, count_, datatypes.find(handle(datatype_)), at[opRecord](address(op_)), windows.find(handle(win_)), at[requestHandle](address(request_))
+	return codeOf(win.track(callRaccumulate, win.accumulate(origin, place{target, disp, count, datatype}, op), target, request))
+}
+
+//export enter_Rget_accumulate
+func enter_Rget_accumulate(origin_ uintptr, origin_count_ int, origin_type_ uintptr, result_ uintptr, result_count_ int, result_type_ uintptr, target_ int, disp_ int, count_ int, datatype_ uintptr, op_ uintptr, win_ uintptr, request_ uintptr) (code int) {
+	defer catch(&code)
+	origin, result, target, disp, count, datatype, op, win, request := bufferOf(address(origin_), origin_count_, handle(origin_type_)), bufferOf(address(result_), result_count_, handle(result_type_)), goRank(target_), disp_, count_, datatypes.find(handle(datatype_)), at[opRecord](address(op_)), windows.find(handle(win_)), at[requestHandle](address(request_))
+	return codeOf(win.track(callRgetAccumulate, win.getAccumulate(origin, result, place{target, disp, count, datatype}, op), target, request))
+}
+
 //export enter_Comm_revoke
 func enter_Comm_revoke(comm_ uintptr) (code int) {
 	defer catch(&code)

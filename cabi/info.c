@@ -112,7 +112,8 @@ int info_get_nthkey(struct info *info, int n, char *key) {
 
 // is_fixed reports whether a hint tells what the object is, which no later call changes.
 static bool is_fixed(const char *key) {
-    return strcmp(key, "mpi_memory_alloc_kinds") == 0 || strncmp(key, "coll", 4) == 0 || strncmp(key, "osc", 3) == 0;
+    return strcmp(key, "mpi_memory_alloc_kinds") == 0 || strncmp(key, "coll", 4) == 0 || strncmp(key, "osc", 3) == 0 ||
+           strcmp(key, "mpi_minimum_memory_alignment") == 0 || strcmp(key, "alloc_shared_noncontig") == 0;
 }
 
 int accept_hints(struct object *o, const struct info *info) {

@@ -66,35 +66,42 @@ func newWindow[T any](c *Comm, call calls.ID, n int, layout window.Layout, info 
 	w.element = datatype.For[T]()
 	kind := typesig.KindOf(reflect.TypeFor[T]())
 	w.swappable = kind == typesig.Bool || typesig.Uint8 <= kind && kind <= typesig.Int64
-	if err := w.create(c, call, n, layout, info); err != nil {
+	if _, err := w.agreeOnParts(c, call, &layout, []int{n}, nil, info); err != nil {
+		return nil, err
+	}
+	if err := w.open(c, call, layout); err != nil {
 		return nil, err
 	}
 	return w, nil
 }
 
-func (w *windowState) create(c *Comm, call calls.ID, n int, layout window.Layout, info []Info) (err error) {
+// agreeOnParts makes the window's communicator, and returns the row of each rank. A row begins with
+// the length of the part. A refusal on one rank fails all.
+func (w *windowState) agreeOnParts(c *Comm, call calls.ID, layout *window.Layout, row []int, refusal error, info []Info) (rows [][]int, err error) {
 	layout.UnitBytes = w.element.Size()
 	w.comm, err = c.construct(call, nil, func(b *newLayout, agree agreeFunc) error {
 		mine := contribution{
-			rows:      appendInts(nil, n),
+			rows:      appendInts(nil, row...),
 			arguments: fmt.Sprintf(" for elements of %d bytes of %v", layout.UnitBytes, typesig.ContentOf(w.element).Signature(layout.UnitBytes)),
 		}
 		layout.Params, mine.refusal = c.rank.WindowParams(mergeInfo(info))
-		mine.refusal = cmp.Or(checkPart(c, w.element, n), mine.refusal)
+		mine.refusal = cmp.Or(refusal, checkPart(c, w.element, row[0]), mine.refusal)
 		all, err := agree(mine)
 		if err != nil {
 			return err
 		}
-		rows, _ := c.rowsByGroup(all)
+		rows, _ = c.rowsByGroup(all)
 		for _, row := range rows {
 			layout.Units = append(layout.Units, row[0])
 		}
 		b.Local = c.core.Local
 		return nil
 	})
-	if err != nil {
-		return err
-	}
+	return rows, err
+}
+
+// open follows agreeOnParts.
+func (w *windowState) open(c *Comm, call calls.ID, layout window.Layout) (err error) {
 	layout.Comm, layout.Parent, w.counts = w.comm.core, c.core, c.rank.Calls
 	if w.core, err = c.rank.NewWindow(layout); err == nil {
 		w.sum, _ = rma.Bind(Sum, w.element)

@@ -7,7 +7,8 @@ import (
 )
 
 // Operator is what an operation does to the target's bytes: one of the constants, or a
-// predefined reduction on one type of element. Its value is the same on every rank of a job.
+// predefined reduction on one type of element. Its value is the same on every rank of a job. The
+// windows of the C library use further values, which only [Window.Serve] need understand.
 type Operator uint16
 
 // The operators that need no type.
@@ -39,7 +40,7 @@ type Operation struct {
 
 // DataBytes returns how many packed bytes the operation takes from the origin.
 func (o *Operation) DataBytes() int {
-	switch o.Operator {
+	switch o.Operator &^ Operator(rma.Padded) {
 	case NoOp:
 		return 0
 	case CompareAndSwap:
@@ -57,7 +58,7 @@ func (o *Operation) ResultBytes() int {
 }
 
 // Access is an operation with its buffers at the origin. It is not empty, and lies within the
-// target's part.
+// target's part, unless that is for [Window.Serve] to tell.
 type Access struct {
 	Operation
 	// Data has DataBytes, and Result has ResultBytes.

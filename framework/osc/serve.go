@@ -20,13 +20,27 @@ const maxRereadBytes = 64 << 20
 // may be called inside the engine or outside.
 //
 // Its arguments may come straight off the wire. After an error nothing has been written. That is
-// [ErrBusy], this rank's [Window.Err], or errs.ErrRange for what is malformed or outside the part.
+// [ErrBusy], this rank's [Window.Err], or errs.ErrRange for what is malformed or outside the part. In a
+// dynamic window of the C library an origin cannot know what is outside, so let its later accesses go on.
 func (w *Window) Serve(operations []Operation, data, results []byte) ([]byte, error) {
 	part := w.open().Own()
 	if err := part.Err(); err != nil {
 		return results, err
 	}
-	resultBytes, err := check(part, operations, len(data))
+	if part.Attached != nil {
+		return w.serveAttached(part, operations, data, results)
+	}
+	return w.serve(part, part.Bytes, operations, data, results)
+}
+
+func (w *Window) serveAttached(part *rma.Part, operations []Operation, data, results []byte) ([]byte, error) {
+	part.Attached.RLock()
+	defer part.Attached.RUnlock()
+	return w.serve(part, part.Attached.Bytes(), operations, data, results)
+}
+
+func (w *Window) serve(part *rma.Part, partBytes int, operations []Operation, data, results []byte) ([]byte, error) {
+	resultBytes, err := check(part, partBytes, operations, len(data))
 	if err != nil {
 		return results, err
 	}
@@ -44,13 +58,18 @@ func (w *Window) Serve(operations []Operation, data, results []byte) ([]byte, er
 	return results, nil
 }
 
-func check(part *rma.Part, operations []Operation, dataBytes int) (resultBytes int, err error) {
-	limit := part.Bytes + maxRereadBytes
+func check(part *rma.Part, partBytes int, operations []Operation, dataBytes int) (resultBytes int, err error) {
+	limit := partBytes + maxRereadBytes
 	for i := range operations {
 		o := &operations[i]
-		element := rma.Operator(o.Operator).ElementBytes()
-		if !part.Contains(o.Run) || o.Run.Count > limit/o.Run.Bytes {
-			return 0, errs.New(errs.ErrRange, "the run %+v lies outside a part of %d bytes", o.Run, part.Bytes)
+		element, footprint := rma.Operator(o.Operator).ElementBytes(), rma.Operator(o.Operator).Footprint(o.Run)
+		if !part.Contains(footprint) || o.Run.Count > limit/o.Run.Bytes {
+			return 0, errs.New(errs.ErrRange, "the run %+v lies outside a part of %d bytes", o.Run, partBytes)
+		}
+		if part.Attached != nil {
+			if err := part.Attached.Check(footprint); err != nil {
+				return 0, err
+			}
 		}
 		if element == 0 || o.Run.Bytes%element != 0 || o.Operator == CompareAndSwap && o.Run.Count > 1 {
 			return 0, errs.New(errs.ErrRange, "operator %d does not apply to the run %+v", o.Operator, o.Run)

@@ -23,20 +23,35 @@ func (p *Part) Contains(r datatype.Run) bool {
 }
 
 // Apply copies r to result, unless that is empty, and then applies o to it. data and result
-// are packed, and just as long as o needs. r lies in Memory, and holds whole elements.
+// are packed, and just as long as o needs. r holds whole elements, and its Footprint lies in Memory or
+// has passed Attached.Check. A Padded operator needs the short lock.
 func (p *Part) Apply(r datatype.Run, o Operator, data, result []byte) {
+	memory := p.Memory
+	if p.Attached != nil {
+		var within datatype.Run
+		memory, within = p.Attached.locate(o.Footprint(r))
+		r.Offset = within.Offset
+	}
+	if o&Padded != 0 {
+		applyPadded(memory, r, o&^Padded, data, result, p.control.operand[:])
+	} else {
+		apply(memory, r, o, data, result)
+	}
+}
+
+func apply(memory []byte, r datatype.Run, o Operator, data, result []byte) {
 	if len(result) > 0 {
-		copyBlocks(result, 0, r.Bytes, p.Memory, r.Offset, r.Stride, r)
+		copyBlocks(result, 0, r.Bytes, memory, r.Offset, r.Stride, r)
 	}
 	switch o {
 	case NoOp:
 	case Replace:
-		copyBlocks(p.Memory, r.Offset, r.Stride, data, 0, r.Bytes, r)
+		copyBlocks(memory, r.Offset, r.Stride, data, 0, r.Bytes, r)
 	case CompareAndSwap:
-		swapIfEqual(p.Memory[r.Offset:][:r.Bytes], data)
+		swapIfEqual(memory[r.Offset:][:r.Bytes], data)
 	default:
 		for i := range r.Count {
-			Reduce(p.Memory[r.Offset+i*r.Stride:][:r.Bytes], o, data[i*r.Bytes:][:r.Bytes])
+			Reduce(memory[r.Offset+i*r.Stride:][:r.Bytes], o, data[i*r.Bytes:][:r.Bytes])
 		}
 	}
 }

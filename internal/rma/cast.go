@@ -22,3 +22,7 @@ func Elements[T any](memory []byte) []T {
 		return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(memory))), n)
 	}
 }
+
+// extend returns that many bytes from the start of memory. Invariant: of those past its end, the
+// caller touches only such as are attached.
+func extend(memory []byte, bytes int) []byte { return unsafe.Slice(unsafe.SliceData(memory), bytes) }

@@ -24,18 +24,28 @@ func (w *Window) Expose(memory []byte) {
 	w.Own().Memory, w.Own().control = memory, new(control)
 }
 
+// ErrNoRoom is matched by the error of Allocate if a node lacks the memory.
+var ErrNoRoom = errors.New("out of memory")
+
+type noRoomError struct{ error }
+
+func (e noRoomError) Unwrap() []error { return []error{e.error, ErrNoRoom} }
+
 // Allocate gives every part its memory, collectively. A node's is a control for each of its
 // ranks, and from the next page on their parts. If that cannot be shared, each rank has its own.
-func (w *Window) Allocate() error {
+// Each part begins at a multiple of alignBytes, a power of two up to the size of a page.
+func (w *Window) Allocate(alignBytes int) error {
 	bindAll()
 	var near []*Part
 	total := 0
 	for rank := range w.Parts {
 		if w.IsNear(rank) {
-			near, total = append(near, &w.Parts[rank]), total+w.Parts[rank].Bytes
+			near, total = append(near, &w.Parts[rank]), roundUp(total, alignBytes)+w.Parts[rank].Bytes
 		}
 	}
-	if err := w.agree(CheckRoom(total)); err != nil {
+	if err := w.agree(CheckRoom(total)); errors.Is(err, errs.ErrArg) {
+		return noRoomError{err}
+	} else if err != nil {
 		return err
 	}
 	start := roundUp(len(near)*controlBytes, os.Getpagesize())
@@ -44,17 +54,19 @@ func (w *Window) Allocate() error {
 		if w.Comm.Rank == 0 && len(w.Parts) > 1 {
 			w.Logger.Warn("the ranks of a node cannot share a window's memory, so each has only its own part", "reason", err)
 		}
-		w.Expose(make([]byte, roundUp(w.Own().Bytes, wordBytes))[:w.Own().Bytes])
+		memory = make([]byte, roundUp(w.Own().Bytes+alignBytes-1, wordBytes))
+		w.Expose(memory[-addressOf(memory)&(alignBytes-1):][:w.Own().Bytes])
 		return nil
 	} else if err != nil {
 		return err
 	}
 
-	if w.Shared = true; len(near) == len(w.Parts) {
+	if w.Shared = true; len(near) == len(w.Parts) && alignBytes == 1 {
 		w.Whole = memory[start:]
 	}
 	controls := Elements[control](memory[:start])
 	for i, p := range near {
+		start = roundUp(start, alignBytes)
 		p.Memory, p.control = memory[start:start+p.Bytes:start+p.Bytes], &controls[i]
 		start += p.Bytes
 	}

@@ -44,7 +44,7 @@ type Reduction struct {
 
 // bound has the reductions by Operator. Element is nil where there is none. bindAll fills it
 // before the first window exists, so that no access has to ask.
-var bound [int(firstReduction) + len(reductions)*kinds]Reduction
+var bound [firstForeign + maxForeign]Reduction
 
 var bindAll = sync.OnceFunc(func() {
 	elements := slices.Concat(
@@ -103,17 +103,21 @@ func (o Operator) IsReduction() bool { return o >= firstReduction }
 
 // Reduction returns what o reduces, or nil if it is no reduction. o may have come off the wire.
 func (o Operator) Reduction() *Reduction {
+	o &^= Padded
 	if bindAll(); int(o) < len(bound) && bound[o].Element != nil {
 		return &bound[o]
 	}
 	return nil
 }
 
-// ElementBytes returns the size of what o combines, which is 1 unless it is a reduction, or 0 if
-// there is no such operator.
+// ElementBytes returns the size of what o combines, which is 1 unless it is a reduction or
+// Padded, or 0 if there is no such operator.
 func (o Operator) ElementBytes() int {
-	if o < firstReduction {
+	switch {
+	case o < firstReduction:
 		return 1
+	case o&Padded != 0:
+		return o.paddedElementBytes()
 	}
 	if r := o.Reduction(); r != nil {
 		return r.Element.Size()

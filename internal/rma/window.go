@@ -28,7 +28,7 @@ type Window struct {
 	// Allocated means that the memory is not the application's, and Shared that the ranks of
 	// each node also have each other's parts in Memory.
 	Allocated, Shared bool
-	// Whole is all the parts, end to end, if they are Shared on one node.
+	// Whole is all the parts, end to end, if they are Shared on one node and not aligned.
 	Whole []byte
 
 	retirements []func() // of its segments
@@ -42,6 +42,8 @@ type Part struct {
 	Bytes int
 	// Memory is nil unless this rank can load and store there.
 	Memory []byte
+	// Attached takes the place of Memory in this rank's part of a dynamic window. Elsewhere it is nil.
+	Attached *Attached
 
 	control *control
 	failure atomic.Pointer[error]

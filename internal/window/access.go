@@ -74,8 +74,8 @@ func (w *Window) Get(dst []byte, rank, at int) error {
 	return w.startBlock(rank, offset, osc.NoOp, nil, dst, 0)
 }
 
-// Accumulate applies o to each unit atomically. result is empty, or as long as data unless o is NoOp.
-func (w *Window) Accumulate(o rma.Operator, data, result []byte, rank, at int) error {
+// Accumulate applies o to each atomicBytes atomically. result is empty, or as long as data unless o is NoOp.
+func (w *Window) Accumulate(o rma.Operator, data, result []byte, rank, at, atomicBytes int) error {
 	bytes := max(len(data), len(result))
 	t, offset := w.locate(rank, at, bytes), at*w.unitBytes
 	if t == nil {
@@ -85,7 +85,7 @@ func (w *Window) Accumulate(o rma.Operator, data, result []byte, rank, at int) e
 		data = nil
 	}
 	if !t.direct || bytes > rma.PieceBytes/4 {
-		return w.startBlock(rank, offset, osc.Operator(o), data, result, w.unitBytes)
+		return w.startBlock(rank, offset, osc.Operator(o), data, result, atomicBytes)
 	}
 	if err := w.Acquire(t.Part); err != nil {
 		return err
@@ -99,7 +99,7 @@ func (w *Window) Accumulate(o rma.Operator, data, result []byte, rank, at int) e
 	return nil
 }
 
-// Fetch applies o to one unit atomically, and waits for the result. Neither slice escapes.
+// Fetch applies o to one element atomically, and waits for the result. Neither slice escapes.
 func (w *Window) Fetch(o rma.Operator, data, result []byte, rank, at int) error {
 	t, offset := w.locate(rank, at, len(result)), at*w.unitBytes
 	if t == nil {
@@ -125,7 +125,7 @@ func (w *Window) fetchThroughModule(o rma.Operator, data, result []byte, rank, o
 	stage := stages.Get().(*[]byte)
 	*stage = append(append((*stage)[:0], data...), result...)
 	staged := (*stage)[len(data):]
-	err := w.startBlock(rank, offset, osc.Operator(o), (*stage)[:len(data)], staged, w.unitBytes)
+	err := w.startBlock(rank, offset, osc.Operator(o), (*stage)[:len(data)], staged, len(result))
 	if err == nil {
 		err = w.Flush(rank)
 	}
@@ -152,11 +152,22 @@ func (w *Window) start(rank int, a *osc.Access) error {
 		return nil
 	case t.direct:
 		return w.applyInPieces(t.Part, a)
+	case t.attached:
+		return w.applyToAttached(t.Part, a)
 	default:
 		err := w.module.Start(rank, *a)
 		t.started.Add(1)
 		return err
 	}
+}
+
+func (w *Window) applyToAttached(p *rma.Part, a *osc.Access) error {
+	p.Attached.RLock()
+	defer p.Attached.RUnlock()
+	if err := p.Attached.Check(rma.Operator(a.Operator).Footprint(a.Run)); err != nil {
+		return err
+	}
+	return w.applyInPieces(p, a)
 }
 
 // applyInPieces bounds each hold of the short lock, and the stage for buffers that are not contiguous.

@@ -41,6 +41,10 @@ type Layout struct {
 	// Memory is this rank's part, unless the window is Allocated.
 	Memory    []byte
 	Allocated bool
+	// AlignBytes, unless it is 0, is what the address of each allocated part is a multiple of.
+	AlignBytes int
+	// Dynamic means that each part is the memory that its rank attaches, by address. Units are then bytes.
+	Dynamic bool
 }
 
 type (
@@ -56,7 +60,7 @@ func New(s Services, l Layout) (*Window, error) {
 		l.Comm.Engine.Do(func() { w.unlinkParent = failures.RevokeWith(l.Parent.Failures) })
 	}
 	if l.Allocated {
-		err = w.Allocate()
+		err = w.Allocate(max(l.AlignBytes, 1))
 	} else {
 		w.Expose(l.Memory)
 	}
@@ -69,7 +73,7 @@ func New(s Services, l Layout) (*Window, error) {
 		return nil, err
 	}
 	w.usage = s.Metrics.Of(w.Provider)
-	w.usage.Add(1, w.Own().Bytes)
+	w.usage.Add(1, len(w.Own().Memory))
 	w.stopWatching = s.Peers.OnDeath(w.onDeath)
 	if failures := l.Comm.Failures; failures != nil {
 		l.Comm.Engine.Do(func() { failures.OnRevoke(w.Fail) })
@@ -96,8 +100,14 @@ func prepare(s Services, l Layout) (*Window, *selection) {
 	w.Comm, w.Job, w.Peers, w.Params, w.Allocated = l.Comm, s.Job, s.Peers, l.Params, l.Allocated
 	w.Logger, w.Holder, w.Parts = s.Logger, uint64(l.Comm.Rank+1), make([]rma.Part, len(l.Units))
 	for rank, units := range l.Units {
+		if l.Dynamic {
+			units = rma.AddressBytes
+		}
 		w.Parts[rank].Bytes = units * l.UnitBytes
 		w.targets[rank].Part, w.targets[rank].units = &w.Parts[rank], units
+	}
+	if l.Dynamic {
+		w.Own().Attached = new(rma.Attached)
 	}
 	return w, &selection{
 		Framework: s.Framework, Params: l.Params, Logger: s.Logger, Subject: slog.String("window", l.Comm.Name()),
@@ -144,9 +154,11 @@ func (w *Window) enable(v *verdict) error {
 	}
 	for rank := range w.targets {
 		t := &w.targets[rank]
-		switch t.direct = m.Direct != nil && m.Direct(rank); {
+		switch t.direct, t.attached = m.Direct != nil && m.Direct(rank), false; {
 		case t.direct && t.Memory == nil:
 			return fmt.Errorf("its module calls rank %d direct, whose part is not mapped", rank)
+		case t.direct && t.Attached != nil:
+			t.direct, t.attached = false, true
 		case t.direct:
 		case m.Start == nil || m.Flush == nil:
 			return fmt.Errorf("its module needs Start and Flush, since rank %d is not direct", rank)

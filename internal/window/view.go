@@ -46,13 +46,26 @@ func (w *Window) Access(v *View) error {
 			v.Count, v.Type, low, high, v.At, t.units, w.unitBytes, v.Rank)
 	}
 
-	a, operation := osc.Access{Operation: osc.Operation{Operator: osc.Operator(o), Fetch: v.Fetch}}, metrics.Put
+	a := osc.Access{Operation: osc.Operation{Operator: osc.Operator(o), Fetch: v.Fetch}}
 	if v.Atomic {
-		a.AtomicBytes, operation = max(atomicBytes(v.Type), o.ElementBytes()), metrics.Accumulate
-	} else if v.Fetch {
-		operation = metrics.Get
+		a.AtomicBytes = max(atomicBytes(v.Type), o.ElementBytes())
 	}
-	w.usage.Moved(operation, bytes)
+	return w.startRuns(v, a, origin, bytes)
+}
+
+func (v *View) operation() metrics.WindowOperation {
+	switch {
+	case v.Atomic:
+		return metrics.Accumulate
+	case v.Fetch:
+		return metrics.Get
+	}
+	return metrics.Put
+}
+
+// startRuns starts accesses like a on the first packed bytes of the target, whose origin is an offset.
+func (w *Window) startRuns(v *View, a osc.Access, origin, bytes int) error {
+	w.usage.Moved(v.operation(), bytes)
 	done := 0
 	for run := range v.Type.Runs(v.Count) {
 		for run.Offset += origin; run.Count > 0 && done < bytes; done += a.Run.Len() {
@@ -91,8 +104,7 @@ func atomicBytes(t *datatype.Type) int {
 	return t.Size()
 }
 
-// check returns the operator, and how many packed bytes of the target it is applied to. As in a
-// message, what is sent may be shorter than its destination.
+// check returns the operator, and how many packed bytes of the target it is applied to.
 func (v *View) check() (o rma.Operator, bytes int, err error) {
 	if err := cmp.Or(v.Type.Err(), v.Data.Err(), v.Result.Err()); err != nil {
 		return 0, 0, err
@@ -100,12 +112,27 @@ func (v *View) check() (o rma.Operator, bytes int, err error) {
 	if o, err = rma.Bind(v.Op, v.Type); err != nil {
 		return 0, 0, err
 	}
+	if bytes, err = v.checkSizes(o, o.ElementBytes()); err != nil {
+		return 0, 0, err
+	}
+	data, target, result := typesig.ContentOf(v.Data.Type()), typesig.ContentOf(v.Type), typesig.ContentOf(v.Result.Type())
+	switch {
+	case !target.Accepts(data.Signature(v.Data.Len()), v.Data.Len()),
+		o.IsReduction() && bytes > 0 && data.Kind != target.Kind && data.Kind != typesig.Uint8:
+		err = errs.New(errs.ErrType, "the source has elements of %v, but the target of %v", v.Data.Type(), v.Type)
+	case v.Fetch && !result.Accepts(target.Signature(bytes), bytes):
+		err = errs.New(errs.ErrType, "the target has elements of %v, but the buffer for them of %v", v.Type, v.Result.Type())
+	}
+	return o, bytes, err
+}
+
+// checkSizes returns those bytes. As in a message, what is sent may be shorter than its destination.
+func (v *View) checkSizes(o rma.Operator, elementBytes int) (bytes int, err error) {
 	_, _, fits := v.Type.TrueBounds(v.Count)
 	room := v.Count * v.Type.Size()
 	if bytes = v.Data.Len(); v.Fetch {
 		bytes = room
 	}
-	data, target, result := typesig.ContentOf(v.Data.Type()), typesig.ContentOf(v.Type), typesig.ContentOf(v.Result.Type())
 	switch {
 	case v.Count < 0:
 		err = errs.New(errs.ErrCount, "count %d is negative", v.Count)
@@ -119,15 +146,10 @@ func (v *View) check() (o rma.Operator, bytes int, err error) {
 		err = errs.New(errs.ErrTruncate, "the source has %d bytes, but %d elements of %v hold %d", v.Data.Len(), v.Count, v.Type, room)
 	case v.Fetch && v.Result.Len() < room:
 		err = errs.New(errs.ErrTruncate, "%d elements of %v have %d bytes, but the buffer for them holds %d", v.Count, v.Type, room, v.Result.Len())
-	case o != rma.NoOp && v.Data.Len() != bytes, bytes%o.ElementBytes() != 0:
+	case o != rma.NoOp && v.Data.Len() != bytes, bytes%elementBytes != 0:
 		err = errs.New(errs.ErrCount, "the source has %d bytes, which is too few for %d elements of %v", v.Data.Len(), v.Count, v.Type)
-	case !target.Accepts(data.Signature(v.Data.Len()), v.Data.Len()),
-		o.IsReduction() && bytes > 0 && data.Kind != target.Kind && data.Kind != typesig.Uint8:
-		err = errs.New(errs.ErrType, "the source has elements of %v, but the target of %v", v.Data.Type(), v.Type)
-	case v.Fetch && !result.Accepts(target.Signature(bytes), bytes):
-		err = errs.New(errs.ErrType, "the target has elements of %v, but the buffer for them of %v", v.Type, v.Result.Type())
 	}
-	return o, bytes, err
+	return bytes, err
 }
 
 // ErrOverlap is the error of a fetch whose result would overwrite its data.

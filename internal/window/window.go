@@ -37,6 +37,8 @@ type target struct {
 	*rma.Part
 	units  int
 	direct bool
+	// attached takes the place of direct for this rank's part of a dynamic window.
+	attached bool
 	// started counts the accesses that the module has taken, and flushed those known to be complete.
 	started, flushed atomic.Uint64
 	// held is how many shared locks this rank has, or exclusively.
@@ -95,7 +97,7 @@ func (w *Window) close(cause error) {
 		w.unlinkParent()
 	})
 	w.ReleaseMemory()
-	w.usage.Add(-1, -w.Own().Bytes)
+	w.usage.Add(-1, -len(w.Own().Memory))
 }
 
 func (w *Window) disable() {

@@ -27,14 +27,16 @@ type link struct {
 	// mu guards the rest. Its holder never waits.
 	mu      sync.Mutex
 	failure error
+	// rejection is why a batch has had no effect, until a flush has reported that.
+	rejection error
 	// accesses are incomplete. The first sent of them are wholly in batches, and the first
 	// urgent are to go without waiting for a full batch.
 	accesses     queue[access]
 	sent, urgent int
 	unsentBytes  int
 	completed    uint64
-	// batches has, for each that awaits its reply, how many accesses it ends.
-	batches queue[int]
+	// batches await their replies.
+	batches queue[batch]
 	flushes queue[flush]
 	records []byte
 	lockRequests
@@ -44,6 +46,11 @@ type access struct {
 	unsent osc.Access
 	// result is where the bytes that are still to be fetched go.
 	result datatype.Span
+}
+
+type batch struct {
+	ended       int // how many accesses it ends
+	resultBytes int
 }
 
 type flush struct {
@@ -108,11 +115,13 @@ func (l *link) advance() {
 
 func (l *link) advanceLocked() {
 	err := l.err()
+	outcome := cmp.Or(err, l.rejection)
 	for l.flushes.length > 0 && (err != nil || l.flushes.at(0).completed <= l.completed) {
-		l.flushes.pop().done(err)
+		l.rejection = nil
+		l.flushes.pop().done(outcome)
 	}
 	if err != nil {
-		l.accesses, l.batches, l.sent, l.urgent, l.unsentBytes = queue[access]{}, queue[int]{}, 0, 0, 0
+		l.accesses, l.batches, l.sent, l.urgent, l.unsentBytes = queue[access]{}, queue[batch]{}, 0, 0, 0
 		l.failLockRequests(err)
 		l.notify()
 		return
@@ -142,7 +151,7 @@ func (l *link) newBuffer() *buffer {
 }
 
 func (l *link) sendBatch() {
-	b, sentBefore := l.newBuffer(), l.sent
+	b, sentBefore, resultBytes := l.newBuffer(), l.sent, 0
 	l.records = l.records[:0]
 	for room := l.window.batchBytes - recordBytes; room > 0 && l.sent < l.accesses.length; {
 		a := &l.accesses.at(l.sent).unsent
@@ -151,13 +160,13 @@ func (l *link) sendBatch() {
 		b.bytes = slices.Grow(b.bytes, piece.Data.Bytes)[:end+piece.Data.Bytes]
 		piece.Data.Buffer.PackAt(b.bytes[end:], piece.Data.Offset)
 		l.records = appendRecord(l.records, &piece.Operation)
-		room -= recordBytes + piece.Run.Len()
+		room, resultBytes = room-recordBytes-piece.Run.Len(), resultBytes+piece.Result.Bytes
 		if l.unsentBytes -= piece.Run.Len(); a.Run.Len() == 0 {
 			l.sent, l.unsentBytes = l.sent+1, l.unsentBytes-recordBytes
 		}
 	}
 	b.bytes = append(b.bytes, l.records...)
-	*l.batches.push() = l.sent - sentBefore
+	*l.batches.push() = batch{l.sent - sentBefore, resultBytes}
 	l.window.send(l.target, batchMessage, len(l.records)/recordBytes, b)
 }
 
@@ -168,7 +177,7 @@ func (l *link) onResult(fetched []byte) {
 	if l.err() != nil || l.batches.length == 0 {
 		return
 	}
-	ended, whole := l.batches.pop(), true
+	ended, whole := l.batches.pop().ended, true
 	for i := range min(ended+1, l.accesses.length) {
 		result := &l.accesses.at(i).result
 		n := min(len(fetched), result.Bytes)
@@ -179,6 +188,27 @@ func (l *link) onResult(fetched []byte) {
 	if !whole || len(fetched) > 0 {
 		l.failure = errs.New(errs.ErrRange, "the reply of rank %d does not fit what was asked", l.target)
 	}
+	l.complete(ended)
+}
+
+// onReject ends the oldest batch with nothing fetched.
+func (l *link) onReject(reason []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.err() != nil || l.batches.length == 0 {
+		return
+	}
+	b := l.batches.pop()
+	for i := range min(b.ended+1, l.accesses.length) {
+		result := &l.accesses.at(i).result
+		n := min(b.resultBytes, result.Bytes)
+		*result, b.resultBytes = result.Slice(n, result.Bytes), b.resultBytes-n
+	}
+	l.rejection = cmp.Or(l.rejection, errs.New(errs.ErrRange, "rank %d rejects an access: %s", l.target, reason))
+	l.complete(b.ended)
+}
+
+func (l *link) complete(ended int) {
 	for range ended {
 		l.accesses.pop()
 	}

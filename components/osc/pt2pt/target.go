@@ -41,6 +41,11 @@ func (w *window) serve(origin, records int, data []byte) (served bool) {
 		w.send(origin, resultMessage, 0, reply)
 		return true
 	}
+	if errors.Is(err, errs.ErrRange) {
+		reply.bytes = append(reply.bytes, err.Error()...)
+		w.send(origin, rejectMessage, 0, reply)
+		return true
+	}
 	if reply.done(nil); errors.Is(err, osc.ErrBusy) {
 		return false
 	}

@@ -20,6 +20,7 @@ const (
 	grantMessage                      // none; it answers the oldest request
 	denialMessage                     // the dead holder; likewise
 	refusalMessage                    // an errs.Code, or malformed; the data is a text, and nothing more will be served
+	rejectMessage                     // none; the data says why the oldest batch has had no effect
 )
 
 const malformed = 1 << 8
@@ -120,6 +121,8 @@ func (c *component) receive(peer int, words [2]uint64, data []byte) {
 		w.onUnlock(h.sender, h.argument != 0)
 	case h.kind == resultMessage:
 		w.link(h.sender).onResult(data)
+	case h.kind == rejectMessage:
+		w.link(h.sender).onReject(data)
 	case h.kind == grantMessage:
 		w.link(h.sender).onLockAnswer(nil)
 	case h.kind == denialMessage:
