@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-#define MICA_VERSION "1.0.0"
+#define MICA_VERSION "1.1.0"
 
 #ifdef __cplusplus
 extern "C" {

@@ -116,7 +116,7 @@ func TestMetricsTargets(t *testing.T) {
 }
 
 func TestVersionAndHelp(t *testing.T) {
-	if got := mpirun(t, "--version"); got != (result{0, "Mica v1.0.0\n", ""}) {
+	if got := mpirun(t, "--version"); got != (result{0, "Mica v1.1.0\n", ""}) {
 		t.Errorf("got %+v", got)
 	}
 	help := mpirun(t, "--help")

@@ -60,8 +60,8 @@ func decoded[T any](t *testing.T, args string) (value T) {
 
 func TestLineShapes(t *testing.T) {
 	for args, want := range map[string]string{
-		"-V": "Mica v1.0.0\n",
-		"--param coll demo --level 9": `                MCA coll: demo (MCA v2.1.0, API v2.4.0, Component v1.0.0)
+		"-V": "Mica v1.1.0\n",
+		"--param coll demo --level 9": `                MCA coll: demo (MCA v2.1.0, API v2.4.0, Component v1.1.0)
            MCA coll demo: ---------------------------------------------------
            MCA coll demo: parameter "coll_demo_mode" (current value: "fast", data source: default, level: 5 tuner/detail, type: int, synonyms: coll_demo_pace)
                           How to go.
@@ -71,7 +71,7 @@ func TestLineShapes(t *testing.T) {
 `,
 		"--parseable -l 5 --params coll demo": `mca:coll:demo:version:"mca:2.1.0"
 mca:coll:demo:version:"api:2.4.0"
-mca:coll:demo:version:"component:1.0.0"
+mca:coll:demo:version:"component:1.1.0"
 mca:coll:demo:param:coll_demo_mode:value:fast
 mca:coll:demo:param:coll_demo_mode:source:default
 mca:coll:demo:param:coll_demo_mode:status:writeable
@@ -102,7 +102,7 @@ mca:coll:demo:param:coll_demo_path:disabled:false
 func TestFlagsPickWhatIsShown(t *testing.T) {
 	for _, tc := range []struct{ args, has, lacks string }{
 		{"", "MCA btl: tcp (", "parameter"},
-		{"--parsable", "ompi:version:full:1.0.0\n", ":param:"},
+		{"--parsable", "ompi:version:full:1.1.0\n", ":param:"},
 		{"--param coll demo", `"coll_demo_path"`, `"coll_demo_mode"`},
 		{"--param coll demo,tuned -l 9", `"coll_tuned_priority"`, "libnbc"},
 		{"--param coll all -l 9 --parsable", "mca:coll:base:param:coll:value:\n", "mca:btl"},

@@ -1,4 +1,4 @@
 package mca
 
 // Version is the release of Mica, without a leading "v".
-const Version = "1.0.0"
+const Version = "1.1.0"
