@@ -10,6 +10,7 @@ import (
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/framework/osc"
+	"github.com/mica-mpi/mica/internal/rma"
 	"github.com/mica-mpi/mica/mpi"
 )
 
@@ -46,6 +47,11 @@ func TestServeWritesOnlyWhatLiesInThePart(t *testing.T) {
 				Run:      datatype.Run{Offset: pick(), Bytes: pick(), Stride: pick(), Count: pick()},
 				Operator: osc.Operator(random.IntN([]int{3, 300}[random.IntN(2)])), Fetch: random.IntN(2) == 0,
 			}
+			touched := o.Run
+			if random.IntN(8) == 0 {
+				o.Operator, o.Run.Bytes = o.Operator|osc.Operator(rma.Padded), []int{6, 6, 6, o.Run.Bytes}[random.IntN(4)]
+				touched.Bytes = 8
+			}
 			if o.Run.Stride == 0 && o.Run.Count > 33 {
 				o.Fetch = true // which is then too much
 			}
@@ -55,7 +61,7 @@ func TestServeWritesOnlyWhatLiesInThePart(t *testing.T) {
 			if err == nil {
 				served, written = served+1, slices.Concat(memory[:guard], memory[guard+partBytes:])
 			}
-			if slices.Max(written) > 0 || err == nil && !liesWithin(o.Run, partBytes) || err != nil && !errors.Is(err, mpi.ErrRange) {
+			if slices.Max(written) > 0 || err == nil && !liesWithin(touched, partBytes) || err != nil && !errors.Is(err, mpi.ErrRange) {
 				t.Errorf("%+v gives %v and leaves %v", o, err, memory)
 				break
 			}
