@@ -114,3 +114,20 @@ func TestPartitionsRefuseBadUse(t *testing.T) {
 		return cmp.Or(err, passesPartitions(c, 4, 2, 2))
 	})
 }
+
+func TestEmptyPartitionsArriveOnlyOnceTheyAreReady(t *testing.T) {
+	err := mpi.Run(1, func(c *mpi.Comm) error {
+		send, sendErr := c.PsendInit(mpi.Buffer{}, 2, 0, 0)
+		recv, recvErr := c.PrecvInit(mpi.Buffer{}, 3, 0, 0)
+		err := cmp.Or(sendErr, recvErr, mpi.StartAll(recv, send))
+		early, _ := recv.Parrived(0)
+		err = cmp.Or(err, send.Pready(0, 1), errorOf(send.Wait()))
+		for arrived := false; !arrived && err == nil; {
+			arrived, err = recv.Parrived(0)
+		}
+		return cmp.Or(err, equal("Parrived before Pready", early, false), errorOf(recv.Wait()), send.Free(), recv.Free())
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -81,7 +81,7 @@ func (t *Partitioned) Partitions() int { return t.partitions }
 // Start begins a run.
 func (t *Partitioned) Start(r *request.Record) error {
 	for i := range t.missing {
-		t.missing[i].Store(int64(t.post.Data.Bytes / t.partitions))
+		t.missing[i].Store(int64(max(t.post.Data.Bytes/t.partitions, 1))) // an empty one arrives as the run ends
 	}
 	t.comm.Engine.Go(func() {
 		t.record, t.unready = r, len(t.ready)
