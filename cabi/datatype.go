@@ -54,11 +54,14 @@ func (t *dataType) committed() *dataType {
 
 // data returns count elements at an address, for moving. Its Count may be of bytes.
 func (t *dataType) data(a address, count int) mpi.Buffer {
-	if t.committed().denseBytes > 0 && a >= firstPage {
-		return datatype.Bytes(array[byte](a, times(count, t.denseBytes)))
+	if t.committed().denseBytes > 0 && isOrdinary(a, count|t.denseBytes) {
+		return datatype.Bytes(items(at[byte](a), count*t.denseBytes))
 	}
 	return t.bytes.over(a, count)
 }
+
+// isOrdinary guards the fast paths: an array of such a count, or size of element, needs no more checks.
+func isOrdinary(a address, n int) bool { return a-firstPage < maxSpanBytes && uint(n) < 1<<24 }
 
 // A layout is a Go type whose data may lie anywhere, as with MPI_BOTTOM. In a Buffer it must lie
 // within a slice, so the origin is moved to the lowest byte.
@@ -66,11 +69,13 @@ type layout struct {
 	*datatype.Type
 	// moved has its origin at the lowest byte of the first element.
 	moved *datatype.Type
+	// slice is the fast path of a Go number, or nil.
+	slice func(address, int) mpi.Buffer
 }
 
 func layoutOf(t *datatype.Type) layout {
 	low, _, _ := t.TrueBounds(1)
-	return layout{t, moveOrigin(t, low)}
+	return layout{Type: t, moved: moveOrigin(t, low)}
 }
 
 func moveOrigin(t *datatype.Type, to int) *datatype.Type {
@@ -82,6 +87,9 @@ func moveOrigin(t *datatype.Type, to int) *datatype.Type {
 
 // over returns count elements at an address.
 func (l layout) over(a address, count int) mpi.Buffer {
+	if l.slice != nil && isOrdinary(a, count) {
+		return l.slice(a, count)
+	}
 	low, high, ok := l.TrueBounds(count)
 	first := a + address(low)
 	switch {

@@ -3299,7 +3299,7 @@ ENTRY(int, MPI_Graph_neighbors, (MPI_Comm comm_, int rank_, int maxneighbors_, i
     return finish(code, "MPI_Graph_neighbors", KIND_COMM, comm_);
 }
 
-ENTRY(int, MPI_Dist_graph_create, (MPI_Comm comm_, int n_, const int sources_[], const int degrees_[], const int dests_[], const int weights_[], MPI_Info info_, int reorder_, MPI_Comm *newcomm_)) {
+ENTRY(int, MPI_Dist_graph_create, (MPI_Comm comm_, int n_, const int sources_[], const int degrees_[], const int dests_[], const int *weights_, MPI_Info info_, int reorder_, MPI_Comm *newcomm_)) {
     struct comm *comm = find(KIND_COMM, comm_);
     struct info *info = find(KIND_INFO, info_);
     int code = need_running()
@@ -3310,7 +3310,7 @@ ENTRY(int, MPI_Dist_graph_create, (MPI_Comm comm_, int n_, const int sources_[],
     return finish(code, "MPI_Dist_graph_create", KIND_COMM, comm_);
 }
 
-ENTRY(int, MPI_Dist_graph_create_adjacent, (MPI_Comm comm_, int indegree_, const int sources_[], const int source_weights_[], int outdegree_, const int dests_[], const int dest_weights_[], MPI_Info info_, int reorder_, MPI_Comm *newcomm_)) {
+ENTRY(int, MPI_Dist_graph_create_adjacent, (MPI_Comm comm_, int indegree_, const int sources_[], const int *source_weights_, int outdegree_, const int dests_[], const int *dest_weights_, MPI_Info info_, int reorder_, MPI_Comm *newcomm_)) {
     struct comm *comm = find(KIND_COMM, comm_);
     struct info *info = find(KIND_INFO, info_);
     int code = need_running()
@@ -3335,7 +3335,7 @@ ENTRY(int, MPI_Dist_graph_neighbors_count, (MPI_Comm comm_, int *indegree_, int 
     return finish(code, "MPI_Dist_graph_neighbors_count", KIND_COMM, comm_);
 }
 
-ENTRY(int, MPI_Dist_graph_neighbors, (MPI_Comm comm_, int maxindegree_, int sources_[], int source_weights_[], int maxoutdegree_, int dests_[], int dest_weights_[])) {
+ENTRY(int, MPI_Dist_graph_neighbors, (MPI_Comm comm_, int maxindegree_, int sources_[], int *source_weights_, int maxoutdegree_, int dests_[], int *dest_weights_)) {
     struct comm *comm = find(KIND_COMM, comm_);
     __auto_type maxindegree = maxindegree_;
     __auto_type sources = sources_;

@@ -27,13 +27,15 @@ func array[T any](a address, n int) []T {
 		refuse(errCount, "count %d is negative", n)
 	case n == 0:
 		return nil
+	case n > maxSpanBytes/int(unsafe.Sizeof(*new(T))):
+		refuse(errCount, "%d items are more than the address space holds", n)
 	case a < firstPage:
 		refuse(errArg, "an array of %d items is a null pointer", n)
 	}
 	return unsafe.Slice(at[T](a), n)
 }
 
-// items returns the array that a field of a C record points to.
+// items is array for what is known to be sound, such as a field of a C record.
 func items[T any](first *T, n int) []T { return unsafe.Slice(first, n) }
 
 // addressOf is for C's memory, and for Go's heap while the caller keeps it alive.

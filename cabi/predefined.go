@@ -39,16 +39,26 @@ func (t *dataType) packed() *datatype.Type {
 	if t.record.family == C.C_ONLY {
 		return byteArrays[int(t.record.size)].element
 	}
-	return numbers[t.record.family][int(t.record.size)]
+	return numbers[t.record.family][int(t.record.size)].element
 }
 
-// numbers has the Go types by family and size.
-var numbers = map[C.enum_family]map[int]*datatype.Type{
-	C.SIGNED:   {1: datatype.For[int8](), 2: datatype.For[int16](), 4: datatype.For[int32](), 8: datatype.For[int64]()},
-	C.UNSIGNED: {1: datatype.For[uint8](), 2: datatype.For[uint16](), 4: datatype.For[uint32](), 8: datatype.For[uint64]()},
-	C.FLOATING: {2: datatype.For[mpi.Float16](), 4: datatype.For[float32](), 8: datatype.For[float64]()},
-	C.COMPLEX:  {8: datatype.For[complex64](), 16: datatype.For[complex128]()},
-	C.BOOLEAN:  {1: datatype.For[bool]()},
+// A number is a type that both C and Go have.
+type number struct {
+	element *datatype.Type
+	slice   func(address, int) mpi.Buffer
+}
+
+func numberOf[T any]() number {
+	return number{datatype.For[T](), func(a address, count int) mpi.Buffer { return mpi.Slice(items(at[T](a), count)) }}
+}
+
+// numbers has them by family and size.
+var numbers = map[C.enum_family]map[int]number{
+	C.SIGNED:   {1: numberOf[int8](), 2: numberOf[int16](), 4: numberOf[int32](), 8: numberOf[int64]()},
+	C.UNSIGNED: {1: numberOf[uint8](), 2: numberOf[uint16](), 4: numberOf[uint32](), 8: numberOf[uint64]()},
+	C.FLOATING: {2: numberOf[mpi.Float16](), 4: numberOf[float32](), 8: numberOf[float64]()},
+	C.COMPLEX:  {8: numberOf[complex64](), 16: numberOf[complex128]()},
+	C.BOOLEAN:  {1: numberOf[bool]()},
 }
 
 // A byteArray stands for the types of one size that Go lacks. C reduces them.
@@ -85,6 +95,7 @@ func defineDatatypes() {
 			}
 		}
 		t.publish(predefinedLayout(record), t.packed())
+		t.typed.slice = numbers[record.family][int(record.size)].slice
 	}
 }
 

@@ -28,8 +28,8 @@ func (l list) startAll() error {
 // is done, or Undefined.
 func (l list) operations() (operations []*mpi.Request, anyRuns bool, firstDone int) {
 	operations, firstDone = make([]*mpi.Request, len(l)), mpi.Undefined
-	for i, h := range slices.Backward(l) {
-		switch r := h.find(); {
+	for i := len(l) - 1; i >= 0; i-- {
+		switch r := l[i].find(); {
 		case r == nil:
 		case r.state == running:
 			operations[i], anyRuns = r.operation, true
@@ -116,10 +116,32 @@ func (l list) reportAll(a address, m mode) error {
 func (l list) waitAll(statuses address) error {
 	operations, _, _ := l.operations()
 	for {
-		if err := mpi.WaitAll(operations...); err == nil || isLoss(err) {
+		err := mpi.WaitAll(operations...)
+		if err == nil && statuses == 0 && l.releasePlain() {
+			return nil
+		}
+		if err == nil || isLoss(err) {
 			return l.reportAll(statuses, collect)
 		}
 	}
+}
+
+// releasePlain is the fast path of requests that have succeeded, and whose statuses nobody wants. It
+// releases those that need nothing else, and reports whether that was all.
+func (l list) releasePlain() (all bool) {
+	all = true
+	for part := range slices.Chunk(l, 64) {
+		plain := make([]handle, 0, 64)
+		for i, h := range part {
+			if r := h.find(); r != nil && r.state == running && r.hooks == nil && !r.persistent {
+				plain, part[i], r.state = append(plain, handle(h)), requestHandle(requestNull), inactive
+			} else if r != nil {
+				all = false
+			}
+		}
+		requests.give(plain...)
+	}
+	return all
 }
 
 func (l list) testAll(flag *int32, statuses address, m mode) error {

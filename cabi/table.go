@@ -104,10 +104,13 @@ func (p *pool[T]) find(h handle) *T {
 	return p.table.find(h)
 }
 
-func (p *pool[T]) give(h handle) {
-	s := p.slot(h)
-	s.handle, *s.value = 0, *new(T)
+// give ends live handles.
+func (p *pool[T]) give(handles ...handle) {
+	for _, h := range handles {
+		s := &p.chunks[h%slots/chunkSlots].Load()[h%chunkSlots]
+		s.handle, *s.value = 0, *new(T)
+	}
 	p.mu.Lock()
-	p.free = append(p.free, h)
+	p.free = append(p.free, handles...)
 	p.mu.Unlock()
 }

@@ -30,7 +30,7 @@ func parseParam(text string) (param, error) {
 // byForm has the C types of the table's own types.
 var byForm = map[string][2]string{
 	"count": {"int", "MPI_Count"}, "bytes": {"MPI_Aint", "MPI_Count"}, "unit": {"int", "MPI_Aint"},
-	"rank": {"int", "int"}, "tag": {"int", "int"}, "pointer": {"void", "void"},
+	"rank": {"int", "int"}, "tag": {"int", "int"}, "weights": {"int", "int"}, "pointer": {"void", "void"},
 	"counts": {"int", "MPI_Count"}, "displs": {"MPI_Aint", "MPI_Count"},
 }
 
@@ -79,11 +79,15 @@ func (p param) declare(in form, suffix string) string {
 		return variadic
 	case "counts", "displs":
 		p.constant, p.array = "const ", "[]"
+	case "weights": // a compiler would warn of a marker that is passed for an array
+		p.constant, p.stars = "const ", "*"
 	}
 	return p.constant + p.element(in) + " " + p.stars + p.name + suffix + p.array
 }
 
-func (p param) isArray() bool { return p.array != "" || p.base == "counts" || p.base == "displs" }
+func (p param) isArray() bool {
+	return p.array != "" || p.base == "counts" || p.base == "displs" || p.base == "weights"
+}
 
 // objects are the handles that have a record in C.
 var objects = []string{"Comm", "Datatype", "Errhandler", "File", "Group", "Info", "Op", "Win"}
