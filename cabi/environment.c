@@ -78,7 +78,8 @@ void end_running(void) { __atomic_store_n(&phase, FINALIZED, __ATOMIC_RELEASE); 
 
 int end_job(int code) {
     fflush(NULL);
-    if (current_phase() == RUNNING) abortJob(code);
+    // A handler may have interrupted Go, which cannot be entered again. The launcher ends the other ranks.
+    if (current_phase() == RUNNING && !in_signal_handler()) abortJob(code);
     _exit(code & 0xff ?: 1);
 }
 

@@ -82,29 +82,43 @@ enum { CLASSES = sizeof class_texts / sizeof *class_texts, FIRST_USER_CODE = MPI
 
 // A thread's error is noted where it is found, and settled as its call returns. Error_string gives
 // the cause of the last one, for as long as the thread has no other.
-static __thread struct {
+struct failure {
     char noted[MPI_MAX_ERROR_STRING], settled[MPI_MAX_ERROR_STRING];
     uintptr_t owner;
     int code;
-} failure;
+};
+
+// It is not __thread: dlopen has little room for the thread-local data of a library with Go in it.
+static pthread_key_t failure_key;
+
+__attribute__((constructor)) static void create_failure_key(void) { pthread_key_create(&failure_key, free); }
+
+static struct failure *thread_failure(void) {
+    struct failure *failure = pthread_getspecific(failure_key);
+    if (!failure) pthread_setspecific(failure_key, failure = allocate(1, sizeof *failure));
+    return failure;
+}
 
 int fail(int errorclass, const char *format, ...) {
+    struct failure *failure = thread_failure();
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(failure.noted, sizeof failure.noted, format, arguments);
+    vsnprintf(failure->noted, sizeof failure->noted, format, arguments);
     va_end(arguments);
     return errorclass;
 }
 
 void note_failure(const char *cause, uintptr_t owner) {
-    copy_text(failure.noted, sizeof failure.noted, cause);
-    failure.owner = owner;
+    struct failure *failure = thread_failure();
+    copy_text(failure->noted, sizeof failure->noted, cause);
+    failure->owner = owner;
 }
 
 uintptr_t settle_failure(int code, const char *function) {
-    uintptr_t owner = failure.owner;
-    snprintf(failure.settled, sizeof failure.settled, "%.50s%s%.400s", function, *failure.noted ? ": " : "", failure.noted);
-    failure.code = code, failure.owner = 0, *failure.noted = '\0';
+    struct failure *failure = thread_failure();
+    uintptr_t owner = failure->owner;
+    snprintf(failure->settled, sizeof failure->settled, "%.50s%s%.400s", function, *failure->noted ? ": " : "", failure->noted);
+    failure->code = code, failure->owner = 0, *failure->noted = '\0';
     return owner;
 }
 
@@ -141,8 +155,9 @@ int error_class(int code, int *errorclass) {
 int error_string(int code, char *string, int *length) {
     if (is_predefined(code)) {
         const char *text = code < CLASSES ? class_texts[code] : code == MPI_ERR_LASTCODE ? "MPI_ERR_LASTCODE" : "error of the tool interface";
-        bool is_last = code != MPI_SUCCESS && code == failure.code;
-        return SET(*length, snprintf(string, MPI_MAX_ERROR_STRING, "%s%s%.430s", text, is_last ? ", in " : "", is_last ? failure.settled : ""));
+        struct failure *failure = thread_failure();
+        bool is_last = code != MPI_SUCCESS && code == failure->code;
+        return SET(*length, snprintf(string, MPI_MAX_ERROR_STRING, "%s%s%.430s", text, is_last ? ", in " : "", is_last ? failure->settled : ""));
     }
     pthread_mutex_lock(&lock);
     struct user_error *e = user_error(code);

@@ -256,4 +256,5 @@ int create_op(MPI_User_function *, MPI_User_function_c *, int commutes, MPI_Op *
 void apply_user_op(struct op *, uintptr_t in, uintptr_t inout, MPI_Count count, struct datatype *);
 
 #include "file.h"
+#include "signals.h"
 #include "window.h"

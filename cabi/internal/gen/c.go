@@ -92,6 +92,7 @@ func checkedBody(c chapter, f function, in form) []string {
 	}
 	work := f.expression
 	if f.route == inGo {
+		checks = append(checks, "prepare_thread()")
 		work = fmt.Sprintf("%s(%s)", f.goName(), strings.Join(f.crossing(in).arguments, ", "))
 	}
 	steps := strings.Join(append(append(checks, work), after...), "\n        ?: ")
