@@ -35,7 +35,7 @@ test: ## Run the tests that need only Go
 # Listed with cgo off, the packages lack cabi, which is slow to build and has its tests in test-abi.
 test-race: ## Run them under the race detector, at their smallest sizes (needs a C compiler)
 	CGO_ENABLED=1 go test -race -short -vet=off $(ARGS) $$(go list ./...)
-	CGO_ENABLED=1 go test -C examples/plugin -race -short -vet=off $(ARGS) ./...
+	CGO_ENABLED=1 go test -C examples/plugin -race -short -vet=off $(ARGS) $$(go list -C examples/plugin ./...)
 
 test-long: ## Run the tests that take minutes, gigabytes or outside programs
 	go test -tags long -run '^($(ADDED_TESTS))$$' $(ARGS) $(LONG_PACKAGES)

@@ -96,7 +96,7 @@ func compile(t *testing.T, compiler command, source string, flags ...string) str
 	}
 	result := filepath.Join(t.TempDir(), strings.TrimSuffix(filepath.Base(source), filepath.Ext(source)))
 	include := "-I" + filepath.Join(repository, "cabi", "testdata")
-	compiler.with("-Werror=implicit-function-declaration", "-pthread", include, "-o", result, source, "-lm").with(flags...).run(t)
+	compiler.with("-pthread", include, "-o", result, source, "-lm").with(flags...).run(t)
 	return result
 }
 

@@ -33,7 +33,7 @@ func TestPrograms(t *testing.T) {
 			default:
 				t.Fatalf("the header %q is unknown; only mica can be asked for", header)
 			}
-			program := compile(t, compiler, path)
+			program := compile(t, compiler, path, "-Werror=implicit-function-declaration")
 			expect(t, onMica().with("LD_TRACE_LOADED_OBJECTS=1", program).run(t), installed("lib/libmpi_abi.so.1"))
 			for _, btl := range []string{"shm", "tcp"} {
 				t.Run(btl, func(t *testing.T) {
