@@ -136,6 +136,8 @@ func TestCommands(t *testing.T) {
 			"--allow-run-as-root --mca pml ob1 --mca btl self,sm twin-openmpi"},
 		{"--sets rate --cases rate_8", openMPI, "env GLIBC_TUNABLES=glibc.malloc.hugetlb=1 openmpi/bin/mpirun -n 2 --bind-to core " +
 			"--allow-run-as-root --mca pml ob1 --mca mpi_yield_when_idle 1 --mca btl self,sm twin-openmpi"},
+		{"--sets abi", fromC, "env GLIBC_TUNABLES=glibc.malloc.hugetlb=1 tree/mpirun -n 2 --bind-to core tree/twin"},
+		{"--sets abi --against ..", baseline, "env GLIBC_TUNABLES=glibc.malloc.hugetlb=1 base/mpirun -n 2 --bind-to core base/twin"},
 		{"--sets unbound", unbound, "tree/mpirun -n 2 --bind-to none tree/mpibench --format csv"},
 		{"--sets unbound", mica, "tree/mpirun -n 2 --bind-to core tree/mpibench --format csv"},
 		{"--sets crowded", mica, "taskset -c 4,5 tree/mpirun -n 8 --bind-to none tree/mpibench --format csv"},

@@ -16,8 +16,9 @@ const (
 	mpich      program = "MPICH"
 	goroutines program = "Goroutines"
 	processes  program = "Processes"
-	unbound    program = "Unbound"  // Mica, as mpirun starts it by default
-	baseline   program = "Baseline" // another build, started as the set's first program is
+	fromC      program = "Mica from C" // the twin, on libmpi_abi
+	unbound    program = "Unbound"     // Mica, as mpirun starts it by default
+	baseline   program = "Baseline"    // another build, started as the set's first program is
 )
 
 // peerHugePages has malloc ask for the transparent huge pages that Mica gets for large buffers.
@@ -30,7 +31,7 @@ func (p program) isPeer() bool {
 
 // measures reports whether the program has the benchmark: C has no heap to count.
 func (p program) measures(c benchCase) bool {
-	return !p.isPeer() || !strings.HasPrefix(c.Benchmark, "allocs-")
+	return !p.isPeer() && p != fromC || !strings.HasPrefix(c.Benchmark, "allocs-")
 }
 
 // A launcher knows how to start each program on this machine.
@@ -53,7 +54,7 @@ func (l *launcher) binds(s set, p program) bool {
 	if p == baseline {
 		p = s.Programs[0]
 	}
-	return !l.oversubscribed(s) && !l.confines(s) && (p.isPeer() || p == mica && !l.unbound)
+	return !l.oversubscribed(s) && !l.confines(s) && (p.isPeer() || (p == mica || p == fromC) && !l.unbound)
 }
 
 // programs leaves MPICH out where ranks outnumber cores: it spins away whole time slices.
@@ -81,6 +82,8 @@ func (l *launcher) command(s set, p program) (argv []string) {
 	switch p {
 	case goroutines:
 		return slices.Concat(argv, mpibench, []string{"--goroutines", ranks})
+	case fromC: // Its buffers come from malloc, as the peers' do.
+		return append(argv, "env", peerHugePages, filepath.Join(commands, "mpirun"), "-n", ranks, "--bind-to", binding, filepath.Join(commands, "twin"))
 	case mpich:
 		return append(argv, "env", peerHugePages, "UCX_TLS=sm,self", l.installed(p, "bin", "mpiexec"), "-n", ranks, "-bind-to", binding, l.twin(p))
 	case openMPI:

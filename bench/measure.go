@@ -98,13 +98,21 @@ func (p roundPlan) turns(yield func(int) bool) {
 
 func (l *launcher) build(ctx context.Context, o options) (versions map[program]string, err error) {
 	versions = make(map[program]string)
-	if versions[mica], err = l.buildMica(ctx, mica, repository); err != nil {
-		return nil, err
-	}
+	sources := map[program]string{mica: repository}
 	if o.against != "" {
-		if versions[baseline], err = l.buildMica(ctx, baseline, o.against); err != nil {
+		sources[baseline] = o.against
+	}
+	for p, source := range sources {
+		if versions[p], err = l.buildMica(ctx, p, source); err != nil {
 			return nil, err
 		}
+		if slices.ContainsFunc(o.sets, func(s set) bool { return s.Programs[0] == fromC }) {
+			if err := l.buildTwinOnMica(ctx, p, source); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if o.against != "" {
 		versions[baseline] += " in " + o.against
 	}
 	if slices.ContainsFunc(o.sets, func(s set) bool { return s.Network != nil }) {

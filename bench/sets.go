@@ -95,6 +95,10 @@ var sets = []set{
 		MeanTarget: 0.8, WorstTarget: 1.1, cases: fileCases, longCalls: true,
 	},
 	{
+		Name: "abi", About: "shared memory, from C through the standard ABI", Ranks: 2, Programs: []program{fromC, openMPI, mpich},
+		MeanTarget: 0.85, WorstTarget: 1.75, cases: standardCases,
+	},
+	{
 		Name: "unbound", About: "mpirun's default beside ranks bound to cores", Ranks: 2, Programs: []program{unbound, mica},
 		MeanTarget: 1.1, WorstTarget: 1.1, cases: standardCases, batchTime: shortBatch, casesPerJob: 1,
 	},

@@ -89,17 +89,30 @@ func (t *toolbox) buildTwin(ctx context.Context, p program) (string, error) {
 	if err := t.install(ctx, p); err != nil {
 		return "", err
 	}
-	lib := t.installed(p, "lib")
-	sources, err := filepath.Glob("twin/*.c")
-	if err != nil {
-		return "", err
-	}
-	_, err = output(ctx, slices.Concat([]string{"gcc", "-O2", "-fno-tree-vectorize", "-pthread", "-o", t.twin(p)}, sources,
-		[]string{"-I", t.installed(p, "include"), "-L", lib, "-Xlinker", "-rpath", "-Xlinker", lib, "-lmpi"})...)
-	if err != nil {
+	if err := compileTwin(ctx, t.twin(p), t.installed(p), "mpi"); err != nil {
 		return "", err
 	}
 	return version(ctx, t.installed(p, "bin", peers[p].versionTool))
+}
+
+// buildTwinOnMica compiles the twin against a source tree's C library, and puts it beside that tree's mpirun.
+func (t *toolbox) buildTwinOnMica(ctx context.Context, p program, source string) error {
+	prefix := filepath.Join(t.commands(p), "abi")
+	if _, err := output(ctx, "make", "-C", source, "install-abi", "DESTDIR=", "PREFIX="+prefix); err != nil {
+		return err
+	}
+	return compileTwin(ctx, filepath.Join(t.commands(p), "twin"), prefix, "mpi_abi")
+}
+
+func compileTwin(ctx context.Context, executable, prefix, library string) error {
+	sources, err := filepath.Glob("twin/*.c")
+	if err != nil {
+		return err
+	}
+	lib := filepath.Join(prefix, "lib")
+	_, err = output(ctx, slices.Concat([]string{"gcc", "-O2", "-fno-tree-vectorize", "-pthread", "-o", executable}, sources,
+		[]string{"-I", filepath.Join(prefix, "include"), "-L", lib, "-Xlinker", "-rpath", "-Xlinker", lib, "-l" + library})...)
+	return err
 }
 
 // version returns the last word of the first line that a tool prints for --version.
