@@ -7,6 +7,7 @@ ENTRY(int, MPI_Send, (const void *buf_, int buf_count_, MPI_Datatype buf_type_, 
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Send((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_));
     return finish(code, "MPI_Send", KIND_COMM, comm_);
 }
@@ -15,6 +16,7 @@ ENTRY(int, MPI_Send_c, (const void *buf_, MPI_Count buf_count_, MPI_Datatype buf
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Send((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_));
     return finish(code, "MPI_Send_c", KIND_COMM, comm_);
 }
@@ -24,6 +26,7 @@ ENTRY(int, MPI_Isend, (const void *buf_, int buf_count_, MPI_Datatype buf_type_,
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Isend((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Isend", KIND_COMM, comm_);
 }
@@ -33,6 +36,7 @@ ENTRY(int, MPI_Isend_c, (const void *buf_, MPI_Count buf_count_, MPI_Datatype bu
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Isend((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Isend_c", KIND_COMM, comm_);
 }
@@ -42,6 +46,7 @@ ENTRY(int, MPI_Send_init, (const void *buf_, int buf_count_, MPI_Datatype buf_ty
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Send_init((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Send_init", KIND_COMM, comm_);
 }
@@ -51,6 +56,7 @@ ENTRY(int, MPI_Send_init_c, (const void *buf_, MPI_Count buf_count_, MPI_Datatyp
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Send_init((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Send_init_c", KIND_COMM, comm_);
 }
@@ -59,6 +65,7 @@ ENTRY(int, MPI_Ssend, (const void *buf_, int buf_count_, MPI_Datatype buf_type_,
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Ssend((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_));
     return finish(code, "MPI_Ssend", KIND_COMM, comm_);
 }
@@ -67,6 +74,7 @@ ENTRY(int, MPI_Ssend_c, (const void *buf_, MPI_Count buf_count_, MPI_Datatype bu
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Ssend((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_));
     return finish(code, "MPI_Ssend_c", KIND_COMM, comm_);
 }
@@ -76,6 +84,7 @@ ENTRY(int, MPI_Issend, (const void *buf_, int buf_count_, MPI_Datatype buf_type_
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Issend((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Issend", KIND_COMM, comm_);
 }
@@ -85,6 +94,7 @@ ENTRY(int, MPI_Issend_c, (const void *buf_, MPI_Count buf_count_, MPI_Datatype b
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Issend((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Issend_c", KIND_COMM, comm_);
 }
@@ -94,6 +104,7 @@ ENTRY(int, MPI_Ssend_init, (const void *buf_, int buf_count_, MPI_Datatype buf_t
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ssend_init((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ssend_init", KIND_COMM, comm_);
 }
@@ -103,6 +114,7 @@ ENTRY(int, MPI_Ssend_init_c, (const void *buf_, MPI_Count buf_count_, MPI_Dataty
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ssend_init((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ssend_init_c", KIND_COMM, comm_);
 }
@@ -111,6 +123,7 @@ ENTRY(int, MPI_Rsend, (const void *buf_, int buf_count_, MPI_Datatype buf_type_,
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Rsend((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_));
     return finish(code, "MPI_Rsend", KIND_COMM, comm_);
 }
@@ -119,6 +132,7 @@ ENTRY(int, MPI_Rsend_c, (const void *buf_, MPI_Count buf_count_, MPI_Datatype bu
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Rsend((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_));
     return finish(code, "MPI_Rsend_c", KIND_COMM, comm_);
 }
@@ -128,6 +142,7 @@ ENTRY(int, MPI_Irsend, (const void *buf_, int buf_count_, MPI_Datatype buf_type_
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Irsend((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Irsend", KIND_COMM, comm_);
 }
@@ -137,6 +152,7 @@ ENTRY(int, MPI_Irsend_c, (const void *buf_, MPI_Count buf_count_, MPI_Datatype b
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Irsend((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Irsend_c", KIND_COMM, comm_);
 }
@@ -146,6 +162,7 @@ ENTRY(int, MPI_Rsend_init, (const void *buf_, int buf_count_, MPI_Datatype buf_t
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Rsend_init((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Rsend_init", KIND_COMM, comm_);
 }
@@ -155,6 +172,7 @@ ENTRY(int, MPI_Rsend_init_c, (const void *buf_, MPI_Count buf_count_, MPI_Dataty
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Rsend_init((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Rsend_init_c", KIND_COMM, comm_);
 }
@@ -163,6 +181,7 @@ ENTRY(int, MPI_Recv, (void *buf_, int buf_count_, MPI_Datatype buf_type_, int so
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Recv((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, source_, tag_, (uintptr_t)(comm_), (uintptr_t)status_);
     return finish(code, "MPI_Recv", KIND_COMM, comm_);
 }
@@ -171,6 +190,7 @@ ENTRY(int, MPI_Recv_c, (void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Recv((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, source_, tag_, (uintptr_t)(comm_), (uintptr_t)status_);
     return finish(code, "MPI_Recv_c", KIND_COMM, comm_);
 }
@@ -180,6 +200,7 @@ ENTRY(int, MPI_Irecv, (void *buf_, int buf_count_, MPI_Datatype buf_type_, int s
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Irecv((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, source_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Irecv", KIND_COMM, comm_);
 }
@@ -189,6 +210,7 @@ ENTRY(int, MPI_Irecv_c, (void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Irecv((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, source_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Irecv_c", KIND_COMM, comm_);
 }
@@ -198,6 +220,7 @@ ENTRY(int, MPI_Recv_init, (void *buf_, int buf_count_, MPI_Datatype buf_type_, i
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Recv_init((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, source_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Recv_init", KIND_COMM, comm_);
 }
@@ -207,6 +230,7 @@ ENTRY(int, MPI_Recv_init_c, (void *buf_, MPI_Count buf_count_, MPI_Datatype buf_
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Recv_init((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, source_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Recv_init_c", KIND_COMM, comm_);
 }
@@ -215,6 +239,7 @@ ENTRY(int, MPI_Sendrecv, (const void *send_, int send_count_, MPI_Datatype send_
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Sendrecv((uintptr_t)send_, send_count_, (uintptr_t)send_type_, dest_, sendtag_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, source_, recvtag_, (uintptr_t)(comm_), (uintptr_t)status_);
     return finish(code, "MPI_Sendrecv", KIND_COMM, comm_);
 }
@@ -223,6 +248,7 @@ ENTRY(int, MPI_Sendrecv_c, (const void *send_, MPI_Count send_count_, MPI_Dataty
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Sendrecv((uintptr_t)send_, send_count_, (uintptr_t)send_type_, dest_, sendtag_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, source_, recvtag_, (uintptr_t)(comm_), (uintptr_t)status_);
     return finish(code, "MPI_Sendrecv_c", KIND_COMM, comm_);
 }
@@ -232,6 +258,7 @@ ENTRY(int, MPI_Isendrecv, (const void *send_, int send_count_, MPI_Datatype send
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Isendrecv((uintptr_t)send_, send_count_, (uintptr_t)send_type_, dest_, sendtag_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, source_, recvtag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Isendrecv", KIND_COMM, comm_);
 }
@@ -241,6 +268,7 @@ ENTRY(int, MPI_Isendrecv_c, (const void *send_, MPI_Count send_count_, MPI_Datat
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Isendrecv((uintptr_t)send_, send_count_, (uintptr_t)send_type_, dest_, sendtag_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, source_, recvtag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Isendrecv_c", KIND_COMM, comm_);
 }
@@ -249,6 +277,7 @@ ENTRY(int, MPI_Sendrecv_replace, (void *buf_, int buf_count_, MPI_Datatype buf_t
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Sendrecv_replace((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, sendtag_, source_, recvtag_, (uintptr_t)(comm_), (uintptr_t)status_);
     return finish(code, "MPI_Sendrecv_replace", KIND_COMM, comm_);
 }
@@ -257,6 +286,7 @@ ENTRY(int, MPI_Sendrecv_replace_c, (void *buf_, MPI_Count buf_count_, MPI_Dataty
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Sendrecv_replace((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, sendtag_, source_, recvtag_, (uintptr_t)(comm_), (uintptr_t)status_);
     return finish(code, "MPI_Sendrecv_replace_c", KIND_COMM, comm_);
 }
@@ -266,6 +296,7 @@ ENTRY(int, MPI_Isendrecv_replace, (void *buf_, int buf_count_, MPI_Datatype buf_
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Isendrecv_replace((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, sendtag_, source_, recvtag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Isendrecv_replace", KIND_COMM, comm_);
 }
@@ -275,6 +306,7 @@ ENTRY(int, MPI_Isendrecv_replace_c, (void *buf_, MPI_Count buf_count_, MPI_Datat
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Isendrecv_replace((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, sendtag_, source_, recvtag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Isendrecv_replace_c", KIND_COMM, comm_);
 }
@@ -283,6 +315,7 @@ ENTRY(int, MPI_Probe, (int source_, int tag_, MPI_Comm comm_, MPI_Status *status
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Probe(source_, tag_, (uintptr_t)(comm_), (uintptr_t)status_);
     return finish(code, "MPI_Probe", KIND_COMM, comm_);
 }
@@ -292,6 +325,7 @@ ENTRY(int, MPI_Iprobe, (int source_, int tag_, MPI_Comm comm_, int *flag_, MPI_S
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(flag_, "flag")
+        ?: prepare_thread()
         ?: enter_Iprobe(source_, tag_, (uintptr_t)(comm_), (uintptr_t)flag_, (uintptr_t)status_);
     return finish(code, "MPI_Iprobe", KIND_COMM, comm_);
 }
@@ -301,6 +335,7 @@ ENTRY(int, MPI_Mprobe, (int source_, int tag_, MPI_Comm comm_, MPI_Message *mess
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(message_, "message")
+        ?: prepare_thread()
         ?: enter_Mprobe(source_, tag_, (uintptr_t)(comm_), (uintptr_t)message_, (uintptr_t)status_);
     return finish(code, "MPI_Mprobe", KIND_COMM, comm_);
 }
@@ -311,6 +346,7 @@ ENTRY(int, MPI_Improbe, (int source_, int tag_, MPI_Comm comm_, int *flag_, MPI_
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(flag_, "flag")
         ?: need_pointer(message_, "message")
+        ?: prepare_thread()
         ?: enter_Improbe(source_, tag_, (uintptr_t)(comm_), (uintptr_t)flag_, (uintptr_t)message_, (uintptr_t)status_);
     return finish(code, "MPI_Improbe", KIND_COMM, comm_);
 }
@@ -318,6 +354,7 @@ ENTRY(int, MPI_Improbe, (int source_, int tag_, MPI_Comm comm_, int *flag_, MPI_
 ENTRY(int, MPI_Mrecv, (void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Message *message_, MPI_Status *status_)) {
     int code = need_running()
         ?: need_pointer(message_, "message")
+        ?: prepare_thread()
         ?: enter_Mrecv((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)message_, (uintptr_t)status_);
     return finish(code, "MPI_Mrecv", KIND_COMM, MPI_COMM_NULL);
 }
@@ -325,6 +362,7 @@ ENTRY(int, MPI_Mrecv, (void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_M
 ENTRY(int, MPI_Mrecv_c, (void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Message *message_, MPI_Status *status_)) {
     int code = need_running()
         ?: need_pointer(message_, "message")
+        ?: prepare_thread()
         ?: enter_Mrecv((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)message_, (uintptr_t)status_);
     return finish(code, "MPI_Mrecv_c", KIND_COMM, MPI_COMM_NULL);
 }
@@ -333,6 +371,7 @@ ENTRY(int, MPI_Imrecv, (void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_
     int code = need_running()
         ?: need_pointer(message_, "message")
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Imrecv((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)message_, (uintptr_t)request_);
     return finish(code, "MPI_Imrecv", KIND_COMM, MPI_COMM_NULL);
 }
@@ -341,6 +380,7 @@ ENTRY(int, MPI_Imrecv_c, (void *buf_, MPI_Count buf_count_, MPI_Datatype buf_typ
     int code = need_running()
         ?: need_pointer(message_, "message")
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Imrecv((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)message_, (uintptr_t)request_);
     return finish(code, "MPI_Imrecv_c", KIND_COMM, MPI_COMM_NULL);
 }
@@ -349,6 +389,7 @@ ENTRY(int, MPI_Bsend, (const void *buf_, int buf_count_, MPI_Datatype buf_type_,
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Bsend((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_));
     return finish(code, "MPI_Bsend", KIND_COMM, comm_);
 }
@@ -357,6 +398,7 @@ ENTRY(int, MPI_Bsend_c, (const void *buf_, MPI_Count buf_count_, MPI_Datatype bu
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Bsend((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_));
     return finish(code, "MPI_Bsend_c", KIND_COMM, comm_);
 }
@@ -366,6 +408,7 @@ ENTRY(int, MPI_Ibsend, (const void *buf_, int buf_count_, MPI_Datatype buf_type_
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ibsend((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ibsend", KIND_COMM, comm_);
 }
@@ -375,6 +418,7 @@ ENTRY(int, MPI_Ibsend_c, (const void *buf_, MPI_Count buf_count_, MPI_Datatype b
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ibsend((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ibsend_c", KIND_COMM, comm_);
 }
@@ -384,6 +428,7 @@ ENTRY(int, MPI_Bsend_init, (const void *buf_, int buf_count_, MPI_Datatype buf_t
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Bsend_init((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Bsend_init", KIND_COMM, comm_);
 }
@@ -393,18 +438,21 @@ ENTRY(int, MPI_Bsend_init_c, (const void *buf_, MPI_Count buf_count_, MPI_Dataty
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Bsend_init((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, dest_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Bsend_init_c", KIND_COMM, comm_);
 }
 
 ENTRY(int, MPI_Buffer_attach, (void *buffer_, int size_)) {
     int code = need_running()
+        ?: prepare_thread()
         ?: enter_Buffer_attach((uintptr_t)buffer_, size_);
     return finish(code, "MPI_Buffer_attach", KIND_COMM, MPI_COMM_NULL);
 }
 
 ENTRY(int, MPI_Buffer_attach_c, (void *buffer_, MPI_Count size_)) {
     int code = need_running()
+        ?: prepare_thread()
         ?: enter_Buffer_attach((uintptr_t)buffer_, size_);
     return finish(code, "MPI_Buffer_attach_c", KIND_COMM, MPI_COMM_NULL);
 }
@@ -414,6 +462,7 @@ ENTRY(int, MPI_Buffer_detach, (void *buffer_, int *size_)) {
     int code = need_running()
         ?: need_pointer(buffer_, "buffer")
         ?: need_pointer(size_, "size")
+        ?: prepare_thread()
         ?: enter_Buffer_detach((uintptr_t)buffer_, (uintptr_t)size)
         ?: SET(*size_, narrow(*size));
     return finish(code, "MPI_Buffer_detach", KIND_COMM, MPI_COMM_NULL);
@@ -423,12 +472,14 @@ ENTRY(int, MPI_Buffer_detach_c, (void *buffer_, MPI_Count *size_)) {
     int code = need_running()
         ?: need_pointer(buffer_, "buffer")
         ?: need_pointer(size_, "size")
+        ?: prepare_thread()
         ?: enter_Buffer_detach((uintptr_t)buffer_, (uintptr_t)size_);
     return finish(code, "MPI_Buffer_detach_c", KIND_COMM, MPI_COMM_NULL);
 }
 
 ENTRY(int, MPI_Buffer_flush, (void)) {
     int code = need_running()
+        ?: prepare_thread()
         ?: enter_Buffer_flush();
     return finish(code, "MPI_Buffer_flush", KIND_COMM, MPI_COMM_NULL);
 }
@@ -436,6 +487,7 @@ ENTRY(int, MPI_Buffer_flush, (void)) {
 ENTRY(int, MPI_Buffer_iflush, (MPI_Request *request_)) {
     int code = need_running()
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Buffer_iflush((uintptr_t)request_);
     return finish(code, "MPI_Buffer_iflush", KIND_COMM, MPI_COMM_NULL);
 }
@@ -444,6 +496,7 @@ ENTRY(int, MPI_Comm_attach_buffer, (MPI_Comm comm_, void *buffer_, int size_)) {
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Comm_attach_buffer((uintptr_t)(comm_), (uintptr_t)buffer_, size_);
     return finish(code, "MPI_Comm_attach_buffer", KIND_COMM, comm_);
 }
@@ -452,6 +505,7 @@ ENTRY(int, MPI_Comm_attach_buffer_c, (MPI_Comm comm_, void *buffer_, MPI_Count s
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Comm_attach_buffer((uintptr_t)(comm_), (uintptr_t)buffer_, size_);
     return finish(code, "MPI_Comm_attach_buffer_c", KIND_COMM, comm_);
 }
@@ -463,6 +517,7 @@ ENTRY(int, MPI_Comm_detach_buffer, (MPI_Comm comm_, void *buffer_, int *size_)) 
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(buffer_, "buffer")
         ?: need_pointer(size_, "size")
+        ?: prepare_thread()
         ?: enter_Comm_detach_buffer((uintptr_t)(comm_), (uintptr_t)buffer_, (uintptr_t)size)
         ?: SET(*size_, narrow(*size));
     return finish(code, "MPI_Comm_detach_buffer", KIND_COMM, comm_);
@@ -474,6 +529,7 @@ ENTRY(int, MPI_Comm_detach_buffer_c, (MPI_Comm comm_, void *buffer_, MPI_Count *
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(buffer_, "buffer")
         ?: need_pointer(size_, "size")
+        ?: prepare_thread()
         ?: enter_Comm_detach_buffer((uintptr_t)(comm_), (uintptr_t)buffer_, (uintptr_t)size_);
     return finish(code, "MPI_Comm_detach_buffer_c", KIND_COMM, comm_);
 }
@@ -482,6 +538,7 @@ ENTRY(int, MPI_Comm_flush_buffer, (MPI_Comm comm_)) {
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Comm_flush_buffer((uintptr_t)(comm_));
     return finish(code, "MPI_Comm_flush_buffer", KIND_COMM, comm_);
 }
@@ -491,6 +548,7 @@ ENTRY(int, MPI_Comm_iflush_buffer, (MPI_Comm comm_, MPI_Request *request_)) {
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Comm_iflush_buffer((uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Comm_iflush_buffer", KIND_COMM, comm_);
 }
@@ -498,12 +556,14 @@ ENTRY(int, MPI_Comm_iflush_buffer, (MPI_Comm comm_, MPI_Request *request_)) {
 ENTRY(int, MPI_Wait, (MPI_Request *request_, MPI_Status *status_)) {
     int code = need_running()
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Wait((uintptr_t)request_, (uintptr_t)status_);
     return finish(code, "MPI_Wait", KIND_COMM, MPI_COMM_NULL);
 }
 
 ENTRY(int, MPI_Waitall, (int count_, MPI_Request requests_[], MPI_Status statuses_[])) {
     int code = need_running()
+        ?: prepare_thread()
         ?: enter_Waitall(count_, (uintptr_t)requests_, (uintptr_t)statuses_);
     return finish(code, "MPI_Waitall", KIND_COMM, MPI_COMM_NULL);
 }
@@ -511,6 +571,7 @@ ENTRY(int, MPI_Waitall, (int count_, MPI_Request requests_[], MPI_Status statuse
 ENTRY(int, MPI_Waitany, (int count_, MPI_Request requests_[], int *index_, MPI_Status *status_)) {
     int code = need_running()
         ?: need_pointer(index_, "index")
+        ?: prepare_thread()
         ?: enter_Waitany(count_, (uintptr_t)requests_, (uintptr_t)index_, (uintptr_t)status_);
     return finish(code, "MPI_Waitany", KIND_COMM, MPI_COMM_NULL);
 }
@@ -518,6 +579,7 @@ ENTRY(int, MPI_Waitany, (int count_, MPI_Request requests_[], int *index_, MPI_S
 ENTRY(int, MPI_Waitsome, (int count_, MPI_Request requests_[], int *outcount_, int indices_[], MPI_Status statuses_[])) {
     int code = need_running()
         ?: need_pointer(outcount_, "outcount")
+        ?: prepare_thread()
         ?: enter_Waitsome(count_, (uintptr_t)requests_, (uintptr_t)outcount_, (uintptr_t)indices_, false, (uintptr_t)statuses_);
     return finish(code, "MPI_Waitsome", KIND_COMM, MPI_COMM_NULL);
 }
@@ -526,6 +588,7 @@ ENTRY(int, MPI_Test, (MPI_Request *request_, int *flag_, MPI_Status *status_)) {
     int code = need_running()
         ?: need_pointer(request_, "request")
         ?: need_pointer(flag_, "flag")
+        ?: prepare_thread()
         ?: enter_Test((uintptr_t)request_, (uintptr_t)flag_, (uintptr_t)status_);
     return finish(code, "MPI_Test", KIND_COMM, MPI_COMM_NULL);
 }
@@ -533,6 +596,7 @@ ENTRY(int, MPI_Test, (MPI_Request *request_, int *flag_, MPI_Status *status_)) {
 ENTRY(int, MPI_Testall, (int count_, MPI_Request requests_[], int *flag_, MPI_Status statuses_[])) {
     int code = need_running()
         ?: need_pointer(flag_, "flag")
+        ?: prepare_thread()
         ?: enter_Testall(count_, (uintptr_t)requests_, (uintptr_t)flag_, (uintptr_t)statuses_);
     return finish(code, "MPI_Testall", KIND_COMM, MPI_COMM_NULL);
 }
@@ -541,6 +605,7 @@ ENTRY(int, MPI_Testany, (int count_, MPI_Request requests_[], int *index_, int *
     int code = need_running()
         ?: need_pointer(index_, "index")
         ?: need_pointer(flag_, "flag")
+        ?: prepare_thread()
         ?: enter_Testany(count_, (uintptr_t)requests_, (uintptr_t)index_, (uintptr_t)flag_, (uintptr_t)status_);
     return finish(code, "MPI_Testany", KIND_COMM, MPI_COMM_NULL);
 }
@@ -548,6 +613,7 @@ ENTRY(int, MPI_Testany, (int count_, MPI_Request requests_[], int *index_, int *
 ENTRY(int, MPI_Testsome, (int count_, MPI_Request requests_[], int *outcount_, int indices_[], MPI_Status statuses_[])) {
     int code = need_running()
         ?: need_pointer(outcount_, "outcount")
+        ?: prepare_thread()
         ?: enter_Testsome(count_, (uintptr_t)requests_, (uintptr_t)outcount_, (uintptr_t)indices_, false, (uintptr_t)statuses_);
     return finish(code, "MPI_Testsome", KIND_COMM, MPI_COMM_NULL);
 }
@@ -555,6 +621,7 @@ ENTRY(int, MPI_Testsome, (int count_, MPI_Request requests_[], int *outcount_, i
 ENTRY(int, MPI_Request_get_status, (MPI_Request request_, int *flag_, MPI_Status *status_)) {
     int code = need_running()
         ?: need_pointer(flag_, "flag")
+        ?: prepare_thread()
         ?: enter_Request_get_status((uintptr_t)request_, (uintptr_t)flag_, (uintptr_t)status_);
     return finish(code, "MPI_Request_get_status", KIND_COMM, MPI_COMM_NULL);
 }
@@ -562,6 +629,7 @@ ENTRY(int, MPI_Request_get_status, (MPI_Request request_, int *flag_, MPI_Status
 ENTRY(int, MPI_Request_get_status_all, (int count_, const MPI_Request requests_[], int *flag_, MPI_Status statuses_[])) {
     int code = need_running()
         ?: need_pointer(flag_, "flag")
+        ?: prepare_thread()
         ?: enter_Request_get_status_all(count_, (uintptr_t)requests_, (uintptr_t)flag_, (uintptr_t)statuses_);
     return finish(code, "MPI_Request_get_status_all", KIND_COMM, MPI_COMM_NULL);
 }
@@ -570,6 +638,7 @@ ENTRY(int, MPI_Request_get_status_any, (int count_, const MPI_Request requests_[
     int code = need_running()
         ?: need_pointer(index_, "index")
         ?: need_pointer(flag_, "flag")
+        ?: prepare_thread()
         ?: enter_Request_get_status_any(count_, (uintptr_t)requests_, (uintptr_t)index_, (uintptr_t)flag_, (uintptr_t)status_);
     return finish(code, "MPI_Request_get_status_any", KIND_COMM, MPI_COMM_NULL);
 }
@@ -577,6 +646,7 @@ ENTRY(int, MPI_Request_get_status_any, (int count_, const MPI_Request requests_[
 ENTRY(int, MPI_Request_get_status_some, (int count_, const MPI_Request requests_[], int *outcount_, int indices_[], MPI_Status statuses_[])) {
     int code = need_running()
         ?: need_pointer(outcount_, "outcount")
+        ?: prepare_thread()
         ?: enter_Request_get_status_some(count_, (uintptr_t)requests_, (uintptr_t)outcount_, (uintptr_t)indices_, false, (uintptr_t)statuses_);
     return finish(code, "MPI_Request_get_status_some", KIND_COMM, MPI_COMM_NULL);
 }
@@ -584,12 +654,14 @@ ENTRY(int, MPI_Request_get_status_some, (int count_, const MPI_Request requests_
 ENTRY(int, MPI_Start, (MPI_Request *request_)) {
     int code = need_running()
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Start((uintptr_t)request_);
     return finish(code, "MPI_Start", KIND_COMM, MPI_COMM_NULL);
 }
 
 ENTRY(int, MPI_Startall, (int count_, MPI_Request requests_[])) {
     int code = need_running()
+        ?: prepare_thread()
         ?: enter_Startall(count_, (uintptr_t)requests_);
     return finish(code, "MPI_Startall", KIND_COMM, MPI_COMM_NULL);
 }
@@ -597,6 +669,7 @@ ENTRY(int, MPI_Startall, (int count_, MPI_Request requests_[])) {
 ENTRY(int, MPI_Cancel, (MPI_Request *request_)) {
     int code = need_running()
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Cancel((uintptr_t)request_);
     return finish(code, "MPI_Cancel", KIND_COMM, MPI_COMM_NULL);
 }
@@ -604,6 +677,7 @@ ENTRY(int, MPI_Cancel, (MPI_Request *request_)) {
 ENTRY(int, MPI_Request_free, (MPI_Request *request_)) {
     int code = need_running()
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Request_free((uintptr_t)request_);
     return finish(code, "MPI_Request_free", KIND_COMM, MPI_COMM_NULL);
 }
@@ -611,12 +685,14 @@ ENTRY(int, MPI_Request_free, (MPI_Request *request_)) {
 ENTRY(int, MPI_Grequest_start, (MPI_Grequest_query_function *query_fn_, MPI_Grequest_free_function *free_fn_, MPI_Grequest_cancel_function *cancel_fn_, void *extra_state_, MPI_Request *request_)) {
     int code = need_running()
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Grequest_start((uintptr_t)query_fn_, (uintptr_t)free_fn_, (uintptr_t)cancel_fn_, (uintptr_t)extra_state_, (uintptr_t)request_);
     return finish(code, "MPI_Grequest_start", KIND_COMM, MPI_COMM_NULL);
 }
 
 ENTRY(int, MPI_Grequest_complete, (MPI_Request request_)) {
     int code = need_running()
+        ?: prepare_thread()
         ?: enter_Grequest_complete((uintptr_t)request_);
     return finish(code, "MPI_Grequest_complete", KIND_COMM, MPI_COMM_NULL);
 }
@@ -801,6 +877,7 @@ ENTRY(int, MPI_Psend_init, (const void *buf_, int partitions_, MPI_Count count_,
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Psend_init((uintptr_t)buf_, partitions_, count_, (uintptr_t)(datatype_), dest_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Psend_init", KIND_COMM, comm_);
 }
@@ -814,24 +891,28 @@ ENTRY(int, MPI_Precv_init, (void *buf_, int partitions_, MPI_Count count_, MPI_D
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Precv_init((uintptr_t)buf_, partitions_, count_, (uintptr_t)(datatype_), source_, tag_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Precv_init", KIND_COMM, comm_);
 }
 
 ENTRY(int, MPI_Pready, (int partition_, MPI_Request request_)) {
     int code = need_running()
+        ?: prepare_thread()
         ?: enter_Pready(partition_, (uintptr_t)request_);
     return finish(code, "MPI_Pready", KIND_COMM, MPI_COMM_NULL);
 }
 
 ENTRY(int, MPI_Pready_range, (int low_, int high_, MPI_Request request_)) {
     int code = need_running()
+        ?: prepare_thread()
         ?: enter_Pready_range(low_, high_, (uintptr_t)request_);
     return finish(code, "MPI_Pready_range", KIND_COMM, MPI_COMM_NULL);
 }
 
 ENTRY(int, MPI_Pready_list, (int length_, const int partitions_[], MPI_Request request_)) {
     int code = need_running()
+        ?: prepare_thread()
         ?: enter_Pready_list(length_, (uintptr_t)partitions_, false, (uintptr_t)request_);
     return finish(code, "MPI_Pready_list", KIND_COMM, MPI_COMM_NULL);
 }
@@ -839,6 +920,7 @@ ENTRY(int, MPI_Pready_list, (int length_, const int partitions_[], MPI_Request r
 ENTRY(int, MPI_Parrived, (MPI_Request request_, int partition_, int *flag_)) {
     int code = need_running()
         ?: need_pointer(flag_, "flag")
+        ?: prepare_thread()
         ?: enter_Parrived((uintptr_t)request_, partition_, (uintptr_t)flag_);
     return finish(code, "MPI_Parrived", KIND_COMM, MPI_COMM_NULL);
 }
@@ -848,6 +930,7 @@ ENTRY(int, MPI_Type_contiguous, (int count_, MPI_Datatype oldtype_, MPI_Datatype
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_contiguous(count_, (uintptr_t)(oldtype_), (uintptr_t)newtype_, false);
     return finish(code, "MPI_Type_contiguous", KIND_COMM, MPI_COMM_NULL);
 }
@@ -857,6 +940,7 @@ ENTRY(int, MPI_Type_contiguous_c, (MPI_Count count_, MPI_Datatype oldtype_, MPI_
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_contiguous(count_, (uintptr_t)(oldtype_), (uintptr_t)newtype_, true);
     return finish(code, "MPI_Type_contiguous_c", KIND_COMM, MPI_COMM_NULL);
 }
@@ -866,6 +950,7 @@ ENTRY(int, MPI_Type_vector, (int count_, int blocklength_, int stride_, MPI_Data
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_vector(count_, blocklength_, stride_, (uintptr_t)(oldtype_), (uintptr_t)newtype_, false);
     return finish(code, "MPI_Type_vector", KIND_COMM, MPI_COMM_NULL);
 }
@@ -875,6 +960,7 @@ ENTRY(int, MPI_Type_vector_c, (MPI_Count count_, MPI_Count blocklength_, MPI_Cou
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_vector(count_, blocklength_, stride_, (uintptr_t)(oldtype_), (uintptr_t)newtype_, true);
     return finish(code, "MPI_Type_vector_c", KIND_COMM, MPI_COMM_NULL);
 }
@@ -884,6 +970,7 @@ ENTRY(int, MPI_Type_create_hvector, (int count_, int blocklength_, MPI_Aint stri
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_create_hvector(count_, blocklength_, stride_, (uintptr_t)(oldtype_), (uintptr_t)newtype_, false);
     return finish(code, "MPI_Type_create_hvector", KIND_COMM, MPI_COMM_NULL);
 }
@@ -893,6 +980,7 @@ ENTRY(int, MPI_Type_create_hvector_c, (MPI_Count count_, MPI_Count blocklength_,
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_create_hvector(count_, blocklength_, stride_, (uintptr_t)(oldtype_), (uintptr_t)newtype_, true);
     return finish(code, "MPI_Type_create_hvector_c", KIND_COMM, MPI_COMM_NULL);
 }
@@ -902,6 +990,7 @@ ENTRY(int, MPI_Type_indexed, (int count_, const int blocklengths_[], const int d
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_indexed(count_, (uintptr_t)blocklengths_, false, (uintptr_t)displacements_, false, (uintptr_t)(oldtype_), (uintptr_t)newtype_, false);
     return finish(code, "MPI_Type_indexed", KIND_COMM, MPI_COMM_NULL);
 }
@@ -911,6 +1000,7 @@ ENTRY(int, MPI_Type_indexed_c, (MPI_Count count_, const MPI_Count blocklengths_[
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_indexed(count_, (uintptr_t)blocklengths_, true, (uintptr_t)displacements_, true, (uintptr_t)(oldtype_), (uintptr_t)newtype_, true);
     return finish(code, "MPI_Type_indexed_c", KIND_COMM, MPI_COMM_NULL);
 }
@@ -920,6 +1010,7 @@ ENTRY(int, MPI_Type_create_hindexed, (int count_, const int blocklengths_[], con
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_create_hindexed(count_, (uintptr_t)blocklengths_, false, (uintptr_t)displacements_, true, (uintptr_t)(oldtype_), (uintptr_t)newtype_, false);
     return finish(code, "MPI_Type_create_hindexed", KIND_COMM, MPI_COMM_NULL);
 }
@@ -929,6 +1020,7 @@ ENTRY(int, MPI_Type_create_hindexed_c, (MPI_Count count_, const MPI_Count blockl
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_create_hindexed(count_, (uintptr_t)blocklengths_, true, (uintptr_t)displacements_, true, (uintptr_t)(oldtype_), (uintptr_t)newtype_, true);
     return finish(code, "MPI_Type_create_hindexed_c", KIND_COMM, MPI_COMM_NULL);
 }
@@ -938,6 +1030,7 @@ ENTRY(int, MPI_Type_create_indexed_block, (int count_, int blocklength_, const i
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_create_indexed_block(count_, blocklength_, (uintptr_t)displacements_, false, (uintptr_t)(oldtype_), (uintptr_t)newtype_, false);
     return finish(code, "MPI_Type_create_indexed_block", KIND_COMM, MPI_COMM_NULL);
 }
@@ -947,6 +1040,7 @@ ENTRY(int, MPI_Type_create_indexed_block_c, (MPI_Count count_, MPI_Count blockle
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_create_indexed_block(count_, blocklength_, (uintptr_t)displacements_, true, (uintptr_t)(oldtype_), (uintptr_t)newtype_, true);
     return finish(code, "MPI_Type_create_indexed_block_c", KIND_COMM, MPI_COMM_NULL);
 }
@@ -956,6 +1050,7 @@ ENTRY(int, MPI_Type_create_hindexed_block, (int count_, int blocklength_, const 
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_create_hindexed_block(count_, blocklength_, (uintptr_t)displacements_, true, (uintptr_t)(oldtype_), (uintptr_t)newtype_, false);
     return finish(code, "MPI_Type_create_hindexed_block", KIND_COMM, MPI_COMM_NULL);
 }
@@ -965,6 +1060,7 @@ ENTRY(int, MPI_Type_create_hindexed_block_c, (MPI_Count count_, MPI_Count blockl
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_create_hindexed_block(count_, blocklength_, (uintptr_t)displacements_, true, (uintptr_t)(oldtype_), (uintptr_t)newtype_, true);
     return finish(code, "MPI_Type_create_hindexed_block_c", KIND_COMM, MPI_COMM_NULL);
 }
@@ -972,6 +1068,7 @@ ENTRY(int, MPI_Type_create_hindexed_block_c, (MPI_Count count_, MPI_Count blockl
 ENTRY(int, MPI_Type_create_struct, (int count_, const int blocklengths_[], const MPI_Aint displacements_[], const MPI_Datatype types_[], MPI_Datatype *newtype_)) {
     int code = need_running()
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_create_struct(count_, (uintptr_t)blocklengths_, false, (uintptr_t)displacements_, true, (uintptr_t)types_, (uintptr_t)newtype_, false);
     return finish(code, "MPI_Type_create_struct", KIND_COMM, MPI_COMM_NULL);
 }
@@ -979,6 +1076,7 @@ ENTRY(int, MPI_Type_create_struct, (int count_, const int blocklengths_[], const
 ENTRY(int, MPI_Type_create_struct_c, (MPI_Count count_, const MPI_Count blocklengths_[], const MPI_Count displacements_[], const MPI_Datatype types_[], MPI_Datatype *newtype_)) {
     int code = need_running()
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_create_struct(count_, (uintptr_t)blocklengths_, true, (uintptr_t)displacements_, true, (uintptr_t)types_, (uintptr_t)newtype_, true);
     return finish(code, "MPI_Type_create_struct_c", KIND_COMM, MPI_COMM_NULL);
 }
@@ -988,6 +1086,7 @@ ENTRY(int, MPI_Type_create_subarray, (int ndims_, const int sizes_[], const int 
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_create_subarray(ndims_, (uintptr_t)sizes_, false, (uintptr_t)subsizes_, false, (uintptr_t)starts_, false, order_, (uintptr_t)(oldtype_), (uintptr_t)newtype_, false);
     return finish(code, "MPI_Type_create_subarray", KIND_COMM, MPI_COMM_NULL);
 }
@@ -997,6 +1096,7 @@ ENTRY(int, MPI_Type_create_subarray_c, (int ndims_, const MPI_Count sizes_[], co
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_create_subarray(ndims_, (uintptr_t)sizes_, true, (uintptr_t)subsizes_, true, (uintptr_t)starts_, true, order_, (uintptr_t)(oldtype_), (uintptr_t)newtype_, true);
     return finish(code, "MPI_Type_create_subarray_c", KIND_COMM, MPI_COMM_NULL);
 }
@@ -1006,6 +1106,7 @@ ENTRY(int, MPI_Type_create_darray, (int size_, int rank_, int ndims_, const int 
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_create_darray(size_, rank_, ndims_, (uintptr_t)gsizes_, false, (uintptr_t)distribs_, false, (uintptr_t)dargs_, false, (uintptr_t)psizes_, false, order_, (uintptr_t)(oldtype_), (uintptr_t)newtype_, false);
     return finish(code, "MPI_Type_create_darray", KIND_COMM, MPI_COMM_NULL);
 }
@@ -1015,6 +1116,7 @@ ENTRY(int, MPI_Type_create_darray_c, (int size_, int rank_, int ndims_, const MP
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_create_darray(size_, rank_, ndims_, (uintptr_t)gsizes_, true, (uintptr_t)distribs_, false, (uintptr_t)dargs_, false, (uintptr_t)psizes_, false, order_, (uintptr_t)(oldtype_), (uintptr_t)newtype_, true);
     return finish(code, "MPI_Type_create_darray_c", KIND_COMM, MPI_COMM_NULL);
 }
@@ -1024,6 +1126,7 @@ ENTRY(int, MPI_Type_create_resized, (MPI_Datatype oldtype_, MPI_Aint lb_, MPI_Ai
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_create_resized((uintptr_t)(oldtype_), lb_, extent_, (uintptr_t)newtype_, false);
     return finish(code, "MPI_Type_create_resized", KIND_COMM, MPI_COMM_NULL);
 }
@@ -1033,6 +1136,7 @@ ENTRY(int, MPI_Type_create_resized_c, (MPI_Datatype oldtype_, MPI_Count lb_, MPI
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_create_resized((uintptr_t)(oldtype_), lb_, extent_, (uintptr_t)newtype_, true);
     return finish(code, "MPI_Type_create_resized_c", KIND_COMM, MPI_COMM_NULL);
 }
@@ -1042,6 +1146,7 @@ ENTRY(int, MPI_Type_dup, (MPI_Datatype oldtype_, MPI_Datatype *newtype_)) {
     int code = need_running()
         ?: need_object(oldtype, KIND_DATATYPE, oldtype_)
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_dup((uintptr_t)(oldtype_), (uintptr_t)newtype_);
     return finish(code, "MPI_Type_dup", KIND_COMM, MPI_COMM_NULL);
 }
@@ -1049,6 +1154,7 @@ ENTRY(int, MPI_Type_dup, (MPI_Datatype oldtype_, MPI_Datatype *newtype_)) {
 ENTRY(int, MPI_Type_create_f90_integer, (int r_, MPI_Datatype *newtype_)) {
     int code = need_running()
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_create_f90_integer(r_, (uintptr_t)newtype_);
     return finish(code, "MPI_Type_create_f90_integer", KIND_COMM, MPI_COMM_NULL);
 }
@@ -1056,6 +1162,7 @@ ENTRY(int, MPI_Type_create_f90_integer, (int r_, MPI_Datatype *newtype_)) {
 ENTRY(int, MPI_Type_create_f90_real, (int p_, int r_, MPI_Datatype *newtype_)) {
     int code = need_running()
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_create_f90_real(p_, r_, (uintptr_t)newtype_);
     return finish(code, "MPI_Type_create_f90_real", KIND_COMM, MPI_COMM_NULL);
 }
@@ -1063,6 +1170,7 @@ ENTRY(int, MPI_Type_create_f90_real, (int p_, int r_, MPI_Datatype *newtype_)) {
 ENTRY(int, MPI_Type_create_f90_complex, (int p_, int r_, MPI_Datatype *newtype_)) {
     int code = need_running()
         ?: need_pointer(newtype_, "newtype")
+        ?: prepare_thread()
         ?: enter_Type_create_f90_complex(p_, r_, (uintptr_t)newtype_);
     return finish(code, "MPI_Type_create_f90_complex", KIND_COMM, MPI_COMM_NULL);
 }
@@ -1318,6 +1426,7 @@ ENTRY(int, MPI_Pack, (const void *in_, int in_count_, MPI_Datatype in_type_, voi
     int code = need_running()
         ?: need_pointer(position_, "position")
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Pack((uintptr_t)in_, in_count_, (uintptr_t)in_type_, (uintptr_t)outbuf_, outsize_, (uintptr_t)position)
         ?: SET(*position_, narrow(*position));
     return finish(code, "MPI_Pack", KIND_COMM, comm_);
@@ -1328,6 +1437,7 @@ ENTRY(int, MPI_Pack_c, (const void *in_, MPI_Count in_count_, MPI_Datatype in_ty
     int code = need_running()
         ?: need_pointer(position_, "position")
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Pack((uintptr_t)in_, in_count_, (uintptr_t)in_type_, (uintptr_t)outbuf_, outsize_, (uintptr_t)position_);
     return finish(code, "MPI_Pack_c", KIND_COMM, comm_);
 }
@@ -1338,6 +1448,7 @@ ENTRY(int, MPI_Unpack, (const void *inbuf_, int insize_, int *position_, void *o
     int code = need_running()
         ?: need_pointer(position_, "position")
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Unpack((uintptr_t)inbuf_, insize_, (uintptr_t)position, (uintptr_t)out_, out_count_, (uintptr_t)out_type_)
         ?: SET(*position_, narrow(*position));
     return finish(code, "MPI_Unpack", KIND_COMM, comm_);
@@ -1348,6 +1459,7 @@ ENTRY(int, MPI_Unpack_c, (const void *inbuf_, MPI_Count insize_, MPI_Count *posi
     int code = need_running()
         ?: need_pointer(position_, "position")
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Unpack((uintptr_t)inbuf_, insize_, (uintptr_t)position_, (uintptr_t)out_, out_count_, (uintptr_t)out_type_);
     return finish(code, "MPI_Unpack_c", KIND_COMM, comm_);
 }
@@ -1407,6 +1519,7 @@ ENTRY(int, MPI_Barrier, (MPI_Comm comm_)) {
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Barrier((uintptr_t)(comm_));
     return finish(code, "MPI_Barrier", KIND_COMM, comm_);
 }
@@ -1416,6 +1529,7 @@ ENTRY(int, MPI_Ibarrier, (MPI_Comm comm_, MPI_Request *request_)) {
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ibarrier((uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ibarrier", KIND_COMM, comm_);
 }
@@ -1427,6 +1541,7 @@ ENTRY(int, MPI_Barrier_init, (MPI_Comm comm_, MPI_Info info_, MPI_Request *reque
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Barrier_init((uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Barrier_init", KIND_COMM, comm_);
 }
@@ -1435,6 +1550,7 @@ ENTRY(int, MPI_Bcast, (void *buf_, int buf_count_, MPI_Datatype buf_type_, int r
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Bcast((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, root_, (uintptr_t)(comm_));
     return finish(code, "MPI_Bcast", KIND_COMM, comm_);
 }
@@ -1443,6 +1559,7 @@ ENTRY(int, MPI_Bcast_c, (void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Bcast((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, root_, (uintptr_t)(comm_));
     return finish(code, "MPI_Bcast_c", KIND_COMM, comm_);
 }
@@ -1452,6 +1569,7 @@ ENTRY(int, MPI_Ibcast, (void *buf_, int buf_count_, MPI_Datatype buf_type_, int 
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ibcast((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, root_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ibcast", KIND_COMM, comm_);
 }
@@ -1461,6 +1579,7 @@ ENTRY(int, MPI_Ibcast_c, (void *buf_, MPI_Count buf_count_, MPI_Datatype buf_typ
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ibcast((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, root_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ibcast_c", KIND_COMM, comm_);
 }
@@ -1472,6 +1591,7 @@ ENTRY(int, MPI_Bcast_init, (void *buf_, int buf_count_, MPI_Datatype buf_type_, 
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Bcast_init((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, root_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Bcast_init", KIND_COMM, comm_);
 }
@@ -1483,6 +1603,7 @@ ENTRY(int, MPI_Bcast_init_c, (void *buf_, MPI_Count buf_count_, MPI_Datatype buf
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Bcast_init((uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, root_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Bcast_init_c", KIND_COMM, comm_);
 }
@@ -1491,6 +1612,7 @@ ENTRY(int, MPI_Gather, (const void *send_, int send_count_, MPI_Datatype send_ty
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Gather((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_));
     return finish(code, "MPI_Gather", KIND_COMM, comm_);
 }
@@ -1499,6 +1621,7 @@ ENTRY(int, MPI_Gather_c, (const void *send_, MPI_Count send_count_, MPI_Datatype
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Gather((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_));
     return finish(code, "MPI_Gather_c", KIND_COMM, comm_);
 }
@@ -1508,6 +1631,7 @@ ENTRY(int, MPI_Igather, (const void *send_, int send_count_, MPI_Datatype send_t
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Igather((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Igather", KIND_COMM, comm_);
 }
@@ -1517,6 +1641,7 @@ ENTRY(int, MPI_Igather_c, (const void *send_, MPI_Count send_count_, MPI_Datatyp
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Igather((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Igather_c", KIND_COMM, comm_);
 }
@@ -1528,6 +1653,7 @@ ENTRY(int, MPI_Gather_init, (const void *send_, int send_count_, MPI_Datatype se
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Gather_init((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Gather_init", KIND_COMM, comm_);
 }
@@ -1539,6 +1665,7 @@ ENTRY(int, MPI_Gather_init_c, (const void *send_, MPI_Count send_count_, MPI_Dat
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Gather_init((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Gather_init_c", KIND_COMM, comm_);
 }
@@ -1547,6 +1674,7 @@ ENTRY(int, MPI_Gatherv, (const void *send_, int send_count_, MPI_Datatype send_t
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Gatherv((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, false, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_));
     return finish(code, "MPI_Gatherv", KIND_COMM, comm_);
 }
@@ -1555,6 +1683,7 @@ ENTRY(int, MPI_Gatherv_c, (const void *send_, MPI_Count send_count_, MPI_Datatyp
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Gatherv((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_));
     return finish(code, "MPI_Gatherv_c", KIND_COMM, comm_);
 }
@@ -1564,6 +1693,7 @@ ENTRY(int, MPI_Igatherv, (const void *send_, int send_count_, MPI_Datatype send_
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Igatherv((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, false, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Igatherv", KIND_COMM, comm_);
 }
@@ -1573,6 +1703,7 @@ ENTRY(int, MPI_Igatherv_c, (const void *send_, MPI_Count send_count_, MPI_Dataty
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Igatherv((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Igatherv_c", KIND_COMM, comm_);
 }
@@ -1584,6 +1715,7 @@ ENTRY(int, MPI_Gatherv_init, (const void *send_, int send_count_, MPI_Datatype s
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Gatherv_init((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, false, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Gatherv_init", KIND_COMM, comm_);
 }
@@ -1595,6 +1727,7 @@ ENTRY(int, MPI_Gatherv_init_c, (const void *send_, MPI_Count send_count_, MPI_Da
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Gatherv_init((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Gatherv_init_c", KIND_COMM, comm_);
 }
@@ -1603,6 +1736,7 @@ ENTRY(int, MPI_Scatter, (const void *send_, int send_count_, MPI_Datatype send_t
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Scatter((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_));
     return finish(code, "MPI_Scatter", KIND_COMM, comm_);
 }
@@ -1611,6 +1745,7 @@ ENTRY(int, MPI_Scatter_c, (const void *send_, MPI_Count send_count_, MPI_Datatyp
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Scatter((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_));
     return finish(code, "MPI_Scatter_c", KIND_COMM, comm_);
 }
@@ -1620,6 +1755,7 @@ ENTRY(int, MPI_Iscatter, (const void *send_, int send_count_, MPI_Datatype send_
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Iscatter((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Iscatter", KIND_COMM, comm_);
 }
@@ -1629,6 +1765,7 @@ ENTRY(int, MPI_Iscatter_c, (const void *send_, MPI_Count send_count_, MPI_Dataty
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Iscatter((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Iscatter_c", KIND_COMM, comm_);
 }
@@ -1640,6 +1777,7 @@ ENTRY(int, MPI_Scatter_init, (const void *send_, int send_count_, MPI_Datatype s
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Scatter_init((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Scatter_init", KIND_COMM, comm_);
 }
@@ -1651,6 +1789,7 @@ ENTRY(int, MPI_Scatter_init_c, (const void *send_, MPI_Count send_count_, MPI_Da
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Scatter_init((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Scatter_init_c", KIND_COMM, comm_);
 }
@@ -1659,6 +1798,7 @@ ENTRY(int, MPI_Scatterv, (const void *send_, const int send_counts_[], const int
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Scatterv((uintptr_t)send_, (uintptr_t)send_counts_, false, (uintptr_t)send_displs_, false, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_));
     return finish(code, "MPI_Scatterv", KIND_COMM, comm_);
 }
@@ -1667,6 +1807,7 @@ ENTRY(int, MPI_Scatterv_c, (const void *send_, const MPI_Count send_counts_[], c
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Scatterv((uintptr_t)send_, (uintptr_t)send_counts_, true, (uintptr_t)send_displs_, true, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_));
     return finish(code, "MPI_Scatterv_c", KIND_COMM, comm_);
 }
@@ -1676,6 +1817,7 @@ ENTRY(int, MPI_Iscatterv, (const void *send_, const int send_counts_[], const in
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Iscatterv((uintptr_t)send_, (uintptr_t)send_counts_, false, (uintptr_t)send_displs_, false, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Iscatterv", KIND_COMM, comm_);
 }
@@ -1685,6 +1827,7 @@ ENTRY(int, MPI_Iscatterv_c, (const void *send_, const MPI_Count send_counts_[], 
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Iscatterv((uintptr_t)send_, (uintptr_t)send_counts_, true, (uintptr_t)send_displs_, true, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Iscatterv_c", KIND_COMM, comm_);
 }
@@ -1696,6 +1839,7 @@ ENTRY(int, MPI_Scatterv_init, (const void *send_, const int send_counts_[], cons
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Scatterv_init((uintptr_t)send_, (uintptr_t)send_counts_, false, (uintptr_t)send_displs_, false, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Scatterv_init", KIND_COMM, comm_);
 }
@@ -1707,6 +1851,7 @@ ENTRY(int, MPI_Scatterv_init_c, (const void *send_, const MPI_Count send_counts_
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Scatterv_init((uintptr_t)send_, (uintptr_t)send_counts_, true, (uintptr_t)send_displs_, true, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, root_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Scatterv_init_c", KIND_COMM, comm_);
 }
@@ -1715,6 +1860,7 @@ ENTRY(int, MPI_Allgather, (const void *send_, int send_count_, MPI_Datatype send
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Allgather((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_));
     return finish(code, "MPI_Allgather", KIND_COMM, comm_);
 }
@@ -1723,6 +1869,7 @@ ENTRY(int, MPI_Allgather_c, (const void *send_, MPI_Count send_count_, MPI_Datat
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Allgather((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_));
     return finish(code, "MPI_Allgather_c", KIND_COMM, comm_);
 }
@@ -1732,6 +1879,7 @@ ENTRY(int, MPI_Iallgather, (const void *send_, int send_count_, MPI_Datatype sen
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Iallgather((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Iallgather", KIND_COMM, comm_);
 }
@@ -1741,6 +1889,7 @@ ENTRY(int, MPI_Iallgather_c, (const void *send_, MPI_Count send_count_, MPI_Data
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Iallgather((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Iallgather_c", KIND_COMM, comm_);
 }
@@ -1752,6 +1901,7 @@ ENTRY(int, MPI_Allgather_init, (const void *send_, int send_count_, MPI_Datatype
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Allgather_init((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Allgather_init", KIND_COMM, comm_);
 }
@@ -1763,6 +1913,7 @@ ENTRY(int, MPI_Allgather_init_c, (const void *send_, MPI_Count send_count_, MPI_
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Allgather_init((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Allgather_init_c", KIND_COMM, comm_);
 }
@@ -1771,6 +1922,7 @@ ENTRY(int, MPI_Allgatherv, (const void *send_, int send_count_, MPI_Datatype sen
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Allgatherv((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, false, (uintptr_t)recv_type_, (uintptr_t)(comm_));
     return finish(code, "MPI_Allgatherv", KIND_COMM, comm_);
 }
@@ -1779,6 +1931,7 @@ ENTRY(int, MPI_Allgatherv_c, (const void *send_, MPI_Count send_count_, MPI_Data
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Allgatherv((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_type_, (uintptr_t)(comm_));
     return finish(code, "MPI_Allgatherv_c", KIND_COMM, comm_);
 }
@@ -1788,6 +1941,7 @@ ENTRY(int, MPI_Iallgatherv, (const void *send_, int send_count_, MPI_Datatype se
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Iallgatherv((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, false, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Iallgatherv", KIND_COMM, comm_);
 }
@@ -1797,6 +1951,7 @@ ENTRY(int, MPI_Iallgatherv_c, (const void *send_, MPI_Count send_count_, MPI_Dat
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Iallgatherv((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Iallgatherv_c", KIND_COMM, comm_);
 }
@@ -1808,6 +1963,7 @@ ENTRY(int, MPI_Allgatherv_init, (const void *send_, int send_count_, MPI_Datatyp
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Allgatherv_init((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, false, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Allgatherv_init", KIND_COMM, comm_);
 }
@@ -1819,6 +1975,7 @@ ENTRY(int, MPI_Allgatherv_init_c, (const void *send_, MPI_Count send_count_, MPI
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Allgatherv_init((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Allgatherv_init_c", KIND_COMM, comm_);
 }
@@ -1827,6 +1984,7 @@ ENTRY(int, MPI_Alltoall, (const void *send_, int send_count_, MPI_Datatype send_
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Alltoall((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_));
     return finish(code, "MPI_Alltoall", KIND_COMM, comm_);
 }
@@ -1835,6 +1993,7 @@ ENTRY(int, MPI_Alltoall_c, (const void *send_, MPI_Count send_count_, MPI_Dataty
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Alltoall((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_));
     return finish(code, "MPI_Alltoall_c", KIND_COMM, comm_);
 }
@@ -1844,6 +2003,7 @@ ENTRY(int, MPI_Ialltoall, (const void *send_, int send_count_, MPI_Datatype send
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ialltoall((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ialltoall", KIND_COMM, comm_);
 }
@@ -1853,6 +2013,7 @@ ENTRY(int, MPI_Ialltoall_c, (const void *send_, MPI_Count send_count_, MPI_Datat
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ialltoall((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ialltoall_c", KIND_COMM, comm_);
 }
@@ -1864,6 +2025,7 @@ ENTRY(int, MPI_Alltoall_init, (const void *send_, int send_count_, MPI_Datatype 
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Alltoall_init((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Alltoall_init", KIND_COMM, comm_);
 }
@@ -1875,6 +2037,7 @@ ENTRY(int, MPI_Alltoall_init_c, (const void *send_, MPI_Count send_count_, MPI_D
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Alltoall_init((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Alltoall_init_c", KIND_COMM, comm_);
 }
@@ -1883,6 +2046,7 @@ ENTRY(int, MPI_Alltoallv, (const void *send_, const int send_counts_[], const in
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Alltoallv((uintptr_t)send_, (uintptr_t)send_counts_, false, (uintptr_t)send_displs_, false, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, false, (uintptr_t)recv_type_, (uintptr_t)(comm_));
     return finish(code, "MPI_Alltoallv", KIND_COMM, comm_);
 }
@@ -1891,6 +2055,7 @@ ENTRY(int, MPI_Alltoallv_c, (const void *send_, const MPI_Count send_counts_[], 
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Alltoallv((uintptr_t)send_, (uintptr_t)send_counts_, true, (uintptr_t)send_displs_, true, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_type_, (uintptr_t)(comm_));
     return finish(code, "MPI_Alltoallv_c", KIND_COMM, comm_);
 }
@@ -1900,6 +2065,7 @@ ENTRY(int, MPI_Ialltoallv, (const void *send_, const int send_counts_[], const i
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ialltoallv((uintptr_t)send_, (uintptr_t)send_counts_, false, (uintptr_t)send_displs_, false, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, false, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ialltoallv", KIND_COMM, comm_);
 }
@@ -1909,6 +2075,7 @@ ENTRY(int, MPI_Ialltoallv_c, (const void *send_, const MPI_Count send_counts_[],
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ialltoallv((uintptr_t)send_, (uintptr_t)send_counts_, true, (uintptr_t)send_displs_, true, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ialltoallv_c", KIND_COMM, comm_);
 }
@@ -1920,6 +2087,7 @@ ENTRY(int, MPI_Alltoallv_init, (const void *send_, const int send_counts_[], con
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Alltoallv_init((uintptr_t)send_, (uintptr_t)send_counts_, false, (uintptr_t)send_displs_, false, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, false, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Alltoallv_init", KIND_COMM, comm_);
 }
@@ -1931,6 +2099,7 @@ ENTRY(int, MPI_Alltoallv_init_c, (const void *send_, const MPI_Count send_counts
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Alltoallv_init((uintptr_t)send_, (uintptr_t)send_counts_, true, (uintptr_t)send_displs_, true, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Alltoallv_init_c", KIND_COMM, comm_);
 }
@@ -1939,6 +2108,7 @@ ENTRY(int, MPI_Alltoallw, (const void *send_, const int send_counts_[], const in
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Alltoallw((uintptr_t)send_, (uintptr_t)send_counts_, false, (uintptr_t)send_displs_, false, (uintptr_t)send_types_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, false, (uintptr_t)recv_types_, (uintptr_t)(comm_));
     return finish(code, "MPI_Alltoallw", KIND_COMM, comm_);
 }
@@ -1947,6 +2117,7 @@ ENTRY(int, MPI_Alltoallw_c, (const void *send_, const MPI_Count send_counts_[], 
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Alltoallw((uintptr_t)send_, (uintptr_t)send_counts_, true, (uintptr_t)send_displs_, true, (uintptr_t)send_types_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_types_, (uintptr_t)(comm_));
     return finish(code, "MPI_Alltoallw_c", KIND_COMM, comm_);
 }
@@ -1956,6 +2127,7 @@ ENTRY(int, MPI_Ialltoallw, (const void *send_, const int send_counts_[], const i
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ialltoallw((uintptr_t)send_, (uintptr_t)send_counts_, false, (uintptr_t)send_displs_, false, (uintptr_t)send_types_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, false, (uintptr_t)recv_types_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ialltoallw", KIND_COMM, comm_);
 }
@@ -1965,6 +2137,7 @@ ENTRY(int, MPI_Ialltoallw_c, (const void *send_, const MPI_Count send_counts_[],
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ialltoallw((uintptr_t)send_, (uintptr_t)send_counts_, true, (uintptr_t)send_displs_, true, (uintptr_t)send_types_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_types_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ialltoallw_c", KIND_COMM, comm_);
 }
@@ -1976,6 +2149,7 @@ ENTRY(int, MPI_Alltoallw_init, (const void *send_, const int send_counts_[], con
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Alltoallw_init((uintptr_t)send_, (uintptr_t)send_counts_, false, (uintptr_t)send_displs_, false, (uintptr_t)send_types_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, false, (uintptr_t)recv_types_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Alltoallw_init", KIND_COMM, comm_);
 }
@@ -1987,6 +2161,7 @@ ENTRY(int, MPI_Alltoallw_init_c, (const void *send_, const MPI_Count send_counts
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Alltoallw_init((uintptr_t)send_, (uintptr_t)send_counts_, true, (uintptr_t)send_displs_, true, (uintptr_t)send_types_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_types_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Alltoallw_init_c", KIND_COMM, comm_);
 }
@@ -1999,6 +2174,7 @@ ENTRY(int, MPI_Reduce, (const void *sendbuf_, void *recvbuf_, int count_, MPI_Da
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Reduce((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, root_, (uintptr_t)(comm_));
     return finish(code, "MPI_Reduce", KIND_COMM, comm_);
 }
@@ -2011,6 +2187,7 @@ ENTRY(int, MPI_Reduce_c, (const void *sendbuf_, void *recvbuf_, MPI_Count count_
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Reduce((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, root_, (uintptr_t)(comm_));
     return finish(code, "MPI_Reduce_c", KIND_COMM, comm_);
 }
@@ -2024,6 +2201,7 @@ ENTRY(int, MPI_Ireduce, (const void *sendbuf_, void *recvbuf_, int count_, MPI_D
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ireduce((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, root_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ireduce", KIND_COMM, comm_);
 }
@@ -2037,6 +2215,7 @@ ENTRY(int, MPI_Ireduce_c, (const void *sendbuf_, void *recvbuf_, MPI_Count count
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ireduce((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, root_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ireduce_c", KIND_COMM, comm_);
 }
@@ -2052,6 +2231,7 @@ ENTRY(int, MPI_Reduce_init, (const void *sendbuf_, void *recvbuf_, int count_, M
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Reduce_init((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, root_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Reduce_init", KIND_COMM, comm_);
 }
@@ -2067,6 +2247,7 @@ ENTRY(int, MPI_Reduce_init_c, (const void *sendbuf_, void *recvbuf_, MPI_Count c
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Reduce_init((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, root_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Reduce_init_c", KIND_COMM, comm_);
 }
@@ -2079,6 +2260,7 @@ ENTRY(int, MPI_Allreduce, (const void *sendbuf_, void *recvbuf_, int count_, MPI
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Allreduce((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_));
     return finish(code, "MPI_Allreduce", KIND_COMM, comm_);
 }
@@ -2091,6 +2273,7 @@ ENTRY(int, MPI_Allreduce_c, (const void *sendbuf_, void *recvbuf_, MPI_Count cou
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Allreduce((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_));
     return finish(code, "MPI_Allreduce_c", KIND_COMM, comm_);
 }
@@ -2104,6 +2287,7 @@ ENTRY(int, MPI_Iallreduce, (const void *sendbuf_, void *recvbuf_, int count_, MP
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Iallreduce((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Iallreduce", KIND_COMM, comm_);
 }
@@ -2117,6 +2301,7 @@ ENTRY(int, MPI_Iallreduce_c, (const void *sendbuf_, void *recvbuf_, MPI_Count co
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Iallreduce((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Iallreduce_c", KIND_COMM, comm_);
 }
@@ -2132,6 +2317,7 @@ ENTRY(int, MPI_Allreduce_init, (const void *sendbuf_, void *recvbuf_, int count_
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Allreduce_init((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Allreduce_init", KIND_COMM, comm_);
 }
@@ -2147,6 +2333,7 @@ ENTRY(int, MPI_Allreduce_init_c, (const void *sendbuf_, void *recvbuf_, MPI_Coun
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Allreduce_init((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Allreduce_init_c", KIND_COMM, comm_);
 }
@@ -2159,6 +2346,7 @@ ENTRY(int, MPI_Scan, (const void *sendbuf_, void *recvbuf_, int count_, MPI_Data
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Scan((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_));
     return finish(code, "MPI_Scan", KIND_COMM, comm_);
 }
@@ -2171,6 +2359,7 @@ ENTRY(int, MPI_Scan_c, (const void *sendbuf_, void *recvbuf_, MPI_Count count_, 
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Scan((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_));
     return finish(code, "MPI_Scan_c", KIND_COMM, comm_);
 }
@@ -2184,6 +2373,7 @@ ENTRY(int, MPI_Iscan, (const void *sendbuf_, void *recvbuf_, int count_, MPI_Dat
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Iscan((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Iscan", KIND_COMM, comm_);
 }
@@ -2197,6 +2387,7 @@ ENTRY(int, MPI_Iscan_c, (const void *sendbuf_, void *recvbuf_, MPI_Count count_,
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Iscan((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Iscan_c", KIND_COMM, comm_);
 }
@@ -2212,6 +2403,7 @@ ENTRY(int, MPI_Scan_init, (const void *sendbuf_, void *recvbuf_, int count_, MPI
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Scan_init((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Scan_init", KIND_COMM, comm_);
 }
@@ -2227,6 +2419,7 @@ ENTRY(int, MPI_Scan_init_c, (const void *sendbuf_, void *recvbuf_, MPI_Count cou
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Scan_init((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Scan_init_c", KIND_COMM, comm_);
 }
@@ -2239,6 +2432,7 @@ ENTRY(int, MPI_Exscan, (const void *sendbuf_, void *recvbuf_, int count_, MPI_Da
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Exscan((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_));
     return finish(code, "MPI_Exscan", KIND_COMM, comm_);
 }
@@ -2251,6 +2445,7 @@ ENTRY(int, MPI_Exscan_c, (const void *sendbuf_, void *recvbuf_, MPI_Count count_
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Exscan((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_));
     return finish(code, "MPI_Exscan_c", KIND_COMM, comm_);
 }
@@ -2264,6 +2459,7 @@ ENTRY(int, MPI_Iexscan, (const void *sendbuf_, void *recvbuf_, int count_, MPI_D
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Iexscan((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Iexscan", KIND_COMM, comm_);
 }
@@ -2277,6 +2473,7 @@ ENTRY(int, MPI_Iexscan_c, (const void *sendbuf_, void *recvbuf_, MPI_Count count
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Iexscan((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Iexscan_c", KIND_COMM, comm_);
 }
@@ -2292,6 +2489,7 @@ ENTRY(int, MPI_Exscan_init, (const void *sendbuf_, void *recvbuf_, int count_, M
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Exscan_init((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Exscan_init", KIND_COMM, comm_);
 }
@@ -2307,6 +2505,7 @@ ENTRY(int, MPI_Exscan_init_c, (const void *sendbuf_, void *recvbuf_, MPI_Count c
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Exscan_init((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Exscan_init_c", KIND_COMM, comm_);
 }
@@ -2319,6 +2518,7 @@ ENTRY(int, MPI_Reduce_scatter, (const void *sendbuf_, void *recvbuf_, const int 
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Reduce_scatter((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, (uintptr_t)counts_, false, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_));
     return finish(code, "MPI_Reduce_scatter", KIND_COMM, comm_);
 }
@@ -2331,6 +2531,7 @@ ENTRY(int, MPI_Reduce_scatter_c, (const void *sendbuf_, void *recvbuf_, const MP
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Reduce_scatter((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, (uintptr_t)counts_, true, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_));
     return finish(code, "MPI_Reduce_scatter_c", KIND_COMM, comm_);
 }
@@ -2344,6 +2545,7 @@ ENTRY(int, MPI_Ireduce_scatter, (const void *sendbuf_, void *recvbuf_, const int
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ireduce_scatter((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, (uintptr_t)counts_, false, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ireduce_scatter", KIND_COMM, comm_);
 }
@@ -2357,6 +2559,7 @@ ENTRY(int, MPI_Ireduce_scatter_c, (const void *sendbuf_, void *recvbuf_, const M
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ireduce_scatter((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, (uintptr_t)counts_, true, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ireduce_scatter_c", KIND_COMM, comm_);
 }
@@ -2372,6 +2575,7 @@ ENTRY(int, MPI_Reduce_scatter_init, (const void *sendbuf_, void *recvbuf_, const
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Reduce_scatter_init((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, (uintptr_t)counts_, false, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Reduce_scatter_init", KIND_COMM, comm_);
 }
@@ -2387,6 +2591,7 @@ ENTRY(int, MPI_Reduce_scatter_init_c, (const void *sendbuf_, void *recvbuf_, con
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Reduce_scatter_init((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, (uintptr_t)counts_, true, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Reduce_scatter_init_c", KIND_COMM, comm_);
 }
@@ -2399,6 +2604,7 @@ ENTRY(int, MPI_Reduce_scatter_block, (const void *sendbuf_, void *recvbuf_, int 
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Reduce_scatter_block((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_));
     return finish(code, "MPI_Reduce_scatter_block", KIND_COMM, comm_);
 }
@@ -2411,6 +2617,7 @@ ENTRY(int, MPI_Reduce_scatter_block_c, (const void *sendbuf_, void *recvbuf_, MP
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Reduce_scatter_block((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_));
     return finish(code, "MPI_Reduce_scatter_block_c", KIND_COMM, comm_);
 }
@@ -2424,6 +2631,7 @@ ENTRY(int, MPI_Ireduce_scatter_block, (const void *sendbuf_, void *recvbuf_, int
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ireduce_scatter_block((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ireduce_scatter_block", KIND_COMM, comm_);
 }
@@ -2437,6 +2645,7 @@ ENTRY(int, MPI_Ireduce_scatter_block_c, (const void *sendbuf_, void *recvbuf_, M
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ireduce_scatter_block((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ireduce_scatter_block_c", KIND_COMM, comm_);
 }
@@ -2452,6 +2661,7 @@ ENTRY(int, MPI_Reduce_scatter_block_init, (const void *sendbuf_, void *recvbuf_,
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Reduce_scatter_block_init((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Reduce_scatter_block_init", KIND_COMM, comm_);
 }
@@ -2467,6 +2677,7 @@ ENTRY(int, MPI_Reduce_scatter_block_init_c, (const void *sendbuf_, void *recvbuf
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Reduce_scatter_block_init((uintptr_t)sendbuf_, (uintptr_t)recvbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Reduce_scatter_block_init_c", KIND_COMM, comm_);
 }
@@ -2477,6 +2688,7 @@ ENTRY(int, MPI_Reduce_local, (const void *inbuf_, void *inoutbuf_, int count_, M
     int code = need_running()
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(op, KIND_OP, op_)
+        ?: prepare_thread()
         ?: enter_Reduce_local((uintptr_t)inbuf_, (uintptr_t)inoutbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op);
     return finish(code, "MPI_Reduce_local", KIND_COMM, MPI_COMM_NULL);
 }
@@ -2487,6 +2699,7 @@ ENTRY(int, MPI_Reduce_local_c, (const void *inbuf_, void *inoutbuf_, MPI_Count c
     int code = need_running()
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(op, KIND_OP, op_)
+        ?: prepare_thread()
         ?: enter_Reduce_local((uintptr_t)inbuf_, (uintptr_t)inoutbuf_, count_, (uintptr_t)(datatype_), (uintptr_t)op);
     return finish(code, "MPI_Reduce_local_c", KIND_COMM, MPI_COMM_NULL);
 }
@@ -2747,6 +2960,7 @@ ENTRY(int, MPI_Comm_dup, (MPI_Comm comm_, MPI_Comm *newcomm_)) {
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(newcomm_, "newcomm")
+        ?: prepare_thread()
         ?: enter_Comm_dup((uintptr_t)(comm_), (uintptr_t)newcomm_);
     return finish(code, "MPI_Comm_dup", KIND_COMM, comm_);
 }
@@ -2758,6 +2972,7 @@ ENTRY(int, MPI_Comm_dup_with_info, (MPI_Comm comm_, MPI_Info info_, MPI_Comm *ne
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(newcomm_, "newcomm")
+        ?: prepare_thread()
         ?: enter_Comm_dup_with_info((uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)newcomm_);
     return finish(code, "MPI_Comm_dup_with_info", KIND_COMM, comm_);
 }
@@ -2768,6 +2983,7 @@ ENTRY(int, MPI_Comm_idup, (MPI_Comm comm_, MPI_Comm *newcomm_, MPI_Request *requ
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(newcomm_, "newcomm")
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Comm_idup((uintptr_t)(comm_), (uintptr_t)newcomm_, (uintptr_t)request_);
     return finish(code, "MPI_Comm_idup", KIND_COMM, comm_);
 }
@@ -2780,6 +2996,7 @@ ENTRY(int, MPI_Comm_idup_with_info, (MPI_Comm comm_, MPI_Info info_, MPI_Comm *n
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(newcomm_, "newcomm")
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Comm_idup_with_info((uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)newcomm_, (uintptr_t)request_);
     return finish(code, "MPI_Comm_idup_with_info", KIND_COMM, comm_);
 }
@@ -2791,6 +3008,7 @@ ENTRY(int, MPI_Comm_create, (MPI_Comm comm_, MPI_Group group_, MPI_Comm *newcomm
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_object(group, KIND_GROUP, group_)
         ?: need_pointer(newcomm_, "newcomm")
+        ?: prepare_thread()
         ?: enter_Comm_create((uintptr_t)(comm_), (uintptr_t)group, (uintptr_t)newcomm_);
     return finish(code, "MPI_Comm_create", KIND_COMM, comm_);
 }
@@ -2802,6 +3020,7 @@ ENTRY(int, MPI_Comm_create_group, (MPI_Comm comm_, MPI_Group group_, int tag_, M
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_object(group, KIND_GROUP, group_)
         ?: need_pointer(newcomm_, "newcomm")
+        ?: prepare_thread()
         ?: enter_Comm_create_group((uintptr_t)(comm_), (uintptr_t)group, tag_, (uintptr_t)newcomm_);
     return finish(code, "MPI_Comm_create_group", KIND_COMM, comm_);
 }
@@ -2816,6 +3035,7 @@ ENTRY(int, MPI_Comm_create_from_group, (MPI_Group group_, const char *stringtag_
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_object(errhandler, KIND_ERRHANDLER, errhandler_)
         ?: need_pointer(newcomm_, "newcomm")
+        ?: prepare_thread()
         ?: enter_Comm_create_from_group((uintptr_t)group, (uintptr_t)stringtag_, (uintptr_t)info, (uintptr_t)errhandler, (uintptr_t)newcomm_);
     return finish(code, "MPI_Comm_create_from_group", KIND_ERRHANDLER, errhandler_);
 }
@@ -2825,6 +3045,7 @@ ENTRY(int, MPI_Comm_split, (MPI_Comm comm_, int color_, int key_, MPI_Comm *newc
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(newcomm_, "newcomm")
+        ?: prepare_thread()
         ?: enter_Comm_split((uintptr_t)(comm_), color_, key_, (uintptr_t)newcomm_);
     return finish(code, "MPI_Comm_split", KIND_COMM, comm_);
 }
@@ -2836,6 +3057,7 @@ ENTRY(int, MPI_Comm_split_type, (MPI_Comm comm_, int split_type_, int key_, MPI_
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(newcomm_, "newcomm")
+        ?: prepare_thread()
         ?: enter_Comm_split_type((uintptr_t)(comm_), split_type_, key_, (uintptr_t)info, (uintptr_t)newcomm_);
     return finish(code, "MPI_Comm_split_type", KIND_COMM, comm_);
 }
@@ -2845,6 +3067,7 @@ ENTRY(int, MPI_Intercomm_create, (MPI_Comm comm_, int local_leader_, MPI_Comm pe
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(newcomm_, "newcomm")
+        ?: prepare_thread()
         ?: enter_Intercomm_create((uintptr_t)(comm_), local_leader_, (uintptr_t)(peer_comm_), remote_leader_, tag_, (uintptr_t)newcomm_);
     return finish(code, "MPI_Intercomm_create", KIND_COMM, comm_);
 }
@@ -2861,6 +3084,7 @@ ENTRY(int, MPI_Intercomm_create_from_groups, (MPI_Group local_, int local_leader
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_object(errhandler, KIND_ERRHANDLER, errhandler_)
         ?: need_pointer(newcomm_, "newcomm")
+        ?: prepare_thread()
         ?: enter_Intercomm_create_from_groups((uintptr_t)local, local_leader_, (uintptr_t)remote, remote_leader_, (uintptr_t)stringtag_, (uintptr_t)info, (uintptr_t)errhandler, (uintptr_t)newcomm_);
     return finish(code, "MPI_Intercomm_create_from_groups", KIND_ERRHANDLER, errhandler_);
 }
@@ -2870,6 +3094,7 @@ ENTRY(int, MPI_Intercomm_merge, (MPI_Comm comm_, int high_, MPI_Comm *newcomm_))
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(newcomm_, "newcomm")
+        ?: prepare_thread()
         ?: enter_Intercomm_merge((uintptr_t)(comm_), high_, (uintptr_t)newcomm_);
     return finish(code, "MPI_Intercomm_merge", KIND_COMM, comm_);
 }
@@ -2879,6 +3104,7 @@ ENTRY(int, MPI_Comm_free, (MPI_Comm *comm_)) {
     int code = need_running()
         ?: need_pointer(comm_, "comm")
         ?: need_object(comm, KIND_COMM, comm_ ? *comm_ : NULL)
+        ?: prepare_thread()
         ?: enter_Comm_free((uintptr_t)(comm_ ? *comm_ : NULL))
         ?: SET(*comm_, MPI_COMM_NULL);
     return finish(code, "MPI_Comm_free", KIND_COMM, comm_ ? *comm_ : NULL);
@@ -2909,6 +3135,7 @@ ENTRY(int, MPI_Comm_set_name, (MPI_Comm comm_, const char *name_)) {
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(name_, "name")
+        ?: prepare_thread()
         ?: enter_Comm_set_name((uintptr_t)(comm_), (uintptr_t)name_);
     return finish(code, "MPI_Comm_set_name", KIND_COMM, comm_);
 }
@@ -3141,6 +3368,7 @@ ENTRY(int, MPI_Topo_test, (MPI_Comm comm_, int *kind_)) {
 
 ENTRY(int, MPI_Dims_create, (int nnodes_, int ndims_, int dims_[])) {
     int code = need_running()
+        ?: prepare_thread()
         ?: enter_Dims_create(nnodes_, ndims_, (uintptr_t)dims_, false);
     return finish(code, "MPI_Dims_create", KIND_COMM, MPI_COMM_NULL);
 }
@@ -3150,6 +3378,7 @@ ENTRY(int, MPI_Cart_create, (MPI_Comm comm_, int ndims_, const int dims_[], cons
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(newcomm_, "newcomm")
+        ?: prepare_thread()
         ?: enter_Cart_create((uintptr_t)(comm_), ndims_, (uintptr_t)dims_, false, (uintptr_t)periods_, false, (uintptr_t)newcomm_);
     return finish(code, "MPI_Cart_create", KIND_COMM, comm_);
 }
@@ -3159,6 +3388,7 @@ ENTRY(int, MPI_Cart_sub, (MPI_Comm comm_, const int remain_dims_[], MPI_Comm *ne
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(newcomm_, "newcomm")
+        ?: prepare_thread()
         ?: enter_Cart_sub((uintptr_t)(comm_), (uintptr_t)remain_dims_, false, (uintptr_t)newcomm_);
     return finish(code, "MPI_Cart_sub", KIND_COMM, comm_);
 }
@@ -3238,6 +3468,7 @@ ENTRY(int, MPI_Graph_create, (MPI_Comm comm_, int nnodes_, const int index_[], c
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(newcomm_, "newcomm")
+        ?: prepare_thread()
         ?: enter_Graph_create((uintptr_t)(comm_), nnodes_, (uintptr_t)index_, false, (uintptr_t)edges_, false, (uintptr_t)newcomm_);
     return finish(code, "MPI_Graph_create", KIND_COMM, comm_);
 }
@@ -3306,6 +3537,7 @@ ENTRY(int, MPI_Dist_graph_create, (MPI_Comm comm_, int n_, const int sources_[],
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(newcomm_, "newcomm")
+        ?: prepare_thread()
         ?: enter_Dist_graph_create((uintptr_t)(comm_), n_, (uintptr_t)sources_, false, (uintptr_t)degrees_, false, (uintptr_t)dests_, false, (uintptr_t)weights_, false, (uintptr_t)info, (uintptr_t)newcomm_);
     return finish(code, "MPI_Dist_graph_create", KIND_COMM, comm_);
 }
@@ -3317,6 +3549,7 @@ ENTRY(int, MPI_Dist_graph_create_adjacent, (MPI_Comm comm_, int indegree_, const
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(newcomm_, "newcomm")
+        ?: prepare_thread()
         ?: enter_Dist_graph_create_adjacent((uintptr_t)(comm_), indegree_, (uintptr_t)sources_, false, (uintptr_t)source_weights_, false, outdegree_, (uintptr_t)dests_, false, (uintptr_t)dest_weights_, false, (uintptr_t)info, (uintptr_t)newcomm_);
     return finish(code, "MPI_Dist_graph_create_adjacent", KIND_COMM, comm_);
 }
@@ -3353,6 +3586,7 @@ ENTRY(int, MPI_Neighbor_allgather, (const void *send_, int send_count_, MPI_Data
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Neighbor_allgather((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_));
     return finish(code, "MPI_Neighbor_allgather", KIND_COMM, comm_);
 }
@@ -3361,6 +3595,7 @@ ENTRY(int, MPI_Neighbor_allgather_c, (const void *send_, MPI_Count send_count_, 
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Neighbor_allgather((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_));
     return finish(code, "MPI_Neighbor_allgather_c", KIND_COMM, comm_);
 }
@@ -3370,6 +3605,7 @@ ENTRY(int, MPI_Ineighbor_allgather, (const void *send_, int send_count_, MPI_Dat
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ineighbor_allgather((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ineighbor_allgather", KIND_COMM, comm_);
 }
@@ -3379,6 +3615,7 @@ ENTRY(int, MPI_Ineighbor_allgather_c, (const void *send_, MPI_Count send_count_,
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ineighbor_allgather((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ineighbor_allgather_c", KIND_COMM, comm_);
 }
@@ -3390,6 +3627,7 @@ ENTRY(int, MPI_Neighbor_allgather_init, (const void *send_, int send_count_, MPI
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Neighbor_allgather_init((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Neighbor_allgather_init", KIND_COMM, comm_);
 }
@@ -3401,6 +3639,7 @@ ENTRY(int, MPI_Neighbor_allgather_init_c, (const void *send_, MPI_Count send_cou
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Neighbor_allgather_init((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Neighbor_allgather_init_c", KIND_COMM, comm_);
 }
@@ -3409,6 +3648,7 @@ ENTRY(int, MPI_Neighbor_allgatherv, (const void *send_, int send_count_, MPI_Dat
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Neighbor_allgatherv((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, false, (uintptr_t)recv_type_, (uintptr_t)(comm_));
     return finish(code, "MPI_Neighbor_allgatherv", KIND_COMM, comm_);
 }
@@ -3417,6 +3657,7 @@ ENTRY(int, MPI_Neighbor_allgatherv_c, (const void *send_, MPI_Count send_count_,
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Neighbor_allgatherv((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_type_, (uintptr_t)(comm_));
     return finish(code, "MPI_Neighbor_allgatherv_c", KIND_COMM, comm_);
 }
@@ -3426,6 +3667,7 @@ ENTRY(int, MPI_Ineighbor_allgatherv, (const void *send_, int send_count_, MPI_Da
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ineighbor_allgatherv((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, false, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ineighbor_allgatherv", KIND_COMM, comm_);
 }
@@ -3435,6 +3677,7 @@ ENTRY(int, MPI_Ineighbor_allgatherv_c, (const void *send_, MPI_Count send_count_
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ineighbor_allgatherv((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ineighbor_allgatherv_c", KIND_COMM, comm_);
 }
@@ -3446,6 +3689,7 @@ ENTRY(int, MPI_Neighbor_allgatherv_init, (const void *send_, int send_count_, MP
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Neighbor_allgatherv_init((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, false, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Neighbor_allgatherv_init", KIND_COMM, comm_);
 }
@@ -3457,6 +3701,7 @@ ENTRY(int, MPI_Neighbor_allgatherv_init_c, (const void *send_, MPI_Count send_co
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Neighbor_allgatherv_init((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Neighbor_allgatherv_init_c", KIND_COMM, comm_);
 }
@@ -3465,6 +3710,7 @@ ENTRY(int, MPI_Neighbor_alltoall, (const void *send_, int send_count_, MPI_Datat
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Neighbor_alltoall((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_));
     return finish(code, "MPI_Neighbor_alltoall", KIND_COMM, comm_);
 }
@@ -3473,6 +3719,7 @@ ENTRY(int, MPI_Neighbor_alltoall_c, (const void *send_, MPI_Count send_count_, M
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Neighbor_alltoall((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_));
     return finish(code, "MPI_Neighbor_alltoall_c", KIND_COMM, comm_);
 }
@@ -3482,6 +3729,7 @@ ENTRY(int, MPI_Ineighbor_alltoall, (const void *send_, int send_count_, MPI_Data
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ineighbor_alltoall((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ineighbor_alltoall", KIND_COMM, comm_);
 }
@@ -3491,6 +3739,7 @@ ENTRY(int, MPI_Ineighbor_alltoall_c, (const void *send_, MPI_Count send_count_, 
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ineighbor_alltoall((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ineighbor_alltoall_c", KIND_COMM, comm_);
 }
@@ -3502,6 +3751,7 @@ ENTRY(int, MPI_Neighbor_alltoall_init, (const void *send_, int send_count_, MPI_
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Neighbor_alltoall_init((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Neighbor_alltoall_init", KIND_COMM, comm_);
 }
@@ -3513,6 +3763,7 @@ ENTRY(int, MPI_Neighbor_alltoall_init_c, (const void *send_, MPI_Count send_coun
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Neighbor_alltoall_init((uintptr_t)send_, send_count_, (uintptr_t)send_type_, (uintptr_t)recv_, recv_count_, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Neighbor_alltoall_init_c", KIND_COMM, comm_);
 }
@@ -3521,6 +3772,7 @@ ENTRY(int, MPI_Neighbor_alltoallv, (const void *send_, const int send_counts_[],
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Neighbor_alltoallv((uintptr_t)send_, (uintptr_t)send_counts_, false, (uintptr_t)send_displs_, false, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, false, (uintptr_t)recv_type_, (uintptr_t)(comm_));
     return finish(code, "MPI_Neighbor_alltoallv", KIND_COMM, comm_);
 }
@@ -3529,6 +3781,7 @@ ENTRY(int, MPI_Neighbor_alltoallv_c, (const void *send_, const MPI_Count send_co
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Neighbor_alltoallv((uintptr_t)send_, (uintptr_t)send_counts_, true, (uintptr_t)send_displs_, true, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_type_, (uintptr_t)(comm_));
     return finish(code, "MPI_Neighbor_alltoallv_c", KIND_COMM, comm_);
 }
@@ -3538,6 +3791,7 @@ ENTRY(int, MPI_Ineighbor_alltoallv, (const void *send_, const int send_counts_[]
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ineighbor_alltoallv((uintptr_t)send_, (uintptr_t)send_counts_, false, (uintptr_t)send_displs_, false, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, false, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ineighbor_alltoallv", KIND_COMM, comm_);
 }
@@ -3547,6 +3801,7 @@ ENTRY(int, MPI_Ineighbor_alltoallv_c, (const void *send_, const MPI_Count send_c
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ineighbor_alltoallv((uintptr_t)send_, (uintptr_t)send_counts_, true, (uintptr_t)send_displs_, true, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ineighbor_alltoallv_c", KIND_COMM, comm_);
 }
@@ -3558,6 +3813,7 @@ ENTRY(int, MPI_Neighbor_alltoallv_init, (const void *send_, const int send_count
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Neighbor_alltoallv_init((uintptr_t)send_, (uintptr_t)send_counts_, false, (uintptr_t)send_displs_, false, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, false, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Neighbor_alltoallv_init", KIND_COMM, comm_);
 }
@@ -3569,6 +3825,7 @@ ENTRY(int, MPI_Neighbor_alltoallv_init_c, (const void *send_, const MPI_Count se
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Neighbor_alltoallv_init((uintptr_t)send_, (uintptr_t)send_counts_, true, (uintptr_t)send_displs_, true, (uintptr_t)send_type_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_type_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Neighbor_alltoallv_init_c", KIND_COMM, comm_);
 }
@@ -3577,6 +3834,7 @@ ENTRY(int, MPI_Neighbor_alltoallw, (const void *send_, const int send_counts_[],
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Neighbor_alltoallw((uintptr_t)send_, (uintptr_t)send_counts_, false, (uintptr_t)send_displs_, true, (uintptr_t)send_types_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, true, (uintptr_t)recv_types_, (uintptr_t)(comm_));
     return finish(code, "MPI_Neighbor_alltoallw", KIND_COMM, comm_);
 }
@@ -3585,6 +3843,7 @@ ENTRY(int, MPI_Neighbor_alltoallw_c, (const void *send_, const MPI_Count send_co
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Neighbor_alltoallw((uintptr_t)send_, (uintptr_t)send_counts_, true, (uintptr_t)send_displs_, true, (uintptr_t)send_types_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_types_, (uintptr_t)(comm_));
     return finish(code, "MPI_Neighbor_alltoallw_c", KIND_COMM, comm_);
 }
@@ -3594,6 +3853,7 @@ ENTRY(int, MPI_Ineighbor_alltoallw, (const void *send_, const int send_counts_[]
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ineighbor_alltoallw((uintptr_t)send_, (uintptr_t)send_counts_, false, (uintptr_t)send_displs_, true, (uintptr_t)send_types_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, true, (uintptr_t)recv_types_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ineighbor_alltoallw", KIND_COMM, comm_);
 }
@@ -3603,6 +3863,7 @@ ENTRY(int, MPI_Ineighbor_alltoallw_c, (const void *send_, const MPI_Count send_c
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Ineighbor_alltoallw((uintptr_t)send_, (uintptr_t)send_counts_, true, (uintptr_t)send_displs_, true, (uintptr_t)send_types_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_types_, (uintptr_t)(comm_), (uintptr_t)request_);
     return finish(code, "MPI_Ineighbor_alltoallw_c", KIND_COMM, comm_);
 }
@@ -3614,6 +3875,7 @@ ENTRY(int, MPI_Neighbor_alltoallw_init, (const void *send_, const int send_count
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Neighbor_alltoallw_init((uintptr_t)send_, (uintptr_t)send_counts_, false, (uintptr_t)send_displs_, true, (uintptr_t)send_types_, (uintptr_t)recv_, (uintptr_t)recv_counts_, false, (uintptr_t)recv_displs_, true, (uintptr_t)recv_types_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Neighbor_alltoallw_init", KIND_COMM, comm_);
 }
@@ -3625,23 +3887,27 @@ ENTRY(int, MPI_Neighbor_alltoallw_init_c, (const void *send_, const MPI_Count se
         ?: need_object(comm, KIND_COMM, comm_)
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Neighbor_alltoallw_init((uintptr_t)send_, (uintptr_t)send_counts_, true, (uintptr_t)send_displs_, true, (uintptr_t)send_types_, (uintptr_t)recv_, (uintptr_t)recv_counts_, true, (uintptr_t)recv_displs_, true, (uintptr_t)recv_types_, (uintptr_t)(comm_), (uintptr_t)info, (uintptr_t)request_);
     return finish(code, "MPI_Neighbor_alltoallw_init_c", KIND_COMM, comm_);
 }
 
 ENTRY(int, MPI_Init, (int *argc_, char ***argv_)) {
-    int code = enter_Init();
+    int code = prepare_thread()
+        ?: enter_Init();
     return finish(code, "MPI_Init", KIND_COMM, MPI_COMM_NULL);
 }
 
 ENTRY(int, MPI_Init_thread, (int *argc_, char ***argv_, int required_, int *provided_)) {
     int code = need_pointer(provided_, "provided")
+        ?: prepare_thread()
         ?: enter_Init_thread(required_, (uintptr_t)provided_);
     return finish(code, "MPI_Init_thread", KIND_COMM, MPI_COMM_NULL);
 }
 
 ENTRY(int, MPI_Finalize, (void)) {
     int code = need_running()
+        ?: prepare_thread()
         ?: enter_Finalize();
     return finish(code, "MPI_Finalize", KIND_COMM, MPI_COMM_NULL);
 }
@@ -4048,6 +4314,7 @@ ENTRY(int, MPI_Win_allocate, (MPI_Aint size_, int disp_unit_, MPI_Info info_, MP
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(baseptr_, "baseptr")
         ?: need_pointer(win_, "win")
+        ?: prepare_thread()
         ?: enter_Win_allocate(size_, disp_unit_, (uintptr_t)info, (uintptr_t)(comm_), (uintptr_t)baseptr_, (uintptr_t)win_);
     return finish(code, "MPI_Win_allocate", KIND_COMM, comm_);
 }
@@ -4060,6 +4327,7 @@ ENTRY(int, MPI_Win_allocate_c, (MPI_Aint size_, MPI_Aint disp_unit_, MPI_Info in
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(baseptr_, "baseptr")
         ?: need_pointer(win_, "win")
+        ?: prepare_thread()
         ?: enter_Win_allocate(size_, disp_unit_, (uintptr_t)info, (uintptr_t)(comm_), (uintptr_t)baseptr_, (uintptr_t)win_);
     return finish(code, "MPI_Win_allocate_c", KIND_COMM, comm_);
 }
@@ -4072,6 +4340,7 @@ ENTRY(int, MPI_Win_allocate_shared, (MPI_Aint size_, int disp_unit_, MPI_Info in
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(baseptr_, "baseptr")
         ?: need_pointer(win_, "win")
+        ?: prepare_thread()
         ?: enter_Win_allocate_shared(size_, disp_unit_, (uintptr_t)info, (uintptr_t)(comm_), (uintptr_t)baseptr_, (uintptr_t)win_);
     return finish(code, "MPI_Win_allocate_shared", KIND_COMM, comm_);
 }
@@ -4084,6 +4353,7 @@ ENTRY(int, MPI_Win_allocate_shared_c, (MPI_Aint size_, MPI_Aint disp_unit_, MPI_
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(baseptr_, "baseptr")
         ?: need_pointer(win_, "win")
+        ?: prepare_thread()
         ?: enter_Win_allocate_shared(size_, disp_unit_, (uintptr_t)info, (uintptr_t)(comm_), (uintptr_t)baseptr_, (uintptr_t)win_);
     return finish(code, "MPI_Win_allocate_shared_c", KIND_COMM, comm_);
 }
@@ -4092,6 +4362,7 @@ ENTRY(int, MPI_Win_attach, (MPI_Win win_, void *base_, MPI_Aint size_)) {
     struct win *win = find(KIND_WIN, win_);
     int code = need_running()
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Win_attach((uintptr_t)(win_), (uintptr_t)base_, size_);
     return finish(code, "MPI_Win_attach", KIND_WIN, win_);
 }
@@ -4100,6 +4371,7 @@ ENTRY(int, MPI_Win_complete, (MPI_Win win_)) {
     struct win *win = find(KIND_WIN, win_);
     int code = need_running()
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Win_complete((uintptr_t)(win_));
     return finish(code, "MPI_Win_complete", KIND_WIN, win_);
 }
@@ -4111,6 +4383,7 @@ ENTRY(int, MPI_Win_create, (void *base_, MPI_Aint size_, int disp_unit_, MPI_Inf
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(win_, "win")
+        ?: prepare_thread()
         ?: enter_Win_create((uintptr_t)base_, size_, disp_unit_, (uintptr_t)info, (uintptr_t)(comm_), (uintptr_t)win_);
     return finish(code, "MPI_Win_create", KIND_COMM, comm_);
 }
@@ -4122,6 +4395,7 @@ ENTRY(int, MPI_Win_create_c, (void *base_, MPI_Aint size_, MPI_Aint disp_unit_, 
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(win_, "win")
+        ?: prepare_thread()
         ?: enter_Win_create((uintptr_t)base_, size_, disp_unit_, (uintptr_t)info, (uintptr_t)(comm_), (uintptr_t)win_);
     return finish(code, "MPI_Win_create_c", KIND_COMM, comm_);
 }
@@ -4133,6 +4407,7 @@ ENTRY(int, MPI_Win_create_dynamic, (MPI_Info info_, MPI_Comm comm_, MPI_Win *win
         ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(win_, "win")
+        ?: prepare_thread()
         ?: enter_Win_create_dynamic((uintptr_t)info, (uintptr_t)(comm_), (uintptr_t)win_);
     return finish(code, "MPI_Win_create_dynamic", KIND_COMM, comm_);
 }
@@ -4141,6 +4416,7 @@ ENTRY(int, MPI_Win_detach, (MPI_Win win_, const void *base_)) {
     struct win *win = find(KIND_WIN, win_);
     int code = need_running()
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Win_detach((uintptr_t)(win_), (uintptr_t)base_);
     return finish(code, "MPI_Win_detach", KIND_WIN, win_);
 }
@@ -4149,6 +4425,7 @@ ENTRY(int, MPI_Win_fence, (int assertion_, MPI_Win win_)) {
     struct win *win = find(KIND_WIN, win_);
     int code = need_running()
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Win_fence(assertion_, (uintptr_t)(win_));
     return finish(code, "MPI_Win_fence", KIND_WIN, win_);
 }
@@ -4157,6 +4434,7 @@ ENTRY(int, MPI_Win_flush, (int rank_, MPI_Win win_)) {
     struct win *win = find(KIND_WIN, win_);
     int code = need_running()
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Win_flush(rank_, (uintptr_t)(win_));
     return finish(code, "MPI_Win_flush", KIND_WIN, win_);
 }
@@ -4165,6 +4443,7 @@ ENTRY(int, MPI_Win_flush_all, (MPI_Win win_)) {
     struct win *win = find(KIND_WIN, win_);
     int code = need_running()
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Win_flush_all((uintptr_t)(win_));
     return finish(code, "MPI_Win_flush_all", KIND_WIN, win_);
 }
@@ -4173,6 +4452,7 @@ ENTRY(int, MPI_Win_flush_local, (int rank_, MPI_Win win_)) {
     struct win *win = find(KIND_WIN, win_);
     int code = need_running()
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Win_flush_local(rank_, (uintptr_t)(win_));
     return finish(code, "MPI_Win_flush_local", KIND_WIN, win_);
 }
@@ -4181,6 +4461,7 @@ ENTRY(int, MPI_Win_flush_local_all, (MPI_Win win_)) {
     struct win *win = find(KIND_WIN, win_);
     int code = need_running()
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Win_flush_local_all((uintptr_t)(win_));
     return finish(code, "MPI_Win_flush_local_all", KIND_WIN, win_);
 }
@@ -4190,6 +4471,7 @@ ENTRY(int, MPI_Win_free, (MPI_Win *win_)) {
     int code = need_running()
         ?: need_pointer(win_, "win")
         ?: need_object(win, KIND_WIN, win_ ? *win_ : NULL)
+        ?: prepare_thread()
         ?: enter_Win_free((uintptr_t)(win_ ? *win_ : NULL))
         ?: SET(*win_, MPI_WIN_NULL);
     return finish(code, "MPI_Win_free", KIND_WIN, win_ ? *win_ : NULL);
@@ -4231,6 +4513,7 @@ ENTRY(int, MPI_Win_lock, (int lock_type_, int rank_, int assertion_, MPI_Win win
     struct win *win = find(KIND_WIN, win_);
     int code = need_running()
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Win_lock(lock_type_, rank_, assertion_, (uintptr_t)(win_));
     return finish(code, "MPI_Win_lock", KIND_WIN, win_);
 }
@@ -4239,6 +4522,7 @@ ENTRY(int, MPI_Win_lock_all, (int assertion_, MPI_Win win_)) {
     struct win *win = find(KIND_WIN, win_);
     int code = need_running()
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Win_lock_all(assertion_, (uintptr_t)(win_));
     return finish(code, "MPI_Win_lock_all", KIND_WIN, win_);
 }
@@ -4249,6 +4533,7 @@ ENTRY(int, MPI_Win_post, (MPI_Group group_, int assertion_, MPI_Win win_)) {
     int code = need_running()
         ?: need_object(group, KIND_GROUP, group_)
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Win_post((uintptr_t)group, assertion_, (uintptr_t)(win_));
     return finish(code, "MPI_Win_post", KIND_WIN, win_);
 }
@@ -4310,6 +4595,7 @@ ENTRY(int, MPI_Win_start, (MPI_Group group_, int assertion_, MPI_Win win_)) {
     int code = need_running()
         ?: need_object(group, KIND_GROUP, group_)
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Win_start((uintptr_t)group, assertion_, (uintptr_t)(win_));
     return finish(code, "MPI_Win_start", KIND_WIN, win_);
 }
@@ -4318,6 +4604,7 @@ ENTRY(int, MPI_Win_sync, (MPI_Win win_)) {
     struct win *win = find(KIND_WIN, win_);
     int code = need_running()
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Win_sync((uintptr_t)(win_));
     return finish(code, "MPI_Win_sync", KIND_WIN, win_);
 }
@@ -4327,6 +4614,7 @@ ENTRY(int, MPI_Win_test, (MPI_Win win_, int *flag_)) {
     int code = need_running()
         ?: need_object(win, KIND_WIN, win_)
         ?: need_pointer(flag_, "flag")
+        ?: prepare_thread()
         ?: enter_Win_test((uintptr_t)(win_), (uintptr_t)flag_);
     return finish(code, "MPI_Win_test", KIND_WIN, win_);
 }
@@ -4335,6 +4623,7 @@ ENTRY(int, MPI_Win_unlock, (int rank_, MPI_Win win_)) {
     struct win *win = find(KIND_WIN, win_);
     int code = need_running()
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Win_unlock(rank_, (uintptr_t)(win_));
     return finish(code, "MPI_Win_unlock", KIND_WIN, win_);
 }
@@ -4343,6 +4632,7 @@ ENTRY(int, MPI_Win_unlock_all, (MPI_Win win_)) {
     struct win *win = find(KIND_WIN, win_);
     int code = need_running()
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Win_unlock_all((uintptr_t)(win_));
     return finish(code, "MPI_Win_unlock_all", KIND_WIN, win_);
 }
@@ -4351,6 +4641,7 @@ ENTRY(int, MPI_Win_wait, (MPI_Win win_)) {
     struct win *win = find(KIND_WIN, win_);
     int code = need_running()
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Win_wait((uintptr_t)(win_));
     return finish(code, "MPI_Win_wait", KIND_WIN, win_);
 }
@@ -4361,6 +4652,7 @@ ENTRY(int, MPI_Put, (const void *origin_, int origin_count_, MPI_Datatype origin
     int code = need_running()
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Put((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)(win_));
     return finish(code, "MPI_Put", KIND_WIN, win_);
 }
@@ -4371,6 +4663,7 @@ ENTRY(int, MPI_Put_c, (const void *origin_, MPI_Count origin_count_, MPI_Datatyp
     int code = need_running()
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Put((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)(win_));
     return finish(code, "MPI_Put_c", KIND_WIN, win_);
 }
@@ -4381,6 +4674,7 @@ ENTRY(int, MPI_Get, (void *origin_, int origin_count_, MPI_Datatype origin_type_
     int code = need_running()
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Get((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)(win_));
     return finish(code, "MPI_Get", KIND_WIN, win_);
 }
@@ -4391,6 +4685,7 @@ ENTRY(int, MPI_Get_c, (void *origin_, MPI_Count origin_count_, MPI_Datatype orig
     int code = need_running()
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Get((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)(win_));
     return finish(code, "MPI_Get_c", KIND_WIN, win_);
 }
@@ -4403,6 +4698,7 @@ ENTRY(int, MPI_Accumulate, (const void *origin_, int origin_count_, MPI_Datatype
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Accumulate((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(win_));
     return finish(code, "MPI_Accumulate", KIND_WIN, win_);
 }
@@ -4415,6 +4711,7 @@ ENTRY(int, MPI_Accumulate_c, (const void *origin_, MPI_Count origin_count_, MPI_
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Accumulate((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(win_));
     return finish(code, "MPI_Accumulate_c", KIND_WIN, win_);
 }
@@ -4427,6 +4724,7 @@ ENTRY(int, MPI_Get_accumulate, (const void *origin_, int origin_count_, MPI_Data
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Get_accumulate((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, (uintptr_t)result_, result_count_, (uintptr_t)result_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(win_));
     return finish(code, "MPI_Get_accumulate", KIND_WIN, win_);
 }
@@ -4439,6 +4737,7 @@ ENTRY(int, MPI_Get_accumulate_c, (const void *origin_, MPI_Count origin_count_, 
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Get_accumulate((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, (uintptr_t)result_, result_count_, (uintptr_t)result_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(win_));
     return finish(code, "MPI_Get_accumulate_c", KIND_WIN, win_);
 }
@@ -4451,6 +4750,7 @@ ENTRY(int, MPI_Fetch_and_op, (const void *origin_, void *result_, MPI_Datatype d
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Fetch_and_op((uintptr_t)origin_, (uintptr_t)result_, (uintptr_t)(datatype_), target_, disp_, (uintptr_t)op, (uintptr_t)(win_));
     return finish(code, "MPI_Fetch_and_op", KIND_WIN, win_);
 }
@@ -4461,6 +4761,7 @@ ENTRY(int, MPI_Compare_and_swap, (const void *origin_, const void *compare_, voi
     int code = need_running()
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(win, KIND_WIN, win_)
+        ?: prepare_thread()
         ?: enter_Compare_and_swap((uintptr_t)origin_, (uintptr_t)compare_, (uintptr_t)result_, (uintptr_t)(datatype_), target_, disp_, (uintptr_t)(win_));
     return finish(code, "MPI_Compare_and_swap", KIND_WIN, win_);
 }
@@ -4472,6 +4773,7 @@ ENTRY(int, MPI_Rput, (const void *origin_, int origin_count_, MPI_Datatype origi
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(win, KIND_WIN, win_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Rput((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)(win_), (uintptr_t)request_);
     return finish(code, "MPI_Rput", KIND_WIN, win_);
 }
@@ -4483,6 +4785,7 @@ ENTRY(int, MPI_Rput_c, (const void *origin_, MPI_Count origin_count_, MPI_Dataty
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(win, KIND_WIN, win_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Rput((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)(win_), (uintptr_t)request_);
     return finish(code, "MPI_Rput_c", KIND_WIN, win_);
 }
@@ -4494,6 +4797,7 @@ ENTRY(int, MPI_Rget, (void *origin_, int origin_count_, MPI_Datatype origin_type
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(win, KIND_WIN, win_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Rget((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)(win_), (uintptr_t)request_);
     return finish(code, "MPI_Rget", KIND_WIN, win_);
 }
@@ -4505,6 +4809,7 @@ ENTRY(int, MPI_Rget_c, (void *origin_, MPI_Count origin_count_, MPI_Datatype ori
         ?: need_object(datatype, KIND_DATATYPE, datatype_)
         ?: need_object(win, KIND_WIN, win_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Rget((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)(win_), (uintptr_t)request_);
     return finish(code, "MPI_Rget_c", KIND_WIN, win_);
 }
@@ -4518,6 +4823,7 @@ ENTRY(int, MPI_Raccumulate, (const void *origin_, int origin_count_, MPI_Datatyp
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(win, KIND_WIN, win_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Raccumulate((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(win_), (uintptr_t)request_);
     return finish(code, "MPI_Raccumulate", KIND_WIN, win_);
 }
@@ -4531,6 +4837,7 @@ ENTRY(int, MPI_Raccumulate_c, (const void *origin_, MPI_Count origin_count_, MPI
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(win, KIND_WIN, win_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Raccumulate((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(win_), (uintptr_t)request_);
     return finish(code, "MPI_Raccumulate_c", KIND_WIN, win_);
 }
@@ -4544,6 +4851,7 @@ ENTRY(int, MPI_Rget_accumulate, (const void *origin_, int origin_count_, MPI_Dat
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(win, KIND_WIN, win_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Rget_accumulate((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, (uintptr_t)result_, result_count_, (uintptr_t)result_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(win_), (uintptr_t)request_);
     return finish(code, "MPI_Rget_accumulate", KIND_WIN, win_);
 }
@@ -4557,6 +4865,7 @@ ENTRY(int, MPI_Rget_accumulate_c, (const void *origin_, MPI_Count origin_count_,
         ?: need_object(op, KIND_OP, op_)
         ?: need_object(win, KIND_WIN, win_)
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Rget_accumulate((uintptr_t)origin_, origin_count_, (uintptr_t)origin_type_, (uintptr_t)result_, result_count_, (uintptr_t)result_type_, target_, disp_, count_, (uintptr_t)(datatype_), (uintptr_t)op, (uintptr_t)(win_), (uintptr_t)request_);
     return finish(code, "MPI_Rget_accumulate_c", KIND_WIN, win_);
 }
@@ -4909,6 +5218,7 @@ ENTRY(int, MPIX_Comm_revoke, (MPI_Comm comm_)) {
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Comm_revoke((uintptr_t)(comm_));
     return finish(code, "MPIX_Comm_revoke", KIND_COMM, comm_);
 }
@@ -4918,6 +5228,7 @@ ENTRY(int, MPIX_Comm_is_revoked, (MPI_Comm comm_, int *flag_)) {
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(flag_, "flag")
+        ?: prepare_thread()
         ?: enter_Comm_is_revoked((uintptr_t)(comm_), (uintptr_t)flag_);
     return finish(code, "MPIX_Comm_is_revoked", KIND_COMM, comm_);
 }
@@ -4927,6 +5238,7 @@ ENTRY(int, MPIX_Comm_get_failed, (MPI_Comm comm_, MPI_Group *failed_)) {
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(failed_, "failed")
+        ?: prepare_thread()
         ?: enter_Comm_get_failed((uintptr_t)(comm_), (uintptr_t)failed_);
     return finish(code, "MPIX_Comm_get_failed", KIND_COMM, comm_);
 }
@@ -4936,6 +5248,7 @@ ENTRY(int, MPIX_Comm_ack_failed, (MPI_Comm comm_, int count_, int *acknowledged_
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(acknowledged_, "acknowledged")
+        ?: prepare_thread()
         ?: enter_Comm_ack_failed((uintptr_t)(comm_), count_, (uintptr_t)acknowledged_);
     return finish(code, "MPIX_Comm_ack_failed", KIND_COMM, comm_);
 }
@@ -4944,6 +5257,7 @@ ENTRY(int, MPIX_Comm_failure_ack, (MPI_Comm comm_)) {
     struct comm *comm = find(KIND_COMM, comm_);
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
+        ?: prepare_thread()
         ?: enter_Comm_failure_ack((uintptr_t)(comm_));
     return finish(code, "MPIX_Comm_failure_ack", KIND_COMM, comm_);
 }
@@ -4953,6 +5267,7 @@ ENTRY(int, MPIX_Comm_failure_get_acked, (MPI_Comm comm_, MPI_Group *failed_)) {
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(failed_, "failed")
+        ?: prepare_thread()
         ?: enter_Comm_failure_get_acked((uintptr_t)(comm_), (uintptr_t)failed_);
     return finish(code, "MPIX_Comm_failure_get_acked", KIND_COMM, comm_);
 }
@@ -4962,6 +5277,7 @@ ENTRY(int, MPIX_Comm_agree, (MPI_Comm comm_, int *flag_)) {
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(flag_, "flag")
+        ?: prepare_thread()
         ?: enter_Comm_agree((uintptr_t)(comm_), (uintptr_t)flag_);
     return finish(code, "MPIX_Comm_agree", KIND_COMM, comm_);
 }
@@ -4972,6 +5288,7 @@ ENTRY(int, MPIX_Comm_iagree, (MPI_Comm comm_, int *flag_, MPI_Request *request_)
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(flag_, "flag")
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Comm_iagree((uintptr_t)(comm_), (uintptr_t)flag_, (uintptr_t)request_);
     return finish(code, "MPIX_Comm_iagree", KIND_COMM, comm_);
 }
@@ -4981,6 +5298,7 @@ ENTRY(int, MPIX_Comm_shrink, (MPI_Comm comm_, MPI_Comm *newcomm_)) {
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(newcomm_, "newcomm")
+        ?: prepare_thread()
         ?: enter_Comm_shrink((uintptr_t)(comm_), (uintptr_t)newcomm_);
     return finish(code, "MPIX_Comm_shrink", KIND_COMM, comm_);
 }
@@ -4991,6 +5309,7 @@ ENTRY(int, MPIX_Comm_ishrink, (MPI_Comm comm_, MPI_Comm *newcomm_, MPI_Request *
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(newcomm_, "newcomm")
         ?: need_pointer(request_, "request")
+        ?: prepare_thread()
         ?: enter_Comm_ishrink((uintptr_t)(comm_), (uintptr_t)newcomm_, (uintptr_t)request_);
     return finish(code, "MPIX_Comm_ishrink", KIND_COMM, comm_);
 }
@@ -5008,6 +5327,7 @@ ENTRY(int, MPI_Comm_disconnect, (MPI_Comm *comm_)) {
     int code = need_running()
         ?: need_pointer(comm_, "comm")
         ?: need_object(comm, KIND_COMM, comm_ ? *comm_ : NULL)
+        ?: prepare_thread()
         ?: enter_Comm_disconnect((uintptr_t)(comm_ ? *comm_ : NULL))
         ?: SET(*comm_, MPI_COMM_NULL);
     return finish(code, "MPI_Comm_disconnect", KIND_COMM, comm_ ? *comm_ : NULL);
