@@ -4871,339 +4871,816 @@ ENTRY(int, MPI_Rget_accumulate_c, (const void *origin_, MPI_Count origin_count_,
 }
 
 ENTRY(int, MPI_File_close, (MPI_File *file_)) {
-    return finish(unsupported(), "MPI_File_close", KIND_FILE, file_ ? *file_ : NULL);
+    struct file *file = find(KIND_FILE, file_ ? *file_ : NULL);
+    int code = need_running()
+        ?: need_pointer(file_, "file")
+        ?: need_object(file, KIND_FILE, file_ ? *file_ : NULL)
+        ?: prepare_thread()
+        ?: enter_File_close((uintptr_t)(file_ ? *file_ : NULL))
+        ?: SET(*file_, MPI_FILE_NULL);
+    return finish(code, "MPI_File_close", KIND_FILE, file_ ? *file_ : NULL);
 }
 
 ENTRY(int, MPI_File_delete, (const char *filename_, MPI_Info info_)) {
-    return finish(unsupported(), "MPI_File_delete", KIND_FILE, MPI_FILE_NULL);
+    struct info *info = find(KIND_INFO, info_);
+    int code = need_running()
+        ?: need_pointer(filename_, "filename")
+        ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
+        ?: prepare_thread()
+        ?: enter_File_delete((uintptr_t)filename_);
+    return finish(code, "MPI_File_delete", KIND_FILE, MPI_FILE_NULL);
 }
 
 ENTRY(int, MPI_File_get_amode, (MPI_File file_, int *amode_)) {
-    return finish(unsupported(), "MPI_File_get_amode", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    __auto_type amode = amode_;
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(amode_, "amode")
+        ?: SET(*amode, file->mode);
+    return finish(code, "MPI_File_get_amode", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_get_atomicity, (MPI_File file_, int *flag_)) {
-    return finish(unsupported(), "MPI_File_get_atomicity", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    __auto_type flag = flag_;
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(flag_, "flag")
+        ?: SET(*flag, file->atomic);
+    return finish(code, "MPI_File_get_atomicity", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_get_byte_offset, (MPI_File file_, MPI_Offset offset_, MPI_Offset *disp_)) {
-    return finish(unsupported(), "MPI_File_get_byte_offset", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(disp_, "disp")
+        ?: prepare_thread()
+        ?: enter_File_get_byte_offset((uintptr_t)(file_), offset_, (uintptr_t)disp_);
+    return finish(code, "MPI_File_get_byte_offset", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_get_group, (MPI_File file_, MPI_Group *group_)) {
-    return finish(unsupported(), "MPI_File_get_group", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    __auto_type group = group_;
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(group_, "group")
+        ?: SET(*group, share(&file->group->object));
+    return finish(code, "MPI_File_get_group", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_get_info, (MPI_File file_, MPI_Info *info_used_)) {
-    return finish(unsupported(), "MPI_File_get_info", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    __auto_type info_used = info_used_;
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(info_used_, "info_used")
+        ?: dup_info(file->object.hints, info_used);
+    return finish(code, "MPI_File_get_info", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_get_position, (MPI_File file_, MPI_Offset *offset_)) {
-    return finish(unsupported(), "MPI_File_get_position", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(offset_, "offset")
+        ?: prepare_thread()
+        ?: enter_File_get_position((uintptr_t)(file_), (uintptr_t)offset_);
+    return finish(code, "MPI_File_get_position", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_get_position_shared, (MPI_File file_, MPI_Offset *offset_)) {
-    return finish(unsupported(), "MPI_File_get_position_shared", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(offset_, "offset")
+        ?: prepare_thread()
+        ?: enter_File_get_position_shared((uintptr_t)(file_), (uintptr_t)offset_);
+    return finish(code, "MPI_File_get_position_shared", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_get_size, (MPI_File file_, MPI_Offset *size_)) {
-    return finish(unsupported(), "MPI_File_get_size", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(size_, "size")
+        ?: prepare_thread()
+        ?: enter_File_get_size((uintptr_t)(file_), (uintptr_t)size_);
+    return finish(code, "MPI_File_get_size", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_get_type_extent, (MPI_File file_, MPI_Datatype datatype_, MPI_Aint *extent_)) {
-    return finish(unsupported(), "MPI_File_get_type_extent", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    struct datatype *datatype = find(KIND_DATATYPE, datatype_);
+    __auto_type extent = extent_;
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: need_pointer(extent_, "extent")
+        ?: SET(*extent, datatype->extent);
+    return finish(code, "MPI_File_get_type_extent", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_get_type_extent_c, (MPI_File file_, MPI_Datatype datatype_, MPI_Count *extent_)) {
-    return finish(unsupported(), "MPI_File_get_type_extent_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    struct datatype *datatype = find(KIND_DATATYPE, datatype_);
+    __auto_type extent = extent_;
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_object(datatype, KIND_DATATYPE, datatype_)
+        ?: need_pointer(extent_, "extent")
+        ?: SET(*extent, datatype->extent);
+    return finish(code, "MPI_File_get_type_extent_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_get_view, (MPI_File file_, MPI_Offset *disp_, MPI_Datatype *etype_, MPI_Datatype *filetype_, char *datarep_)) {
-    return finish(unsupported(), "MPI_File_get_view", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    __auto_type disp = disp_;
+    __auto_type etype = etype_;
+    __auto_type filetype = filetype_;
+    __auto_type datarep = datarep_;
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(disp_, "disp")
+        ?: need_pointer(etype_, "etype")
+        ?: need_pointer(filetype_, "filetype")
+        ?: need_pointer(datarep_, "datarep")
+        ?: get_view(file, disp, etype, filetype, datarep);
+    return finish(code, "MPI_File_get_view", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_iread, (MPI_File file_, void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_File_iread", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(request_, "request")
+        ?: prepare_thread()
+        ?: enter_File_iread((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)request_);
+    return finish(code, "MPI_File_iread", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_iread_c, (MPI_File file_, void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_File_iread_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(request_, "request")
+        ?: prepare_thread()
+        ?: enter_File_iread((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)request_);
+    return finish(code, "MPI_File_iread_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_iread_all, (MPI_File file_, void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_File_iread_all", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(request_, "request")
+        ?: prepare_thread()
+        ?: enter_File_iread_all((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)request_);
+    return finish(code, "MPI_File_iread_all", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_iread_all_c, (MPI_File file_, void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_File_iread_all_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(request_, "request")
+        ?: prepare_thread()
+        ?: enter_File_iread_all((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)request_);
+    return finish(code, "MPI_File_iread_all_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_iread_at, (MPI_File file_, MPI_Offset offset_, void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_File_iread_at", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(request_, "request")
+        ?: prepare_thread()
+        ?: enter_File_iread_at((uintptr_t)(file_), offset_, (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)request_);
+    return finish(code, "MPI_File_iread_at", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_iread_at_c, (MPI_File file_, MPI_Offset offset_, void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_File_iread_at_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(request_, "request")
+        ?: prepare_thread()
+        ?: enter_File_iread_at((uintptr_t)(file_), offset_, (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)request_);
+    return finish(code, "MPI_File_iread_at_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_iread_at_all, (MPI_File file_, MPI_Offset offset_, void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_File_iread_at_all", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(request_, "request")
+        ?: prepare_thread()
+        ?: enter_File_iread_at_all((uintptr_t)(file_), offset_, (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)request_);
+    return finish(code, "MPI_File_iread_at_all", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_iread_at_all_c, (MPI_File file_, MPI_Offset offset_, void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_File_iread_at_all_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(request_, "request")
+        ?: prepare_thread()
+        ?: enter_File_iread_at_all((uintptr_t)(file_), offset_, (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)request_);
+    return finish(code, "MPI_File_iread_at_all_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_iread_shared, (MPI_File file_, void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_File_iread_shared", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(request_, "request")
+        ?: prepare_thread()
+        ?: enter_File_iread_shared((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)request_);
+    return finish(code, "MPI_File_iread_shared", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_iread_shared_c, (MPI_File file_, void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_File_iread_shared_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(request_, "request")
+        ?: prepare_thread()
+        ?: enter_File_iread_shared((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)request_);
+    return finish(code, "MPI_File_iread_shared_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_iwrite, (MPI_File file_, const void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_File_iwrite", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(request_, "request")
+        ?: prepare_thread()
+        ?: enter_File_iwrite((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)request_);
+    return finish(code, "MPI_File_iwrite", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_iwrite_c, (MPI_File file_, const void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_File_iwrite_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(request_, "request")
+        ?: prepare_thread()
+        ?: enter_File_iwrite((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)request_);
+    return finish(code, "MPI_File_iwrite_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_iwrite_all, (MPI_File file_, const void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_File_iwrite_all", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(request_, "request")
+        ?: prepare_thread()
+        ?: enter_File_iwrite_all((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)request_);
+    return finish(code, "MPI_File_iwrite_all", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_iwrite_all_c, (MPI_File file_, const void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_File_iwrite_all_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(request_, "request")
+        ?: prepare_thread()
+        ?: enter_File_iwrite_all((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)request_);
+    return finish(code, "MPI_File_iwrite_all_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_iwrite_at, (MPI_File file_, MPI_Offset offset_, const void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_File_iwrite_at", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(request_, "request")
+        ?: prepare_thread()
+        ?: enter_File_iwrite_at((uintptr_t)(file_), offset_, (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)request_);
+    return finish(code, "MPI_File_iwrite_at", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_iwrite_at_c, (MPI_File file_, MPI_Offset offset_, const void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_File_iwrite_at_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(request_, "request")
+        ?: prepare_thread()
+        ?: enter_File_iwrite_at((uintptr_t)(file_), offset_, (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)request_);
+    return finish(code, "MPI_File_iwrite_at_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_iwrite_at_all, (MPI_File file_, MPI_Offset offset_, const void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_File_iwrite_at_all", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(request_, "request")
+        ?: prepare_thread()
+        ?: enter_File_iwrite_at_all((uintptr_t)(file_), offset_, (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)request_);
+    return finish(code, "MPI_File_iwrite_at_all", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_iwrite_at_all_c, (MPI_File file_, MPI_Offset offset_, const void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_File_iwrite_at_all_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(request_, "request")
+        ?: prepare_thread()
+        ?: enter_File_iwrite_at_all((uintptr_t)(file_), offset_, (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)request_);
+    return finish(code, "MPI_File_iwrite_at_all_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_iwrite_shared, (MPI_File file_, const void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_File_iwrite_shared", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(request_, "request")
+        ?: prepare_thread()
+        ?: enter_File_iwrite_shared((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)request_);
+    return finish(code, "MPI_File_iwrite_shared", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_iwrite_shared_c, (MPI_File file_, const void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Request *request_)) {
-    return finish(unsupported(), "MPI_File_iwrite_shared_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_pointer(request_, "request")
+        ?: prepare_thread()
+        ?: enter_File_iwrite_shared((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)request_);
+    return finish(code, "MPI_File_iwrite_shared_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_open, (MPI_Comm comm_, const char *filename_, int amode_, MPI_Info info_, MPI_File *file_)) {
-    return finish(unsupported(), "MPI_File_open", KIND_FILE, MPI_FILE_NULL);
+    struct comm *comm = find(KIND_COMM, comm_);
+    struct info *info = find(KIND_INFO, info_);
+    int code = need_running()
+        ?: need_object(comm, KIND_COMM, comm_)
+        ?: need_pointer(filename_, "filename")
+        ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
+        ?: need_pointer(file_, "file")
+        ?: prepare_thread()
+        ?: enter_File_open((uintptr_t)(comm_), (uintptr_t)filename_, amode_, (uintptr_t)info, (uintptr_t)file_);
+    return finish(code, "MPI_File_open", KIND_FILE, MPI_FILE_NULL);
 }
 
 ENTRY(int, MPI_File_preallocate, (MPI_File file_, MPI_Offset size_)) {
-    return finish(unsupported(), "MPI_File_preallocate", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_preallocate((uintptr_t)(file_), size_);
+    return finish(code, "MPI_File_preallocate", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read, (MPI_File file_, void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_read", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_read", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read_c, (MPI_File file_, void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_read_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_read_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read_all, (MPI_File file_, void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_read_all", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read_all((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_read_all", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read_all_c, (MPI_File file_, void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_read_all_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read_all((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_read_all_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read_all_begin, (MPI_File file_, void *buf_, int buf_count_, MPI_Datatype buf_type_)) {
-    return finish(unsupported(), "MPI_File_read_all_begin", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read_all_begin((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_);
+    return finish(code, "MPI_File_read_all_begin", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read_all_begin_c, (MPI_File file_, void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_)) {
-    return finish(unsupported(), "MPI_File_read_all_begin_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read_all_begin((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_);
+    return finish(code, "MPI_File_read_all_begin_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read_all_end, (MPI_File file_, void *buf_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_read_all_end", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read_all_end((uintptr_t)(file_), (uintptr_t)status_);
+    return finish(code, "MPI_File_read_all_end", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read_at, (MPI_File file_, MPI_Offset offset_, void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_read_at", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read_at((uintptr_t)(file_), offset_, (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_read_at", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read_at_c, (MPI_File file_, MPI_Offset offset_, void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_read_at_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read_at((uintptr_t)(file_), offset_, (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_read_at_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read_at_all, (MPI_File file_, MPI_Offset offset_, void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_read_at_all", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read_at_all((uintptr_t)(file_), offset_, (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_read_at_all", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read_at_all_c, (MPI_File file_, MPI_Offset offset_, void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_read_at_all_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read_at_all((uintptr_t)(file_), offset_, (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_read_at_all_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read_at_all_begin, (MPI_File file_, MPI_Offset offset_, void *buf_, int buf_count_, MPI_Datatype buf_type_)) {
-    return finish(unsupported(), "MPI_File_read_at_all_begin", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read_at_all_begin((uintptr_t)(file_), offset_, (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_);
+    return finish(code, "MPI_File_read_at_all_begin", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read_at_all_begin_c, (MPI_File file_, MPI_Offset offset_, void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_)) {
-    return finish(unsupported(), "MPI_File_read_at_all_begin_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read_at_all_begin((uintptr_t)(file_), offset_, (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_);
+    return finish(code, "MPI_File_read_at_all_begin_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read_at_all_end, (MPI_File file_, void *buf_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_read_at_all_end", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read_at_all_end((uintptr_t)(file_), (uintptr_t)status_);
+    return finish(code, "MPI_File_read_at_all_end", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read_ordered, (MPI_File file_, void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_read_ordered", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read_ordered((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_read_ordered", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read_ordered_c, (MPI_File file_, void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_read_ordered_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read_ordered((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_read_ordered_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read_ordered_begin, (MPI_File file_, void *buf_, int buf_count_, MPI_Datatype buf_type_)) {
-    return finish(unsupported(), "MPI_File_read_ordered_begin", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read_ordered_begin((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_);
+    return finish(code, "MPI_File_read_ordered_begin", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read_ordered_begin_c, (MPI_File file_, void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_)) {
-    return finish(unsupported(), "MPI_File_read_ordered_begin_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read_ordered_begin((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_);
+    return finish(code, "MPI_File_read_ordered_begin_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read_ordered_end, (MPI_File file_, void *buf_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_read_ordered_end", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read_ordered_end((uintptr_t)(file_), (uintptr_t)status_);
+    return finish(code, "MPI_File_read_ordered_end", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read_shared, (MPI_File file_, void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_read_shared", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read_shared((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_read_shared", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_read_shared_c, (MPI_File file_, void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_read_shared_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_read_shared((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_read_shared_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_seek, (MPI_File file_, MPI_Offset offset_, int whence_)) {
-    return finish(unsupported(), "MPI_File_seek", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_seek((uintptr_t)(file_), offset_, whence_);
+    return finish(code, "MPI_File_seek", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_seek_shared, (MPI_File file_, MPI_Offset offset_, int whence_)) {
-    return finish(unsupported(), "MPI_File_seek_shared", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_seek_shared((uintptr_t)(file_), offset_, whence_);
+    return finish(code, "MPI_File_seek_shared", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_set_atomicity, (MPI_File file_, int flag_)) {
-    return finish(unsupported(), "MPI_File_set_atomicity", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_set_atomicity((uintptr_t)(file_), flag_);
+    return finish(code, "MPI_File_set_atomicity", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_set_info, (MPI_File file_, MPI_Info info_)) {
-    return finish(unsupported(), "MPI_File_set_info", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    struct info *info = find(KIND_INFO, info_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
+        ?: prepare_thread()
+        ?: enter_File_set_info((uintptr_t)(file_), (uintptr_t)info);
+    return finish(code, "MPI_File_set_info", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_set_size, (MPI_File file_, MPI_Offset size_)) {
-    return finish(unsupported(), "MPI_File_set_size", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_set_size((uintptr_t)(file_), size_);
+    return finish(code, "MPI_File_set_size", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_set_view, (MPI_File file_, MPI_Offset disp_, MPI_Datatype etype_, MPI_Datatype filetype_, const char *datarep_, MPI_Info info_)) {
-    return finish(unsupported(), "MPI_File_set_view", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    struct datatype *etype = find(KIND_DATATYPE, etype_);
+    struct datatype *filetype = find(KIND_DATATYPE, filetype_);
+    struct info *info = find(KIND_INFO, info_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: need_object(etype, KIND_DATATYPE, etype_)
+        ?: need_object(filetype, KIND_DATATYPE, filetype_)
+        ?: need_pointer(datarep_, "datarep")
+        ?: (info_ == MPI_INFO_NULL ? MPI_SUCCESS : need_object(info, KIND_INFO, info_))
+        ?: prepare_thread()
+        ?: enter_File_set_view((uintptr_t)(file_), disp_, (uintptr_t)(etype_), (uintptr_t)(filetype_), (uintptr_t)datarep_, (uintptr_t)info);
+    return finish(code, "MPI_File_set_view", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_sync, (MPI_File file_)) {
-    return finish(unsupported(), "MPI_File_sync", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_sync((uintptr_t)(file_));
+    return finish(code, "MPI_File_sync", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write, (MPI_File file_, const void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_write", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_write", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write_c, (MPI_File file_, const void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_write_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_write_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write_all, (MPI_File file_, const void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_write_all", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write_all((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_write_all", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write_all_c, (MPI_File file_, const void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_write_all_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write_all((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_write_all_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write_all_begin, (MPI_File file_, const void *buf_, int buf_count_, MPI_Datatype buf_type_)) {
-    return finish(unsupported(), "MPI_File_write_all_begin", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write_all_begin((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_);
+    return finish(code, "MPI_File_write_all_begin", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write_all_begin_c, (MPI_File file_, const void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_)) {
-    return finish(unsupported(), "MPI_File_write_all_begin_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write_all_begin((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_);
+    return finish(code, "MPI_File_write_all_begin_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write_all_end, (MPI_File file_, const void *buf_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_write_all_end", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write_all_end((uintptr_t)(file_), (uintptr_t)status_);
+    return finish(code, "MPI_File_write_all_end", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write_at, (MPI_File file_, MPI_Offset offset_, const void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_write_at", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write_at((uintptr_t)(file_), offset_, (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_write_at", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write_at_c, (MPI_File file_, MPI_Offset offset_, const void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_write_at_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write_at((uintptr_t)(file_), offset_, (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_write_at_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write_at_all, (MPI_File file_, MPI_Offset offset_, const void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_write_at_all", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write_at_all((uintptr_t)(file_), offset_, (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_write_at_all", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write_at_all_c, (MPI_File file_, MPI_Offset offset_, const void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_write_at_all_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write_at_all((uintptr_t)(file_), offset_, (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_write_at_all_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write_at_all_begin, (MPI_File file_, MPI_Offset offset_, const void *buf_, int buf_count_, MPI_Datatype buf_type_)) {
-    return finish(unsupported(), "MPI_File_write_at_all_begin", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write_at_all_begin((uintptr_t)(file_), offset_, (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_);
+    return finish(code, "MPI_File_write_at_all_begin", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write_at_all_begin_c, (MPI_File file_, MPI_Offset offset_, const void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_)) {
-    return finish(unsupported(), "MPI_File_write_at_all_begin_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write_at_all_begin((uintptr_t)(file_), offset_, (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_);
+    return finish(code, "MPI_File_write_at_all_begin_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write_at_all_end, (MPI_File file_, const void *buf_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_write_at_all_end", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write_at_all_end((uintptr_t)(file_), (uintptr_t)status_);
+    return finish(code, "MPI_File_write_at_all_end", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write_ordered, (MPI_File file_, const void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_write_ordered", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write_ordered((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_write_ordered", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write_ordered_c, (MPI_File file_, const void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_write_ordered_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write_ordered((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_write_ordered_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write_ordered_begin, (MPI_File file_, const void *buf_, int buf_count_, MPI_Datatype buf_type_)) {
-    return finish(unsupported(), "MPI_File_write_ordered_begin", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write_ordered_begin((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_);
+    return finish(code, "MPI_File_write_ordered_begin", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write_ordered_begin_c, (MPI_File file_, const void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_)) {
-    return finish(unsupported(), "MPI_File_write_ordered_begin_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write_ordered_begin((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_);
+    return finish(code, "MPI_File_write_ordered_begin_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write_ordered_end, (MPI_File file_, const void *buf_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_write_ordered_end", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write_ordered_end((uintptr_t)(file_), (uintptr_t)status_);
+    return finish(code, "MPI_File_write_ordered_end", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write_shared, (MPI_File file_, const void *buf_, int buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_write_shared", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write_shared((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_write_shared", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_File_write_shared_c, (MPI_File file_, const void *buf_, MPI_Count buf_count_, MPI_Datatype buf_type_, MPI_Status *status_)) {
-    return finish(unsupported(), "MPI_File_write_shared_c", KIND_FILE, file_);
+    struct file *file = find(KIND_FILE, file_);
+    int code = need_running()
+        ?: need_object(file, KIND_FILE, file_)
+        ?: prepare_thread()
+        ?: enter_File_write_shared((uintptr_t)(file_), (uintptr_t)buf_, buf_count_, (uintptr_t)buf_type_, (uintptr_t)status_);
+    return finish(code, "MPI_File_write_shared_c", KIND_FILE, file_);
 }
 
 ENTRY(int, MPI_Register_datarep, (const char *datarep_, MPI_Datarep_conversion_function *read_conversion_fn_, MPI_Datarep_conversion_function *write_conversion_fn_, MPI_Datarep_extent_function *dtype_file_extent_fn_, void *extra_state_)) {

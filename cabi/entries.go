@@ -1375,6 +1375,349 @@ func enter_Rget_accumulate(origin_ uintptr, origin_count_ int, origin_type_ uint
 	return codeOf(win.track(callRgetAccumulate, win.getAccumulate(origin, result, place{target, disp, count, datatype}, op), target, request))
 }
 
+//export enter_File_close
+func enter_File_close(file_ uintptr) (code int) {
+	defer catch(&code)
+	file := files.find(handle(file_))
+	return codeOf(file.close())
+}
+
+//export enter_File_delete
+func enter_File_delete(filename_ uintptr) (code int) {
+	defer catch(&code)
+	filename := text(address(filename_))
+	return codeOf(deleteFile(filename))
+}
+
+//export enter_File_get_byte_offset
+func enter_File_get_byte_offset(file_ uintptr, offset_ int, disp_ uintptr) (code int) {
+	defer catch(&code)
+	file, offset, disp := files.find(handle(file_)), offset_, at[int](address(disp_))
+	return codeOf(setOffset[int](disp)(file.ByteOffset(offset)))
+}
+
+//export enter_File_get_position
+func enter_File_get_position(file_ uintptr, offset_ uintptr) (code int) {
+	defer catch(&code)
+	file, offset := files.find(handle(file_)), at[int](address(offset_))
+	return codeOf(setOffset[int64](offset)(file.Position(), file.allowsSeeking()))
+}
+
+//export enter_File_get_position_shared
+func enter_File_get_position_shared(file_ uintptr, offset_ uintptr) (code int) {
+	defer catch(&code)
+	file, offset := files.find(handle(file_)), at[int](address(offset_))
+	return codeOf(setOffset[int](offset)(file.SharedPosition()))
+}
+
+//export enter_File_get_size
+func enter_File_get_size(file_ uintptr, size_ uintptr) (code int) {
+	defer catch(&code)
+	file, size := files.find(handle(file_)), at[int](address(size_))
+	return codeOf(setOffset[int64](size)(file.Size()))
+}
+
+//export enter_File_iread
+func enter_File_iread(file_ uintptr, buf_ uintptr, buf_count_ int, buf_type_ uintptr, request_ uintptr) (code int) {
+	defer catch(&code)
+	file, buf, request := files.find(handle(file_)), bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[requestHandle](address(request_))
+	return codeOf(file.start(reads(buf), request))
+}
+
+//export enter_File_iread_all
+func enter_File_iread_all(file_ uintptr, buf_ uintptr, buf_count_ int, buf_type_ uintptr, request_ uintptr) (code int) {
+	defer catch(&code)
+	file, buf, request := files.find(handle(file_)), bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[requestHandle](address(request_))
+	return codeOf(file.start(reads(buf).all(), request))
+}
+
+//export enter_File_iread_at
+func enter_File_iread_at(file_ uintptr, offset_ int, buf_ uintptr, buf_count_ int, buf_type_ uintptr, request_ uintptr) (code int) {
+	defer catch(&code)
+	file, offset, buf, request := files.find(handle(file_)), offset_, bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[requestHandle](address(request_))
+	return codeOf(file.start(reads(buf).at(offset), request))
+}
+
+//export enter_File_iread_at_all
+func enter_File_iread_at_all(file_ uintptr, offset_ int, buf_ uintptr, buf_count_ int, buf_type_ uintptr, request_ uintptr) (code int) {
+	defer catch(&code)
+	file, offset, buf, request := files.find(handle(file_)), offset_, bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[requestHandle](address(request_))
+	return codeOf(file.start(reads(buf).at(offset).all(), request))
+}
+
+//export enter_File_iread_shared
+func enter_File_iread_shared(file_ uintptr, buf_ uintptr, buf_count_ int, buf_type_ uintptr, request_ uintptr) (code int) {
+	defer catch(&code)
+	file, buf, request := files.find(handle(file_)), bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[requestHandle](address(request_))
+	return codeOf(file.start(reads(buf).shared(), request))
+}
+
+//export enter_File_iwrite
+func enter_File_iwrite(file_ uintptr, buf_ uintptr, buf_count_ int, buf_type_ uintptr, request_ uintptr) (code int) {
+	defer catch(&code)
+	file, buf, request := files.find(handle(file_)), bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[requestHandle](address(request_))
+	return codeOf(file.start(writes(buf), request))
+}
+
+//export enter_File_iwrite_all
+func enter_File_iwrite_all(file_ uintptr, buf_ uintptr, buf_count_ int, buf_type_ uintptr, request_ uintptr) (code int) {
+	defer catch(&code)
+	file, buf, request := files.find(handle(file_)), bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[requestHandle](address(request_))
+	return codeOf(file.start(writes(buf).all(), request))
+}
+
+//export enter_File_iwrite_at
+func enter_File_iwrite_at(file_ uintptr, offset_ int, buf_ uintptr, buf_count_ int, buf_type_ uintptr, request_ uintptr) (code int) {
+	defer catch(&code)
+	file, offset, buf, request := files.find(handle(file_)), offset_, bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[requestHandle](address(request_))
+	return codeOf(file.start(writes(buf).at(offset), request))
+}
+
+//export enter_File_iwrite_at_all
+func enter_File_iwrite_at_all(file_ uintptr, offset_ int, buf_ uintptr, buf_count_ int, buf_type_ uintptr, request_ uintptr) (code int) {
+	defer catch(&code)
+	file, offset, buf, request := files.find(handle(file_)), offset_, bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[requestHandle](address(request_))
+	return codeOf(file.start(writes(buf).at(offset).all(), request))
+}
+
+//export enter_File_iwrite_shared
+func enter_File_iwrite_shared(file_ uintptr, buf_ uintptr, buf_count_ int, buf_type_ uintptr, request_ uintptr) (code int) {
+	defer catch(&code)
+	file, buf, request := files.find(handle(file_)), bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[requestHandle](address(request_))
+	return codeOf(file.start(writes(buf).shared(), request))
+}
+
+//export enter_File_open
+func enter_File_open(comm_ uintptr, filename_ uintptr, amode_ int, info_ uintptr, file_ uintptr) (code int) {
+	defer catch(&code)
+	comm, filename, amode, info, file := comms.find(handle(comm_)), text(address(filename_)), amode_, at[infoRecord](address(info_)), at[handle](address(file_))
+	return codeOf(comm.openFile(filename, amode, info, file))
+}
+
+//export enter_File_preallocate
+func enter_File_preallocate(file_ uintptr, size_ int) (code int) {
+	defer catch(&code)
+	file, size := files.find(handle(file_)), size_
+	return codeOf(file.preallocate(size))
+}
+
+//export enter_File_read
+func enter_File_read(file_ uintptr, buf_ uintptr, buf_count_ int, buf_type_ uintptr, status_ uintptr) (code int) {
+	defer catch(&code)
+	file, buf, status := files.find(handle(file_)), bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[status](address(status_))
+	return codeOf(file.transfer(reads(buf), status))
+}
+
+//export enter_File_read_all
+func enter_File_read_all(file_ uintptr, buf_ uintptr, buf_count_ int, buf_type_ uintptr, status_ uintptr) (code int) {
+	defer catch(&code)
+	file, buf, status := files.find(handle(file_)), bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[status](address(status_))
+	return codeOf(file.transfer(reads(buf).all(), status))
+}
+
+//export enter_File_read_all_begin
+func enter_File_read_all_begin(file_ uintptr, buf_ uintptr, buf_count_ int, buf_type_ uintptr) (code int) {
+	defer catch(&code)
+	file, buf := files.find(handle(file_)), bufferOf(address(buf_), buf_count_, handle(buf_type_))
+	return codeOf(file.begin(reads(buf).all()))
+}
+
+//export enter_File_read_all_end
+func enter_File_read_all_end(file_ uintptr, status_ uintptr) (code int) {
+	defer catch(&code)
+	file, status := files.find(handle(file_)), at[status](address(status_))
+	return codeOf(file.end(aRead, status))
+}
+
+//export enter_File_read_at
+func enter_File_read_at(file_ uintptr, offset_ int, buf_ uintptr, buf_count_ int, buf_type_ uintptr, status_ uintptr) (code int) {
+	defer catch(&code)
+	file, offset, buf, status := files.find(handle(file_)), offset_, bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[status](address(status_))
+	return codeOf(file.transfer(reads(buf).at(offset), status))
+}
+
+//export enter_File_read_at_all
+func enter_File_read_at_all(file_ uintptr, offset_ int, buf_ uintptr, buf_count_ int, buf_type_ uintptr, status_ uintptr) (code int) {
+	defer catch(&code)
+	file, offset, buf, status := files.find(handle(file_)), offset_, bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[status](address(status_))
+	return codeOf(file.transfer(reads(buf).at(offset).all(), status))
+}
+
+//export enter_File_read_at_all_begin
+func enter_File_read_at_all_begin(file_ uintptr, offset_ int, buf_ uintptr, buf_count_ int, buf_type_ uintptr) (code int) {
+	defer catch(&code)
+	file, offset, buf := files.find(handle(file_)), offset_, bufferOf(address(buf_), buf_count_, handle(buf_type_))
+	return codeOf(file.begin(reads(buf).at(offset).all()))
+}
+
+//export enter_File_read_at_all_end
+func enter_File_read_at_all_end(file_ uintptr, status_ uintptr) (code int) {
+	defer catch(&code)
+	file, status := files.find(handle(file_)), at[status](address(status_))
+	return codeOf(file.end(aRead.at(0), status))
+}
+
+//export enter_File_read_ordered
+func enter_File_read_ordered(file_ uintptr, buf_ uintptr, buf_count_ int, buf_type_ uintptr, status_ uintptr) (code int) {
+	defer catch(&code)
+	file, buf, status := files.find(handle(file_)), bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[status](address(status_))
+	return codeOf(file.transfer(reads(buf).ordered(), status))
+}
+
+//export enter_File_read_ordered_begin
+func enter_File_read_ordered_begin(file_ uintptr, buf_ uintptr, buf_count_ int, buf_type_ uintptr) (code int) {
+	defer catch(&code)
+	file, buf := files.find(handle(file_)), bufferOf(address(buf_), buf_count_, handle(buf_type_))
+	return codeOf(file.begin(reads(buf).ordered()))
+}
+
+//export enter_File_read_ordered_end
+func enter_File_read_ordered_end(file_ uintptr, status_ uintptr) (code int) {
+	defer catch(&code)
+	file, status := files.find(handle(file_)), at[status](address(status_))
+	return codeOf(file.end(aRead.ordered(), status))
+}
+
+//export enter_File_read_shared
+func enter_File_read_shared(file_ uintptr, buf_ uintptr, buf_count_ int, buf_type_ uintptr, status_ uintptr) (code int) {
+	defer catch(&code)
+	file, buf, status := files.find(handle(file_)), bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[status](address(status_))
+	return codeOf(file.transfer(reads(buf).shared(), status))
+}
+
+//export enter_File_seek
+func enter_File_seek(file_ uintptr, offset_ int, whence_ int) (code int) {
+	defer catch(&code)
+	file, offset, whence := files.find(handle(file_)), offset_, whence_
+	return codeOf(file.seek(offset, whence))
+}
+
+//export enter_File_seek_shared
+func enter_File_seek_shared(file_ uintptr, offset_ int, whence_ int) (code int) {
+	defer catch(&code)
+	file, offset, whence := files.find(handle(file_)), offset_, whence_
+	return codeOf(file.seekShared(offset, whence))
+}
+
+//export enter_File_set_atomicity
+func enter_File_set_atomicity(file_ uintptr, flag_ int) (code int) {
+	defer catch(&code)
+	file, flag := files.find(handle(file_)), flag_
+	return codeOf(file.setAtomicity(flag != 0))
+}
+
+//export enter_File_set_info
+func enter_File_set_info(file_ uintptr, info_ uintptr) (code int) {
+	defer catch(&code)
+	file, info := files.find(handle(file_)), at[infoRecord](address(info_))
+	return codeOf(file.setInfo(info))
+}
+
+//export enter_File_set_size
+func enter_File_set_size(file_ uintptr, size_ int) (code int) {
+	defer catch(&code)
+	file, size := files.find(handle(file_)), size_
+	return codeOf(file.setSize(size))
+}
+
+//export enter_File_set_view
+func enter_File_set_view(file_ uintptr, disp_ int, etype_ uintptr, filetype_ uintptr, datarep_ uintptr, info_ uintptr) (code int) {
+	defer catch(&code)
+	file, disp, etype, filetype, datarep, info := files.find(handle(file_)), disp_, datatypes.find(handle(etype_)), datatypes.find(handle(filetype_)), text(address(datarep_)), at[infoRecord](address(info_))
+	return codeOf(file.setView(disp, etype, filetype, datarep, info))
+}
+
+//export enter_File_sync
+func enter_File_sync(file_ uintptr) (code int) {
+	defer catch(&code)
+	file := files.find(handle(file_))
+	return codeOf(fileError(file.Sync()))
+}
+
+//export enter_File_write
+func enter_File_write(file_ uintptr, buf_ uintptr, buf_count_ int, buf_type_ uintptr, status_ uintptr) (code int) {
+	defer catch(&code)
+	file, buf, status := files.find(handle(file_)), bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[status](address(status_))
+	return codeOf(file.transfer(writes(buf), status))
+}
+
+//export enter_File_write_all
+func enter_File_write_all(file_ uintptr, buf_ uintptr, buf_count_ int, buf_type_ uintptr, status_ uintptr) (code int) {
+	defer catch(&code)
+	file, buf, status := files.find(handle(file_)), bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[status](address(status_))
+	return codeOf(file.transfer(writes(buf).all(), status))
+}
+
+//export enter_File_write_all_begin
+func enter_File_write_all_begin(file_ uintptr, buf_ uintptr, buf_count_ int, buf_type_ uintptr) (code int) {
+	defer catch(&code)
+	file, buf := files.find(handle(file_)), bufferOf(address(buf_), buf_count_, handle(buf_type_))
+	return codeOf(file.begin(writes(buf).all()))
+}
+
+//export enter_File_write_all_end
+func enter_File_write_all_end(file_ uintptr, status_ uintptr) (code int) {
+	defer catch(&code)
+	file, status := files.find(handle(file_)), at[status](address(status_))
+	return codeOf(file.end(aWrite, status))
+}
+
+//export enter_File_write_at
+func enter_File_write_at(file_ uintptr, offset_ int, buf_ uintptr, buf_count_ int, buf_type_ uintptr, status_ uintptr) (code int) {
+	defer catch(&code)
+	file, offset, buf, status := files.find(handle(file_)), offset_, bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[status](address(status_))
+	return codeOf(file.transfer(writes(buf).at(offset), status))
+}
+
+//export enter_File_write_at_all
+func enter_File_write_at_all(file_ uintptr, offset_ int, buf_ uintptr, buf_count_ int, buf_type_ uintptr, status_ uintptr) (code int) {
+	defer catch(&code)
+	file, offset, buf, status := files.find(handle(file_)), offset_, bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[status](address(status_))
+	return codeOf(file.transfer(writes(buf).at(offset).all(), status))
+}
+
+//export enter_File_write_at_all_begin
+func enter_File_write_at_all_begin(file_ uintptr, offset_ int, buf_ uintptr, buf_count_ int, buf_type_ uintptr) (code int) {
+	defer catch(&code)
+	file, offset, buf := files.find(handle(file_)), offset_, bufferOf(address(buf_), buf_count_, handle(buf_type_))
+	return codeOf(file.begin(writes(buf).at(offset).all()))
+}
+
+//export enter_File_write_at_all_end
+func enter_File_write_at_all_end(file_ uintptr, status_ uintptr) (code int) {
+	defer catch(&code)
+	file, status := files.find(handle(file_)), at[status](address(status_))
+	return codeOf(file.end(aWrite.at(0), status))
+}
+
+//export enter_File_write_ordered
+func enter_File_write_ordered(file_ uintptr, buf_ uintptr, buf_count_ int, buf_type_ uintptr, status_ uintptr) (code int) {
+	defer catch(&code)
+	file, buf, status := files.find(handle(file_)), bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[status](address(status_))
+	return codeOf(file.transfer(writes(buf).ordered(), status))
+}
+
+//export enter_File_write_ordered_begin
+func enter_File_write_ordered_begin(file_ uintptr, buf_ uintptr, buf_count_ int, buf_type_ uintptr) (code int) {
+	defer catch(&code)
+	file, buf := files.find(handle(file_)), bufferOf(address(buf_), buf_count_, handle(buf_type_))
+	return codeOf(file.begin(writes(buf).ordered()))
+}
+
+//export enter_File_write_ordered_end
+func enter_File_write_ordered_end(file_ uintptr, status_ uintptr) (code int) {
+	defer catch(&code)
+	file, status := files.find(handle(file_)), at[status](address(status_))
+	return codeOf(file.end(aWrite.ordered(), status))
+}
+
+//export enter_File_write_shared
+func enter_File_write_shared(file_ uintptr, buf_ uintptr, buf_count_ int, buf_type_ uintptr, status_ uintptr) (code int) {
+	defer catch(&code)
+	file, buf, status := files.find(handle(file_)), bufferOf(address(buf_), buf_count_, handle(buf_type_)), at[status](address(status_))
+	return codeOf(file.transfer(writes(buf).shared(), status))
+}
+
 //export enter_Comm_revoke
 func enter_Comm_revoke(comm_ uintptr) (code int) {
 	defer catch(&code)

@@ -1,6 +1,7 @@
 package mpiio
 
 import (
+	"cmp"
 	"io"
 	"io/fs"
 	"os"
@@ -27,12 +28,16 @@ type access struct {
 	buffer     mpi.Buffer
 	at         int // in elems
 	atPosition bool
+	// refusal is why the access is not made. prepare adds its own reasons to the caller's.
+	refusal error
 
 	// The rest is set by prepare. The view's indices [first, end) hold the buffer, or are
 	// none if the view shows nothing.
 	view       *view
 	first, end int
-	refusal    error
+	// These are the file's, as the access starts.
+	windowBytes int
+	atomicLock  *mpi.Window[int]
 }
 
 // do runs an access on the calling goroutine.
@@ -85,13 +90,11 @@ func (f *File) start(call calls.ID, a *access) *mpi.Request {
 
 // prepare checks an access, binds it to the view, and moves the position. f is locked.
 func (f *File) prepare(a *access) {
-	if a.view = f.view; a.atPosition {
+	a.view, a.windowBytes, a.atomicLock = f.view, f.hints.WindowBytes, f.atomicLock
+	if a.atPosition {
 		a.at = f.position
 	}
-	if a.refusal = a.locate(); a.refusal == nil {
-		a.refusal = f.allows(a.direction)
-	}
-	if a.refusal != nil {
+	if a.refusal = cmp.Or(a.refusal, a.locate(), f.allows(a.direction)); a.refusal != nil {
 		a.end = a.first
 	} else if a.atPosition {
 		f.position += a.elems(a.end - a.first)

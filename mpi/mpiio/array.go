@@ -137,7 +137,7 @@ func (a storedArray) check(path string, elem *datatype.Type, t Tile, part mpi.Bu
 
 // transferTile is a collective access through a view of its own. A short read is an error.
 func (f *File) transferTile(d direction, disp int, elem, layout *datatype.Type, part mpi.Buffer) error {
-	a := &access{direction: d, buffer: part}
+	a := &access{direction: d, buffer: part, windowBytes: f.hints.WindowBytes}
 	if a.view, a.refusal = newView(disp, elem, layout, false); a.refusal == nil {
 		a.refusal = a.locate()
 	} else {

@@ -54,7 +54,7 @@ func (f *File) transferTogether(a *access) (bytes int, err error) {
 
 func (f *File) preference(a *access) int {
 	switch bytes := a.end - a.first; {
-	case f.hints.Never, a.view.overlapping, a.direction == reading && !f.regular, f.team.comm.Size() == 1 && !f.hints.Always:
+	case f.hints.Never, a.atomicLock != nil, a.view.overlapping, a.direction == reading && !f.regular, f.team.comm.Size() == 1 && !f.hints.Always:
 		return needsAlone
 	case f.hints.Always, a.view.hasMoreBlocks(a.first, a.end, max(1, bytes/largeBlockBytes)):
 		return needsTwoPhase

@@ -22,18 +22,20 @@ import (
 // A rank reads its own completed writes at once. It is sure to read another rank's after a
 // [File.Sync]. Where ranks write the same byte with no Sync between, one of them wins.
 type File struct {
-	team        *team
-	file        *os.File
-	regular     bool // and so has a size
-	mode        int  // O_RDONLY, O_WRONLY or O_RDWR
-	hints       hints
-	aggregators []int
-	scratch     sync.Pool // of *scratch
+	team    *team
+	file    *os.File
+	regular bool      // and so has a size
+	mode    int       // O_RDONLY, O_WRONLY or O_RDWR
+	scratch sync.Pool // of *scratch
 
 	mu       sync.Mutex
 	view     *view
 	position int // in elems
 	closed   bool
+	// Only a collective call changes these, so another may read them without mu.
+	hints       hints
+	aggregators []int
+	atomicLock  *mpi.Window[int] // nil unless the file is in atomic mode
 	// Collective calls run in order, and so do the nonblocking independent ones.
 	collectives, independents queue
 }
@@ -145,19 +147,18 @@ func flush(file *os.File) error {
 // Truncate sets the size of the file in bytes, whatever the views, after all ranks' earlier
 // writes. It is collective, and all ranks must pass the same size. Positions do not change.
 func (f *File) Truncate(size int64) error {
-	return f.collectively(calls.FileSetSize, func() error {
-		refusal := f.allows(writing)
+	return f.changeSize(calls.FileSetSize, size, (*os.File).Truncate, nil)
+}
+
+func (f *File) changeSize(call calls.ID, size int64, change func(*os.File, int64) error, refusal error) error {
+	return f.collectively(call, func() error {
 		if size < 0 {
 			refusal = errs.New(errs.ErrArg, "size %d is negative", size)
 		}
-		sizes, err := f.team.agree(refusal, int(size))
-		if err == nil && sizes.least != sizes.greatest {
-			err = errs.New(errs.ErrMismatch, "the ranks' sizes range from %d to %d", sizes.least, sizes.greatest)
-		}
-		if err != nil {
+		if err := f.team.same(cmp.Or(refusal, f.allows(writing)), int(size), "sizes"); err != nil {
 			return err
 		}
-		return f.team.onRoot(func() error { return ioError(f.file.Truncate(size)) })
+		return f.team.onRoot(func() error { return ioError(change(f.file, size)) })
 	})
 }
 

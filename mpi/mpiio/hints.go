@@ -59,6 +59,15 @@ func parseHints(infos []mpi.Info) (h hints, err error) {
 	return h, nil
 }
 
+// info is the reverse of parseHints.
+func (h hints) info() mpi.Info {
+	info := mpi.Info{"cb_buffer_size": strconv.Itoa(h.WindowBytes), "cb_nodes": strconv.Itoa(h.Aggregators)}
+	if h.Always || h.Never {
+		info["collective_buffering"] = strconv.FormatBool(h.Always)
+	}
+	return info
+}
+
 // chooseAggregators returns the ranks that gather: the first of every node, then the second
 // of every node, and so on. With wanted 0 it takes the default number.
 func (t *team) chooseAggregators(wanted int) []int {

@@ -19,6 +19,13 @@ type scratch struct {
 // transferAlone carries out an access without the other ranks, and returns the bytes moved.
 // A short read is no error.
 func (f *File) transferAlone(a *access) (int, error) {
+	if a.atomicLock != nil && a.first < a.end {
+		return f.transferAtomically(a)
+	}
+	return f.transferUnlocked(a)
+}
+
+func (f *File) transferUnlocked(a *access) (int, error) {
 	s := f.scratch.Get().(*scratch)
 	defer f.scratch.Put(s)
 	if a.direction == reading && f.regular && a.isDense() {
@@ -26,7 +33,7 @@ func (f *File) transferAlone(a *access) (int, error) {
 	}
 	step := a.end - a.first
 	if _, ok := a.buffer.Contiguous(); !ok {
-		step = f.hints.WindowBytes
+		step = a.windowBytes
 	}
 	for first := a.first; first < a.end; first += step {
 		memory := a.packed(first, min(first+step, a.end), &s.own)
@@ -73,7 +80,7 @@ func (f *File) readThroughWindow(a *access, s *scratch) (int, error) {
 	}
 	for first, next := a.first, 0; first < end; first = next {
 		start := a.view.offset(first)
-		next = a.view.before(start+f.hints.WindowBytes, first, end)
+		next = a.view.before(start+a.windowBytes, first, end)
 		s.window.reset(start, a.view.offset(next-1)+1-start)
 		s.ownRuns = slices.AppendSeq(s.ownRuns[:0], a.view.runs(first, next))
 		memory := a.packed(first, next, &s.own)

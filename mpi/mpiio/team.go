@@ -107,6 +107,15 @@ func (t *team) check(own error) error {
 	return err
 }
 
+// same fails on every rank unless all have the same value, and none an error.
+func (t *team) same(own error, value int, plural string) error {
+	values, err := t.agree(own, value)
+	if err == nil && values.least != values.greatest {
+		return errs.New(errs.ErrMismatch, "the ranks' %s range from %d to %d", plural, values.least, values.greatest)
+	}
+	return err
+}
+
 // fromRoot runs step on rank 0, and gives every rank its result.
 func fromRoot[T any](t *team, step func() (T, error)) (result T, err error) {
 	if t.comm.Rank() == 0 {

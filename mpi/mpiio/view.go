@@ -121,6 +121,19 @@ func (v *view) offset(index int) (offset int) {
 	return offset
 }
 
+// offsetOfElem returns where the elem at a position starts.
+func (v *view) offsetOfElem(position int) (int, error) {
+	switch {
+	case position < 0:
+		return 0, errs.New(errs.ErrArg, "offset %d is negative", position)
+	case v.layout == nil:
+		return v.disp, nil
+	case position >= v.capacity/v.elem.Size():
+		return 0, errs.New(errs.ErrArg, "offset %d lies past byte 2^62", position)
+	}
+	return v.offset(position * v.elem.Size()), nil
+}
+
 // before returns the end of those indices of [first, end) that lie before an offset.
 func (v *view) before(offset, first, end int) int {
 	switch {

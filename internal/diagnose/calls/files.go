@@ -28,6 +28,20 @@ const (
 	SaveArray
 	LoadArray
 	ArrayShape
+
+	// Only the C library has these.
+	FileReadShared
+	FileWriteShared
+	FileIreadShared
+	FileIwriteShared
+	FileReadOrdered
+	FileWriteOrdered
+	FileSeekShared
+	FileGetPositionShared
+	FileGetByteOffset
+	FilePreallocate
+	FileSetAtomicity
+	FileSetInfo
 )
 
 // fileNames is in the order of those constants.
@@ -38,4 +52,6 @@ var fileNames = [...]string{
 	"FileIread", "FileIreadAt", "FileIreadAll", "FileIreadAtAll",
 	"FileIwrite", "FileIwriteAt", "FileIwriteAll", "FileIwriteAtAll",
 	"SaveArray", "LoadArray", "ArrayShape",
+	"FileReadShared", "FileWriteShared", "FileIreadShared", "FileIwriteShared", "FileReadOrdered", "FileWriteOrdered",
+	"FileSeekShared", "FileGetPositionShared", "FileGetByteOffset", "FilePreallocate", "FileSetAtomicity", "FileSetInfo",
 }
