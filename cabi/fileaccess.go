@@ -78,12 +78,10 @@ func (f *file) transfer(a fileAccess, s *status) (err error) {
 	return s.set(outcome, fileError(err))
 }
 
-var fileHooks = &hooks{finish: fileError}
-
 func (f *file) start(a fileAccess, h *requestHandle) error {
 	operation, err := f.StartTransfer(f.checked(a))
 	if *h = requestHandle(requestNull); err == nil {
-		h.create(f.owner, operation).hooks = fileHooks
+		h.create(f.owner, operation).hooks = &hooks{finish: fileError, local: !a.Collective}
 	}
 	return fileError(err)
 }

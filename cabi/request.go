@@ -39,6 +39,8 @@ type hooks struct {
 	finish func(error) error
 	// free runs when the request is gone.
 	free func()
+	// local marks an operation that ends without other ranks. A cancel leaves it, and a free waits for it.
+	local bool
 
 	generalized *generalized
 }
@@ -231,7 +233,7 @@ func (h requestHandle) cancel() error {
 	switch {
 	case r.hooks != nil && r.hooks.generalized != nil:
 		return r.hooks.generalized.cancel()
-	case r.state != running:
+	case r.state != running, r.hooks != nil && r.hooks.local:
 		return nil
 	}
 	return owned(r.operation.Cancel(), r.owner)
@@ -242,7 +244,9 @@ func (h *requestHandle) free() error {
 	if r.hooks != nil && r.hooks.generalized != nil {
 		return r.hooks.generalized.free(h)
 	}
-	r.settle()
+	if !r.settle() && r.hooks != nil && r.hooks.local {
+		r.finish(r.operation.Wait())
+	}
 	if err := r.operation.Free(); err != nil {
 		return owned(err, r.owner)
 	}
