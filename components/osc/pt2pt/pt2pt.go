@@ -8,9 +8,11 @@
 package pt2pt
 
 import (
+	"errors"
 	"math"
 	"sync/atomic"
 
+	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/framework"
 	"github.com/mica-mpi/mica/framework/osc"
 	"github.com/mica-mpi/mica/params"
@@ -26,6 +28,7 @@ type component struct {
 
 	// Guarded by the engine.
 	windows    map[uint64]*window
+	revoked    map[uint64]bool // windows, kept until Finalize as their revocations are
 	buffers    []*buffer
 	operations []osc.Operation // of the batch being served
 }
@@ -46,7 +49,7 @@ func (c *component) RegisterParams(r *params.Registrar) {
 }
 
 func (c *component) Open(env *framework.Env) error {
-	c.env, c.windows = env, map[uint64]*window{}
+	c.env, c.windows, c.revoked = env, map[uint64]*window{}, map[uint64]bool{}
 	env.HandleMessages(c.receive)
 	return nil
 }
@@ -98,6 +101,9 @@ func (w *window) link(target int) *link {
 }
 
 func (w *window) fail(rank int) {
+	if errors.Is(w.Err(w.Rank()), errs.ErrRevoked) {
+		w.component.revoked[w.ID()] = true
+	}
 	if l := w.links[rank].Load(); l != nil {
 		l.advance()
 	}

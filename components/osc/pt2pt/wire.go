@@ -105,7 +105,7 @@ func (c *component) receive(peer int, words [2]uint64, data []byte) {
 	w := c.windows[h.window]
 	switch {
 	case w == nil:
-		if h.kind == batchMessage || h.kind == lockMessage {
+		if (h.kind == batchMessage || h.kind == lockMessage) && !c.revoked[h.window] {
 			// This rank cannot say which it was, so the origin goes by the sender in the world.
 			reply := header{window: h.window, kind: refusalMessage, argument: int(errs.RefusalCode(errs.ErrProcFailed))}
 			c.env.SendMessage(peer, reply.encode(), []byte("it has given up the window"), nil)
@@ -130,7 +130,12 @@ func (c *component) receive(peer int, words [2]uint64, data []byte) {
 	}
 }
 
+// refuse says nothing in a revoked window. The revocation will end the origin's wait, and a
+// refusal that overtook it would be a failure with neither a death nor a revocation behind it.
 func (w *window) refuse(origin int, cause error) {
+	if errors.Is(cause, errs.ErrRevoked) {
+		return
+	}
 	code := int(errs.RefusalCode(cause))
 	switch {
 	case errors.Is(cause, errs.ErrRange):
