@@ -177,8 +177,10 @@ func (w *window) free() error {
 	if err := fromC(C.delete_attributes(&w.record.object)); err != nil {
 		return err
 	}
-	_ = w.Public.Free() // it frees even if a rank has died, and no access is left that could be lost
+	err := w.Public.Free()
 	windows.remove(w.owner)
-	C.release(&w.record.object)
-	return nil
+	if C.release(&w.record.object); isLoss(err) {
+		return nil // the window is gone all the same, and had no access left to lose
+	}
+	return err
 }

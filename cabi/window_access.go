@@ -6,6 +6,7 @@ package cabi
 import "C"
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 
@@ -73,7 +74,7 @@ func (w *window) get(origin buffer, p place) error {
 	return w.Core.AccessUntyped(&v, rma.NoOp, 1)
 }
 
-// operator returns what op does at p, and the size of an element. It has no meaning to check if p is empty.
+// operator returns what op does at p, and the size of what must be atomic. If p is empty, any op will do.
 func (p place) operator(origin buffer, op *opRecord) (o rma.Operator, elementBytes int) {
 	t := p.datatype
 	if p.count == 0 || t.record.size == 0 {
@@ -83,7 +84,7 @@ func (p place) operator(origin buffer, op *opRecord) (o rma.Operator, elementByt
 	if (o &^ rma.Padded).IsReduction() && origin.count != 0 && origin.datatype != handle(t.record.object.handle) {
 		needDatatype(origin.datatype).needElementsOf(t)
 	}
-	return o, int(t.element.record.size)
+	return o, int(cmp.Or(t.element, t).record.size)
 }
 
 func (w *window) accumulate(origin buffer, p place, op *opRecord) error {

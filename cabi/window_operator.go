@@ -32,15 +32,12 @@ func nameOf(o *C.struct_object) string { return C.GoString(&o.name[0]) }
 // accumulating returns the operator that applies op to t, a target's type with data.
 func (t *dataType) accumulating(op *opRecord) (o rma.Operator) {
 	e := t.element
-	if e == nil {
-		refuse(errType, "the target's datatype has several types of element, and an accumulation takes only one")
-	}
 	switch goOp := goOps[op.object.handle]; {
 	case goOp == mpi.NoOp:
 		o = rma.NoOp
 	case goOp == mpi.Replace:
 		o = rma.Replace
-	case e.record.family == C.C_ONLY:
+	case e == nil || e.record.family == C.C_ONLY:
 		o = foreignOperators[t.reducing(op)]
 	default:
 		var err error
@@ -48,7 +45,7 @@ func (t *dataType) accumulating(op *opRecord) (o rma.Operator) {
 			refuse(errOp, "%s has no meaning on %s", nameOf(&op.object), nameOf(&e.record.object))
 		}
 	}
-	if e.record.size != e.record.true_extent {
+	if e != nil && e.record.size != e.record.true_extent {
 		o |= rma.Padded
 	}
 	return o
@@ -69,7 +66,7 @@ func (t *dataType) needElementsOf(target *dataType) {
 		return
 	}
 	if t.element == nil {
-		refuse(errType, "the origin's datatype has several types of element, and an accumulation takes only one")
+		refuse(errType, "the origin's datatype has several types of element, and a reduction takes only one")
 	}
 	have, want := t.element.record, target.element.record
 	alike := have.family == want.family && have.reduce == want.reduce || isInteger(have) && isInteger(want)

@@ -62,7 +62,7 @@ func (w *windowState) accumulate(src, old []byte, target, at int, op *Op) error 
 	if err != nil {
 		return err
 	}
-	return w.core.Accumulate(o, src, old, target, at, w.element.Size())
+	return w.core.Accumulate(o, src, old, target, at, 0)
 }
 
 func (w *windowState) getAccumulate(src, old []byte, target, at int, op *Op) error {

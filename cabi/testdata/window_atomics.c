@@ -16,6 +16,7 @@ struct cells {
     long double complex product;
     struct short_int { short value; int index; } least[PAIRS], swapped;
     struct long_double_int { long double value; int index; } greatest[PAIRS];
+    struct mixed { char c; double d; } mixed;
 };
 
 #define AT(field) offsetof(struct cells, field)
@@ -50,7 +51,14 @@ static void contend(MPI_Win win, struct cells *own) {
     MPI_Accumulate(&factor, 1, MPI_C_LONG_DOUBLE_COMPLEX, 0, AT(product), 1, MPI_C_LONG_DOUBLE_COMPLEX, MPI_PROD, win);
     MPI_Accumulate(shorts, PAIRS, MPI_SHORT_INT, 0, AT(least), PAIRS, MPI_SHORT_INT, MPI_MINLOC, win);
     MPI_Accumulate(longs, PAIRS, MPI_LONG_DOUBLE_INT, 0, AT(greatest), PAIRS, MPI_LONG_DOUBLE_INT, MPI_MAXLOC, win);
+    struct mixed mixed = {rank, rank};
+    MPI_Datatype type;
+    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, offsetof(struct mixed, d)}, (MPI_Datatype[]){MPI_CHAR, MPI_DOUBLE}, &type);
+    MPI_Type_commit(&type);
+    MPI_Accumulate(&mixed, 1, type, rank, AT(mixed), 1, type, MPI_REPLACE, win);
+    MPI_Type_free(&type);
     MPI_Win_unlock_all(win);
+    CHECK(own->mixed.c == rank && own->mixed.d == rank);
 
     long totals[] = {drawn, found == nobody}, tickets = size * ROUNDS;
     MPI_Allreduce(MPI_IN_PLACE, totals, 2, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);

@@ -43,7 +43,11 @@ func (w *Window) locate(rank, at, bytes int) *target {
 
 func (w *Window) whyNotThere(rank, at, bytes int) error {
 	if t := w.reach(rank); t != nil {
-		return errs.New(errs.ErrRange, "%d elements at %d lie outside the %d that rank %d has", bytes/w.unitBytes, at, t.units, rank)
+		units := "elements"
+		if w.unitBytes == 1 {
+			units = "bytes"
+		}
+		return errs.New(errs.ErrRange, "%d %s at %d lie outside the %d that rank %d has", bytes/w.unitBytes, units, at, t.units, rank)
 	}
 	return w.whyNot(rank)
 }
@@ -74,8 +78,9 @@ func (w *Window) Get(dst []byte, rank, at int) error {
 	return w.startBlock(rank, offset, osc.NoOp, nil, dst, 0)
 }
 
-// Accumulate applies o to each atomicBytes atomically. result is empty, or as long as data unless o is NoOp.
-func (w *Window) Accumulate(o rma.Operator, data, result []byte, rank, at, atomicBytes int) error {
+// Accumulate applies o atomically to each unit, or to each elementBytes if that is more. result is
+// empty, or as long as data unless o is NoOp.
+func (w *Window) Accumulate(o rma.Operator, data, result []byte, rank, at, elementBytes int) error {
 	bytes := max(len(data), len(result))
 	t, offset := w.locate(rank, at, bytes), at*w.unitBytes
 	if t == nil {
@@ -85,7 +90,7 @@ func (w *Window) Accumulate(o rma.Operator, data, result []byte, rank, at, atomi
 		data = nil
 	}
 	if !t.direct || bytes > rma.PieceBytes/4 {
-		return w.startBlock(rank, offset, osc.Operator(o), data, result, atomicBytes)
+		return w.startBlock(rank, offset, osc.Operator(o), data, result, max(w.unitBytes, elementBytes))
 	}
 	if err := w.Acquire(t.Part); err != nil {
 		return err

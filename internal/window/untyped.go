@@ -10,12 +10,12 @@ import (
 )
 
 // AccessUntyped is Access for a window of bytes and datatypes of bytes, as C has. o takes the place of
-// v.Op, and elementBytes is the size of what it combines or moves whole. v.At may lie outside the part.
+// v.Op, and elementBytes is what an atomic access may be cut at. v.At may lie outside the part.
 func (w *Window) AccessUntyped(v *View, o rma.Operator, elementBytes int) error {
 	if err := cmp.Or(v.Type.Err(), v.Data.Err(), v.Result.Err()); err != nil {
 		return err
 	}
-	bytes, err := v.checkSizes(o&^rma.Padded, elementBytes)
+	bytes, err := v.checkSizes(o)
 	if err != nil {
 		return err
 	}

@@ -112,7 +112,7 @@ func (v *View) check() (o rma.Operator, bytes int, err error) {
 	if o, err = rma.Bind(v.Op, v.Type); err != nil {
 		return 0, 0, err
 	}
-	if bytes, err = v.checkSizes(o, o.ElementBytes()); err != nil {
+	if bytes, err = v.checkSizes(o); err != nil {
 		return 0, 0, err
 	}
 	data, target, result := typesig.ContentOf(v.Data.Type()), typesig.ContentOf(v.Type), typesig.ContentOf(v.Result.Type())
@@ -127,7 +127,7 @@ func (v *View) check() (o rma.Operator, bytes int, err error) {
 }
 
 // checkSizes returns those bytes. As in a message, what is sent may be shorter than its destination.
-func (v *View) checkSizes(o rma.Operator, elementBytes int) (bytes int, err error) {
+func (v *View) checkSizes(o rma.Operator) (bytes int, err error) {
 	_, _, fits := v.Type.TrueBounds(v.Count)
 	room := v.Count * v.Type.Size()
 	if bytes = v.Data.Len(); v.Fetch {
@@ -146,7 +146,7 @@ func (v *View) checkSizes(o rma.Operator, elementBytes int) (bytes int, err erro
 		err = errs.New(errs.ErrTruncate, "the source has %d bytes, but %d elements of %v hold %d", v.Data.Len(), v.Count, v.Type, room)
 	case v.Fetch && v.Result.Len() < room:
 		err = errs.New(errs.ErrTruncate, "%d elements of %v have %d bytes, but the buffer for them holds %d", v.Count, v.Type, room, v.Result.Len())
-	case o != rma.NoOp && v.Data.Len() != bytes, bytes%elementBytes != 0:
+	case o&^rma.Padded != rma.NoOp && v.Data.Len() != bytes, bytes%o.ElementBytes() != 0:
 		err = errs.New(errs.ErrCount, "the source has %d bytes, which is too few for %d elements of %v", v.Data.Len(), v.Count, v.Type)
 	}
 	return bytes, err
