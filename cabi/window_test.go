@@ -8,6 +8,9 @@ import (
 	"github.com/mica-mpi/mica/internal/testjob"
 )
 
+// sumRecord stands for MPI_SUM, which a test cannot ask C for.
+var sumRecord opRecord
+
 func TestSmallAccessesDoNotAllocate(t *testing.T) {
 	if testjob.Race {
 		t.Skip("the race detector allocates")
@@ -15,7 +18,9 @@ func TestSmallAccessesDoNotAllocate(t *testing.T) {
 	if err := initialize(threadSingle, new(int32)); err != nil && session == nil {
 		t.Fatal(err)
 	}
-	const int64Type, doubleType, sum, runs = 0x258, 0x214, 0x21, 100 // the handles are from constants.txt
+	const int64Type, doubleType, runs = 0x258, 0x214, 100 // the handles are from constants.txt
+	sumRecord.object.handle = 0x21
+	sum := uintptr(addressOf(&sumRecord))
 	var base address
 	var h handle
 	if err := comms.find(commSelf).allocateWindow(flavorAllocate, 7*8, 8, nil, &base, &h); err != nil {

@@ -84,6 +84,18 @@ func TestADynamicWindowReachesOnlyWhatIsAttached(t *testing.T) {
 	}
 }
 
+func TestAllocatedPartsAreAlignedAsTheStrictestRankAsks(t *testing.T) {
+	overEveryTransport(t, 3, func(c *mpi.Comm) error {
+		part := library.WindowPart{Allocated: true, Bytes: 7 + c.Rank(), AlignBytes: 512 << c.Rank()}
+		w, err := library.NewWindow[*mpi.Window[byte], *mpi.Request](c, part)
+		if err != nil {
+			return err
+		}
+		own := extent.Of(datatype.Bytes(w.Public.Local()))
+		return errors.Join(equal("the misalignment", own.Low%2048, 0), equal("the length", int(own.High-own.Low), part.Bytes), w.Public.Free())
+	})
+}
+
 func TestARejectedAccessLeavesLaterResultsInPlace(t *testing.T) {
 	memory := bytes.Repeat([]byte{9}, 1000)
 	base := int(extent.Of(datatype.Bytes(memory)).Low)

@@ -49,13 +49,13 @@ func (w *Window) Allocate(alignBytes int) error {
 		return err
 	}
 	start := roundUp(len(near)*controlBytes, os.Getpagesize())
-	memory, err := w.share(start + total)
+	memory, err := w.share(start + total + alignBytes - 1)
 	if errors.Is(err, errs.ErrArg) {
 		if w.Comm.Rank == 0 && len(w.Parts) > 1 {
 			w.Logger.Warn("the ranks of a node cannot share a window's memory, so each has only its own part", "reason", err)
 		}
 		memory = make([]byte, roundUp(w.Own().Bytes+alignBytes-1, wordBytes))
-		w.Expose(memory[-addressOf(memory)&(alignBytes-1):][:w.Own().Bytes])
+		w.Expose(aligned(memory, alignBytes)[:w.Own().Bytes])
 		return nil
 	} else if err != nil {
 		return err
@@ -65,6 +65,7 @@ func (w *Window) Allocate(alignBytes int) error {
 		w.Whole = memory[start:]
 	}
 	controls := Elements[control](memory[:start])
+	memory = aligned(memory, alignBytes) // which moves only memory of the Go heap
 	for i, p := range near {
 		start = roundUp(start, alignBytes)
 		p.Memory, p.control = memory[start:start+p.Bytes:start+p.Bytes], &controls[i]
@@ -79,6 +80,8 @@ func (w *Window) Allocate(alignBytes int) error {
 const wordBytes = 8
 
 func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
+
+func aligned(memory []byte, alignBytes int) []byte { return memory[-addressOf(memory)&(alignBytes-1):] }
 
 // ShareWords returns zeroed words that the ranks of this node share. It is collective.
 func (w *Window) ShareWords(count int) ([]atomic.Uint64, error) {
