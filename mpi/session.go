@@ -77,7 +77,8 @@ func (s *Session) run(body func(*Comm) error) error {
 }
 
 // Init joins the job as [Main] does, for a program that manages the session
-// itself. It must call Finalize, and should call [Comm.Abort] if it cannot go on.
+// itself. It must call Finalize, and should call [Comm.Abort] if it cannot go on:
+// Mica's goroutines keep alive a process whose own have all ended by runtime.Goexit.
 // A launched process gets one session.
 func Init(opts ...Option) (*Session, error) {
 	rank, err := session.StartProcess(collectOptions(opts))
