@@ -115,15 +115,14 @@ func (l list) reportAll(a address, m mode) error {
 // waitAll goes on after a failed request, as C programs expect, unless a loss may keep the others waiting.
 func (l list) waitAll(statuses address) error {
 	operations, _, _ := l.operations()
-	for {
-		err := mpi.WaitAll(operations...)
-		if err == nil && statuses == 0 && l.releasePlain() {
-			return nil
-		}
-		if err == nil || isLoss(err) {
-			return l.reportAll(statuses, collect)
-		}
+	err := mpi.WaitAll(operations...)
+	if err == nil && statuses == 0 && l.releasePlain() {
+		return nil
 	}
+	for err != nil && !isLoss(err) {
+		err = mpi.WaitAll(operations...)
+	}
+	return l.reportAll(statuses, collect)
 }
 
 // releasePlain is the fast path of requests that have succeeded, and whose statuses nobody wants. It

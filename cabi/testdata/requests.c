@@ -37,6 +37,10 @@ static void errors_in_statuses(void) {
     // The world's errors are fatal, so this returns only by way of the requests' communicator.
     CHECK_CLASS(MPI_Waitall(3, r, s), MPI_ERR_IN_STATUS);
     CHECK(s[0].MPI_ERROR == MPI_SUCCESS && s[1].MPI_ERROR == MPI_ERR_TRUNCATE && s[2].MPI_ERROR == MPI_SUCCESS && in[2] == 2);
+
+    MPI_Irecv(in, 1, MPI_INT, 0, 0, self, r);
+    MPI_Send((int[]){0, 0}, 2, MPI_INT, 0, 0, self);
+    CHECK_CLASS(MPI_Waitall(1, r, MPI_STATUSES_IGNORE), MPI_ERR_IN_STATUS);
 }
 
 static void many(void) {
