@@ -215,19 +215,32 @@ func (l list) testSome(count *int32, indices integers, statuses address, m mode)
 	return l.reportSome(anyRuns, err, count, indices, statuses, m)
 }
 
-// reportSome takes the error of a WaitSome.
+// reportSome takes the error of a WaitSome. A receive that a death has left pending is listed too, and stays active.
 func (l list) reportSome(anyRuns bool, err error, count *int32, indices integers, a address, m mode) error {
-	complete := l.settle()
-	if *count = int32(len(complete)); complete == nil {
-		if !anyRuns {
-			*count = mpi.Undefined
-		}
-		return err
+	listed := l.settle()
+	if listed == nil && errors.Is(err, mpi.ErrProcFailedPending) {
+		listed = l.pendingOrDone()
 	}
-	indices.write(complete)
-	out := statusesAt(a, len(complete))
-	for _, i := range complete {
-		out.note(l[i].report(l[i].find(), out.next(), m))
+	if *count = int32(len(listed)); !anyRuns && listed == nil {
+		*count = mpi.Undefined
+	}
+	indices.write(listed)
+	out := statusesAt(a, len(listed))
+	for _, i := range listed {
+		if r, s := l[i].find(), out.next(); r.state == done {
+			out.note(l[i].report(r, s, m))
+		} else {
+			out.note(owned(err, r.owner))
+		}
 	}
 	return out.err()
+}
+
+func (l list) pendingOrDone() (indices []int) {
+	for i, h := range l {
+		if r := h.find(); r != nil && r.state == running && classOf(r.whyRunning()) != errPending {
+			indices = append(indices, i)
+		}
+	}
+	return indices
 }

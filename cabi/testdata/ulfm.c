@@ -25,6 +25,11 @@ int main(void) {
     MPI_Status s;
     CHECK_CLASS(MPI_Waitall(1, &r, &s), MPI_ERR_IN_STATUS);
     CHECK(s.MPI_ERROR == MPIX_ERR_PROC_FAILED_PENDING && r != MPI_REQUEST_NULL);
+    int index;
+    CHECK_CLASS(MPI_Waitsome(2, (MPI_Request[]){MPI_REQUEST_NULL, r}, &n, &index, &s), MPI_ERR_IN_STATUS);
+    CHECK(n == 1 && index == 1 && s.MPI_ERROR == MPIX_ERR_PROC_FAILED_PENDING);
+    CHECK_CLASS(MPI_Testsome(1, &r, &n, &index, MPI_STATUSES_IGNORE), MPI_ERR_IN_STATUS);
+    CHECK(n == 1 && index == 0 && r != MPI_REQUEST_NULL);
     MPIX_Comm_get_failed(comm, &failed);
     MPI_Group_translate_ranks(failed, 1, (int[]){0}, world, &n);
     CHECK(n == 1);
