@@ -80,7 +80,8 @@ func (g *generalized) free(h *requestHandle) error {
 	return nil
 }
 
+// end calls the application last, since h may lie in the state that it frees.
 func (g *generalized) end(h *requestHandle) error {
-	defer h.release(h.find())
+	h.release(h.find())
 	return callback("free", C.call_free(g.freeFunction, g.state))
 }

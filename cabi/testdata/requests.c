@@ -65,6 +65,7 @@ static int on_query(void *state, MPI_Status *s) {
 
 static int on_free(void *state) { return ((struct calls *)state)->frees++, MPI_SUCCESS; }
 static int on_cancel(void *state, int complete) { return ((struct calls *)state)->cancels += 1 + complete, MPI_SUCCESS; }
+static int wipe_request(void *request) { return *(MPI_Request *)request = NULL, MPI_SUCCESS; }
 static void *complete(void *request) { return MPI_Grequest_complete(request), NULL; }
 
 static void generalized(void) {
@@ -87,6 +88,15 @@ static void generalized(void) {
     CHECK(calls.frees == 1);
     MPI_Grequest_complete(copy);
     CHECK(calls.frees == 2 && calls.queries == 1);
+
+    // The handle may lie in the state that the callback frees.
+    MPI_Grequest_start(NULL, wipe_request, NULL, &r, &r);
+    copy = r;
+    MPI_Grequest_complete(r);
+    MPI_Wait(&r, MPI_STATUS_IGNORE);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+    CHECK_CLASS(MPI_Grequest_complete(copy), MPI_ERR_REQUEST);
+    CHECK_CLASS(MPI_Request_free(&copy), MPI_ERR_REQUEST);
 }
 
 int main(void) {
