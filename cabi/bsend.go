@@ -11,6 +11,7 @@ import (
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	goRequest "github.com/mica-mpi/mica/internal/request"
 	"github.com/mica-mpi/mica/mpi"
+	"github.com/mica-mpi/mica/params"
 )
 
 // A sendBuffer is the place for the buffer of a process or a communicator. The attached memory only
@@ -102,6 +103,15 @@ func (b *sendBuffer) iflush(owner handle, h *requestHandle) error {
 	return h.start(owner, operation)
 }
 
+// unlessSurvived drops a loss that the job outlives. MPI_Comm_free and MPI_Finalize must succeed after one.
+func unlessSurvived(err error) error {
+	survives := func(p params.Description) bool { return p.Name == "mpi_ft_enable" && p.Value == "true" }
+	if isLoss(err) && slices.ContainsFunc(session.Params(), survives) {
+		return nil
+	}
+	return err
+}
+
 func flushAllBuffers() (err error) {
 	buffers.Lock()
 	var all []*sendBuffer
@@ -110,7 +120,7 @@ func flushAllBuffers() (err error) {
 	}
 	buffers.Unlock()
 	for _, b := range all {
-		err = cmp.Or(err, b.flush())
+		err = cmp.Or(err, unlessSurvived(b.flush()))
 	}
 	return err
 }

@@ -218,7 +218,7 @@ func (c *communicator) free() error {
 	if err := fromC(C.delete_attributes(&c.record.object)); err != nil {
 		return err
 	}
-	if err := c.buffer.detach(new(address), new(int)); err != nil {
+	if err := unlessSurvived(c.buffer.detach(new(address), new(int))); err != nil {
 		return err
 	}
 	_ = c.Free() // it fails only for the nil Comm of an Idup that has failed
