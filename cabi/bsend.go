@@ -96,7 +96,7 @@ func (b *sendBuffer) await(sends []bufferedSend) error {
 	return err
 }
 
-func (b *sendBuffer) iflush(owner handle, h *requestHandle) error {
+func (b *sendBuffer) iflush(owner *errorOwner, h *requestHandle) error {
 	sends := b.pending()
 	operation, complete := host.NewRequest(calls.BufferIflush)
 	go func() { complete(goRequest.Nothing, b.await(sends)) }()

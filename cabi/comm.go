@@ -24,8 +24,7 @@ type (
 type communicator struct {
 	*mpi.Comm
 	record *C.struct_comm
-	// owner is its own handle, which takes the errors of its requests.
-	owner handle
+	owner  *errorOwner
 	shape
 	buffer sendBuffer
 }
@@ -88,8 +87,8 @@ func adopt(c *mpi.Comm, record *C.struct_comm) *communicator {
 }
 
 func register(c *mpi.Comm, record *C.struct_comm, s shape) *communicator {
-	made := &communicator{Comm: c, record: record, owner: handle(record.object.handle), shape: s}
-	comms.put(made.owner, made)
+	made := &communicator{Comm: c, record: record, owner: &errorOwner{handle: handle(record.object.handle)}, shape: s}
+	comms.put(made.owner.handle, made)
 	return made
 }
 
@@ -100,7 +99,7 @@ func (c *communicator) derive(result *handle, made *mpi.Comm) *communicator {
 	}
 	child := adopt(made, C.new_comm(0))
 	C.inherit_errhandler(&child.record.object, &c.record.object)
-	*result = child.owner
+	*result = child.owner.handle
 	return child
 }
 
@@ -128,7 +127,7 @@ func (c *communicator) twin(made *mpi.Comm, info *infoRecord, result *handle) (*
 	C.inherit_errhandler(&record.object, &c.record.object)
 	twin := register(made, record, c.shape)
 	twin.useHints(info)
-	*result = twin.owner
+	*result = twin.owner.handle
 	return twin, fromC(C.copy_attributes(&record.object, &c.record.object))
 }
 
@@ -212,7 +211,7 @@ func withoutParent(made *mpi.Comm, info *infoRecord, handler *errhandler, result
 }
 
 func (c *communicator) free() error {
-	if c.owner < C.PREDEFINED {
+	if c.owner.handle < C.PREDEFINED {
 		return fromC(C.free_object(&c.record.object))
 	}
 	if err := fromC(C.delete_attributes(&c.record.object)); err != nil {
@@ -222,13 +221,14 @@ func (c *communicator) free() error {
 		return err
 	}
 	_ = c.Free() // it fails only for the nil Comm of an Idup that has failed
-	comms.remove(c.owner)
+	c.owner.keepHandler(&c.record.object)
+	comms.remove(c.owner.handle)
 	C.release(&c.record.object)
 	return nil
 }
 
 func (c *communicator) disconnect() error {
-	if c.owner >= C.PREDEFINED {
+	if c.owner.handle >= C.PREDEFINED {
 		if err := c.Barrier(); err != nil {
 			return err
 		}

@@ -21,8 +21,7 @@ __attribute__((constructor)) static void predefine_errhandlers(void) {
 
 struct object *file_or_default(struct file *file) { return file ? &file->object : &default_file; }
 
-// handler_of returns a new reference. o may be NULL.
-static struct errhandler *handler_of(struct object *o) {
+struct errhandler *handler_of(struct object *o) {
     pthread_mutex_lock(&lock);
     struct errhandler *handler = o && o->errhandler ? o->errhandler : &are_fatal;
     share(&handler->object);

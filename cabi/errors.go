@@ -7,8 +7,11 @@ package cabi
 import "C"
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
+	"sync/atomic"
 
 	"github.com/mica-mpi/mica/mpi"
 )
@@ -63,15 +66,32 @@ func fromC(code C.int) error {
 	return failure{class: class(code)}
 }
 
-// An ownedError goes to the handler of its request's communicator, window or file.
+// An errorOwner is the communicator, window or file whose handler takes the errors of a request.
+type errorOwner struct {
+	handle handle
+	// handler is 0 until the object is freed, and then its error handler.
+	handler atomic.Uintptr
+}
+
+// noOwner leaves an error to the handler that the entry point would choose.
+var noOwner *errorOwner
+
+// keepHandler is for an object that is about to be freed. Its handler lasts as long as a request refers to o.
+func (o *errorOwner) keepHandler(record *C.struct_object) {
+	handler := &C.handler_of(record).object
+	o.handler.Store(uintptr(handler.handle))
+	runtime.AddCleanup(o, func(handler *C.struct_object) { C.release(handler) }, handler)
+}
+
+// An ownedError goes to its owner's handler.
 type ownedError struct {
 	error
-	owner handle
+	owner *errorOwner
 }
 
 func (e ownedError) Unwrap() error { return e.error }
 
-func owned(err error, owner handle) error {
+func owned(err error, owner *errorOwner) error {
 	if err == nil {
 		return nil
 	}
@@ -116,9 +136,12 @@ func codeOf(err error) int {
 }
 
 func noteFailure(err error) int {
-	withOwner, _ := errors.AsType[ownedError](err)
+	var blamed uintptr
+	if e, _ := errors.AsType[ownedError](err); e.owner != noOwner {
+		blamed = cmp.Or(e.owner.handler.Load(), uintptr(e.owner.handle))
+	}
 	if cause := err.Error(); cause != "" {
-		C.note_go_failure(cause+"\x00", C.uintptr_t(withOwner.owner))
+		C.note_go_failure(cause+"\x00", C.uintptr_t(blamed))
 	}
 	return int(classOf(err))
 }

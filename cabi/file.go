@@ -26,8 +26,7 @@ import (
 type file struct {
 	library.File[*mpi.Request]
 	record *C.struct_file
-	// owner is its own handle, which takes the errors of its requests.
-	owner handle
+	owner  *errorOwner
 	// split is the split collective that has begun, or nil.
 	split atomic.Pointer[splitAccess]
 	// closed is set by a close that has failed. The handle stays, so that its handler gets the error.
@@ -78,9 +77,9 @@ func (c *communicator) openFile(path string, mode int, info *infoRecord, result 
 	f := &file{File: opened, record: C.new_file(c.record, C.int(mode))}
 	showHints(&f.record.object, map[string]string{"filename": path, "mpi_memory_alloc_kinds": "mpi,system"})
 	showHints(&f.record.object, f.Hints())
-	f.owner = handle(f.record.object.handle)
-	files.put(f.owner, f)
-	*result = f.owner
+	f.owner = &errorOwner{handle: handle(f.record.object.handle)}
+	files.put(f.owner.handle, f)
+	*result = f.owner.handle
 	return nil
 }
 
@@ -98,7 +97,7 @@ func (f *file) close() error {
 			return fileError(err)
 		}
 	}
-	files.remove(f.owner)
+	files.remove(f.owner.handle)
 	C.release(&f.record.object)
 	return nil
 }

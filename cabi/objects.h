@@ -83,6 +83,7 @@ int remove_error(int code, bool is_class);
 
 struct file;
 struct object *file_or_default(struct file *);
+struct errhandler *handler_of(struct object *); // returns a new reference; takes NULL too
 void inherit_errhandler(struct object *child, struct object *parent);
 int create_errhandler(enum kind serves, errhandler_function *, MPI_Errhandler *);
 int set_errhandler(struct object *, struct errhandler *);

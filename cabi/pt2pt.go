@@ -17,7 +17,7 @@ func (c *communicator) iprobe(source, tag int, flag *int32, s *status) error {
 // A message is Go's side of an MPI_Message.
 type message struct {
 	*mpi.Message
-	owner handle
+	owner *errorOwner
 }
 
 var messages pool[message]

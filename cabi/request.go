@@ -13,7 +13,7 @@ import (
 type request struct {
 	// operation is nil if nothing runs, as in a buffered send.
 	operation  *mpi.Request
-	owner      handle
+	owner      *errorOwner
 	state      state
 	persistent bool
 	// status and err hold the outcome while the state is done.
@@ -67,7 +67,7 @@ func (h requestHandle) need() *request {
 }
 
 // create points h at a new request. If operation is nil, that is complete.
-func (h *requestHandle) create(owner handle, operation *mpi.Request) *request {
+func (h *requestHandle) create(owner *errorOwner, operation *mpi.Request) *request {
 	made, r := requests.take(requestMark)
 	*h, r.owner = requestHandle(made), owner
 	r.run(operation)
@@ -81,12 +81,12 @@ func (r *request) run(operation *mpi.Request) {
 }
 
 // start makes the request of an operation that has begun, or returns why that was refused.
-func (h *requestHandle) start(owner handle, operation *mpi.Request) error {
+func (h *requestHandle) start(owner *errorOwner, operation *mpi.Request) error {
 	return h.startWith(owner, operation, nil)
 }
 
 // startWith is start for a request with hooks, which do not run if it is refused.
-func (h *requestHandle) startWith(owner handle, operation *mpi.Request, with *hooks) error {
+func (h *requestHandle) startWith(owner *errorOwner, operation *mpi.Request, with *hooks) error {
 	if err := refusal(operation); err != nil {
 		*h = requestHandle(requestNull)
 		return err
@@ -116,11 +116,11 @@ func isLoss(err error) bool {
 }
 
 // persist returns a function that takes the results of an Init call.
-func (h *requestHandle) persist(owner handle) func(*mpi.Request, error) error {
+func (h *requestHandle) persist(owner *errorOwner) func(*mpi.Request, error) error {
 	return h.persistWith(owner, nil)
 }
 
-func (h *requestHandle) persistWith(owner handle, with *hooks) func(*mpi.Request, error) error {
+func (h *requestHandle) persistWith(owner *errorOwner, with *hooks) func(*mpi.Request, error) error {
 	return func(operation *mpi.Request, err error) error {
 		if *h = requestHandle(requestNull); err == nil {
 			r := h.create(owner, operation)

@@ -22,8 +22,6 @@ const (
 	messageNoProc handle = 0x129
 	requestNull   handle = 0x180
 	datatypeNull  handle = 0x200
-	// noOwner leaves an error to the handler that the entry point would choose.
-	noOwner handle = 0
 )
 
 const (

@@ -50,8 +50,8 @@ func (c *communicator) ishrink(result *handle, h *requestHandle) error {
 	*result = commNull
 	return h.startWith(c.owner, operation, &hooks{finish: func(err error) error {
 		if err == nil {
-			// The application may have freed c, and then its handler is gone too.
-			cmp.Or(comms.find(c.owner), comms.find(commWorld)).derive(result, made)
+			// The application may have freed c, and then the world gives the handler.
+			cmp.Or(comms.find(c.owner.handle), comms.find(commWorld)).derive(result, made)
 		}
 		return err
 	}})

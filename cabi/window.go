@@ -24,9 +24,8 @@ import (
 type window struct {
 	library.Window[*mpi.Window[byte], *mpi.Request]
 	record *C.struct_win
-	// owner is its own handle, which takes the errors of its requests.
-	owner handle
-	group mpi.Group
+	owner  *errorOwner
+	group  mpi.Group
 	epochs
 }
 
@@ -118,7 +117,7 @@ func (c *communicator) newWindow(flavor C.int, part library.WindowPart, info *in
 	}
 
 	w := &window{Window: made, record: C.new_win(c.record.group, flavor, C.MPI_Aint(part.UnitBytes)), group: c.Group()}
-	w.owner, w.locks = handle(w.record.object.handle), make([]atomic.Int32, c.peers)
+	w.owner, w.locks = &errorOwner{handle: handle(w.record.object.handle)}, make([]atomic.Int32, c.peers)
 	for rank, p := range slices.Backward(w.parts()) {
 		if made.Public.Len(rank) > 0 {
 			w.record.first_part = C.int(rank)
@@ -132,8 +131,8 @@ func (c *communicator) newWindow(flavor C.int, part library.WindowPart, info *in
 	C.accept_hints(&w.record.object, info)
 	showHints(&w.record.object, part.Info)
 	showHints(&w.record.object, map[string]string{"osc": made.Public.Provider()})
-	windows.put(w.owner, w)
-	*result = w.owner
+	windows.put(w.owner.handle, w)
+	*result = w.owner.handle
 	return w, nil
 }
 
@@ -178,7 +177,7 @@ func (w *window) free() error {
 		return err
 	}
 	err := w.Public.Free()
-	windows.remove(w.owner)
+	windows.remove(w.owner.handle)
 	if C.release(&w.record.object); isLoss(err) {
 		return nil // the window is gone all the same, and had no access left to lose
 	}
