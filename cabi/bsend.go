@@ -172,5 +172,9 @@ func (c *communicator) ibsend(data mpi.Buffer, dest, tag int, h *requestHandle) 
 
 func (c *communicator) bsendInit(data mpi.Buffer, dest, tag int, h *requestHandle) error {
 	start := func() (*mpi.Request, error) { return nil, c.bsend(data, dest, tag) }
-	return h.persistWith(c.owner, &hooks{start: start})(c.BsendInit(data, dest, tag)) // which checks the arguments
+	err := h.persistWith(c.owner, &hooks{start: start, free: c.release})(c.BsendInit(data, dest, tag)) // which checks the arguments
+	if err == nil {
+		c.holds.Add(1)
+	}
+	return err
 }

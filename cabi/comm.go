@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"hash/crc32"
 	"math"
+	"sync/atomic"
 
 	"github.com/mica-mpi/mica/internal/library"
 	"github.com/mica-mpi/mica/mpi"
@@ -27,6 +28,8 @@ type communicator struct {
 	owner  *errorOwner
 	shape
 	buffer sendBuffer
+	// holds counts the requests of MPI_Bsend_init, which send on the Comm even after MPI_Comm_free.
+	holds atomic.Int32
 }
 
 // shape is what the collectives need to know to read their arguments.
@@ -220,11 +223,18 @@ func (c *communicator) free() error {
 	if err := unlessSurvived(c.buffer.detach(new(address), new(int))); err != nil {
 		return err
 	}
-	_ = c.Free() // it fails only for the nil Comm of an Idup that has failed
+	c.release()
 	c.owner.keepHandler(&c.record.object)
 	comms.remove(c.owner.handle)
 	C.release(&c.record.object)
 	return nil
+}
+
+// release ends a hold, or the application's own use. The last frees the Comm.
+func (c *communicator) release() {
+	if c.holds.Add(-1) < 0 {
+		_ = c.Free() // it fails only for the nil Comm of an Idup that has failed
+	}
 }
 
 func (c *communicator) disconnect() error {

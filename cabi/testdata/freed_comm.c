@@ -43,5 +43,15 @@ int main(void) {
     MPI_Imrecv(&n, 1, MPI_INT, &message, &r[1]);
     CHECK_CLASS(MPI_Wait(&r[1], MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE);
     MPI_Wait(&r[0], MPI_STATUS_IGNORE);
+
+    MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+    MPI_Comm_dup(MPI_COMM_SELF, &comm);
+    MPI_Bsend_init(&(int){7}, 1, MPI_INT, 0, 0, comm, &r[0]);
+    MPI_Recv_init(&n, 1, MPI_INT, 0, 0, comm, &r[1]);
+    MPI_Comm_free(&comm);
+    MPI_Startall(2, r);
+    MPI_Waitall(2, r, (MPI_Status[2]){0});
+    CHECK(n == 7);
+    MPI_Request_free(&r[0]), MPI_Request_free(&r[1]);
     return MPI_Finalize();
 }
