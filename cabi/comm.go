@@ -73,6 +73,13 @@ func newGroup(worldRanks []int) *group {
 	return C.new_group(C.int(len(worldRanks)), &append(convert[C.int](worldRanks), 0)[0])
 }
 
+// ownGroup is newGroup for a group that the application has not been given.
+func ownGroup(g mpi.Group) *group {
+	made := shareGroup(newGroup(worldRanks(g)))
+	C.take_back(&made.object)
+	return made
+}
+
 func shareGroup(g *group) *group {
 	if g != nil {
 		C.share(&g.object)
@@ -83,8 +90,8 @@ func shareGroup(g *group) *group {
 // adopt fills in the record of a communicator, and makes its handle valid.
 func adopt(c *mpi.Comm, record *C.struct_comm) *communicator {
 	s := shape{rank: c.Rank(), peers: c.Size(), inter: c.IsInter()}
-	if record.group = newGroup(worldRanks(c.Group())); s.inter {
-		record.remote, s.peers = newGroup(worldRanks(c.RemoteGroup())), c.RemoteSize()
+	if record.group = ownGroup(c.Group()); s.inter {
+		record.remote, s.peers = ownGroup(c.RemoteGroup()), c.RemoteSize()
 	}
 	return register(c, record, s)
 }

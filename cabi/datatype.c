@@ -61,7 +61,7 @@ int get_contents(struct datatype *t, MPI_Count max_integers, MPI_Count max_addre
     for (MPI_Count i = 0; i < t->num_integers; i++) integers[i] = *number++;
     for (MPI_Count i = 0; i < t->num_addresses; i++) addresses[i] = *number++;
     for (MPI_Count i = 0; i < t->num_large_counts; i++) large_counts[i] = *number++;
-    for (MPI_Count i = 0; i < named_parts(t); i++) types[i] = share(&t->parts[i].type->object);
+    for (MPI_Count i = 0; i < named_parts(t); i++) types[i] = hand_out(&t->parts[i].type->object);
     return MPI_SUCCESS;
 }
 

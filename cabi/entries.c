@@ -2878,7 +2878,7 @@ ENTRY(int, MPI_Group_free, (MPI_Group *group_)) {
     int code = need_running()
         ?: need_pointer(group_, "group")
         ?: need_object(group, KIND_GROUP, group_ ? *group_ : NULL)
-        ?: (release(&group->object), MPI_SUCCESS)
+        ?: take_back(&group->object)
         ?: SET(*group_, MPI_GROUP_NULL);
     return finish(code, "MPI_Group_free", KIND_COMM, MPI_COMM_NULL);
 }
@@ -2909,7 +2909,7 @@ ENTRY(int, MPI_Comm_group, (MPI_Comm comm_, MPI_Group *group_)) {
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(group_, "group")
-        ?: SET(*group, share(&comm->group->object));
+        ?: SET(*group, hand_out(&comm->group->object));
     return finish(code, "MPI_Comm_group", KIND_COMM, comm_);
 }
 
@@ -2939,7 +2939,7 @@ ENTRY(int, MPI_Comm_remote_group, (MPI_Comm comm_, MPI_Group *group_)) {
     int code = need_running()
         ?: need_object(comm, KIND_COMM, comm_)
         ?: need_pointer(group_, "group")
-        ?: need_inter(comm) ?: SET(*group, share(&comm->remote->object));
+        ?: need_inter(comm) ?: SET(*group, hand_out(&comm->remote->object));
     return finish(code, "MPI_Comm_remote_group", KIND_COMM, comm_);
 }
 
@@ -4128,7 +4128,7 @@ ENTRY(int, MPI_Errhandler_free, (MPI_Errhandler *errhandler_)) {
     struct errhandler *errhandler = find(KIND_ERRHANDLER, errhandler_ ? *errhandler_ : NULL);
     int code = need_pointer(errhandler_, "errhandler")
         ?: need_object(errhandler, KIND_ERRHANDLER, errhandler_ ? *errhandler_ : NULL)
-        ?: (release(&errhandler->object), MPI_SUCCESS)
+        ?: take_back(&errhandler->object)
         ?: SET(*errhandler_, MPI_ERRHANDLER_NULL);
     return finish(code, "MPI_Errhandler_free", KIND_COMM, MPI_COMM_NULL);
 }
@@ -4483,7 +4483,7 @@ ENTRY(int, MPI_Win_get_group, (MPI_Win win_, MPI_Group *group_)) {
     int code = need_running()
         ?: need_object(win, KIND_WIN, win_)
         ?: need_pointer(group_, "group")
-        ?: SET(*group, share(&win->group->object));
+        ?: SET(*group, hand_out(&win->group->object));
     return finish(code, "MPI_Win_get_group", KIND_WIN, win_);
 }
 
@@ -4927,7 +4927,7 @@ ENTRY(int, MPI_File_get_group, (MPI_File file_, MPI_Group *group_)) {
     int code = need_running()
         ?: need_object(file, KIND_FILE, file_)
         ?: need_pointer(group_, "group")
-        ?: SET(*group, share(&file->group->object));
+        ?: SET(*group, hand_out(&file->group->object));
     return finish(code, "MPI_File_get_group", KIND_FILE, file_);
 }
 

@@ -49,7 +49,12 @@ int set_errhandler(struct object *o, struct errhandler *handler) {
     return MPI_SUCCESS;
 }
 
-int get_errhandler(struct object *o, MPI_Errhandler *handle) { return SET(*handle, (MPI_Errhandler)handler_of(o)->object.handle); }
+int get_errhandler(struct object *o, MPI_Errhandler *handle) {
+    struct errhandler *handler = handler_of(o);
+    *handle = hand_out(&handler->object);
+    release(&handler->object);
+    return MPI_SUCCESS;
+}
 
 static void end_job_for(int code) {
     char text[MPI_MAX_ERROR_STRING];

@@ -29,7 +29,7 @@ void record_view(struct file *f, MPI_Offset disp, struct datatype *etype, struct
 }
 
 int get_view(struct file *f, MPI_Offset *disp, MPI_Datatype *etype, MPI_Datatype *filetype, char *datarep) {
-    *disp = f->disp, *etype = share(&f->etype->object), *filetype = share(&f->filetype->object);
+    *disp = f->disp, *etype = hand_out(&f->etype->object), *filetype = hand_out(&f->filetype->object);
     copy_text(datarep, sizeof f->datarep, f->datarep);
     return MPI_SUCCESS;
 }

@@ -56,7 +56,7 @@ static int take_slot(void) {
 
 void *new_object(enum kind kind, size_t bytes, void (*destroy)(struct object *)) {
     struct object *o = allocate(1, bytes);
-    o->kind = kind, o->references = 1, o->destroy = destroy;
+    o->kind = kind, o->references = o->given = 1, o->destroy = destroy;
     pthread_mutex_lock(&lock);
     int index = take_slot();
     struct slot *s = slot_of(index);
@@ -73,8 +73,13 @@ void predefine(struct object *o, enum kind kind, const void *handle, const char 
     predefined[o->handle] = o;
 }
 
-void *share(struct object *o) {
+void share(struct object *o) {
     if (o->handle >= PREDEFINED) __atomic_add_fetch(&o->references, 1, __ATOMIC_RELAXED);
+}
+
+void *hand_out(struct object *o) {
+    share(o);
+    if (o->handle >= PREDEFINED) __atomic_add_fetch(&o->given, 1, __ATOMIC_RELAXED);
     return (void *)o->handle;
 }
 
@@ -116,10 +121,17 @@ int bad_handle(enum kind kind, const void *handle) {
     return fail(kinds[kind].errorclass, "%#lx is no %s: it has been freed, or was never made", (uintptr_t)handle, kinds[kind].noun);
 }
 
-int free_object(struct object *o) {
-    if (o->handle < PREDEFINED) return fail(kinds[o->kind].errorclass, "%s is predefined, and cannot be freed", o->name);
+int take_back(struct object *o) {
+    if (o->handle < PREDEFINED) return MPI_SUCCESS;
+    if (__atomic_load_n(&o->given, __ATOMIC_RELAXED) == 0) return bad_handle(o->kind, (void *)o->handle);
+    __atomic_sub_fetch(&o->given, 1, __ATOMIC_RELAXED);
     release(o);
     return MPI_SUCCESS;
+}
+
+int free_object(struct object *o) {
+    if (o->handle < PREDEFINED) return fail(kinds[o->kind].errorclass, "%s is predefined, and cannot be freed", o->name);
+    return take_back(o);
 }
 
 int copy_text(char *to, size_t room, const char *text) {

@@ -28,6 +28,7 @@ struct object {
     uintptr_t handle;
     enum kind kind;
     int references; // atomic
+    int given; // atomic; how many of those are the application's to free
     void (*destroy)(struct object *); // lets go of what the rest of the record holds; may be NULL
     struct errhandler *errhandler;
     struct attribute *attributes;
@@ -48,9 +49,11 @@ static inline void *find(enum kind kind, const void *handle) {
 void *allocate(size_t count, size_t bytes); // zeroed; ends the job if memory is out
 void *new_object(enum kind, size_t bytes, void (*destroy)(struct object *));
 void predefine(struct object *, enum kind, const void *handle, const char *name);
-void *share(struct object *); // adds a reference, and returns the handle
+void share(struct object *); // adds a reference of the library's
 void release(struct object *);
-int free_object(struct object *); // release, for what must not be predefined
+void *hand_out(struct object *); // adds one of the application's, as a new object has, and returns the handle
+int take_back(struct object *);
+int free_object(struct object *); // take_back, for what must not be predefined
 int bad_handle(enum kind, const void *handle);
 int set_name(struct object *, const char *name);
 int get_name(const struct object *, char *name, int *length);

@@ -10,6 +10,7 @@
     }
 
 static void user_op(void *in, void *inout, int *count, MPI_Datatype *type) {}
+static void ignore_error(MPI_Comm *comm, int *code, ...) {}
 
 int main(void) {
     int n = 0, m;
@@ -37,6 +38,21 @@ int main(void) {
     MPI_Group group, old_group;
     MPI_Comm_group(world, &group), MPI_Group_incl(group, 1, &n, &group), old_group = group, MPI_Group_free(&group);
     EACH_BAD(MPI_Group, MPI_GROUP_NULL, old_group, MPI_Comm_create(world, bad, &(MPI_Comm){0}), MPI_ERR_GROUP)
+
+    // Freeing a handle twice does not take its object from the others that use it.
+    MPI_Datatype part, whole;
+    MPI_Type_contiguous(2, MPI_INT, &part), MPI_Type_dup(part, &whole), old_type = part, MPI_Type_free(&part);
+    CHECK_CLASS(MPI_Type_free(&old_type), MPI_ERR_TYPE);
+    MPI_Type_get_contents(whole, 0, 0, 1, NULL, NULL, &part);
+    CHECK_CLASS(MPI_Type_free(&part), MPI_SUCCESS);
+    MPI_Comm_group(MPI_COMM_SELF, &group), old_group = group, MPI_Group_free(&group);
+    CHECK_CLASS(MPI_Group_free(&old_group), MPI_ERR_GROUP);
+    MPI_Errhandler handler, old_handler;
+    MPI_Comm_create_errhandler(ignore_error, &handler), MPI_Comm_set_errhandler(comm, handler);
+    old_handler = handler, MPI_Errhandler_free(&handler);
+    CHECK_CLASS(MPI_Errhandler_free(&old_handler), MPI_ERR_ERRHANDLER);
+    MPI_Comm_get_errhandler(comm, &handler);
+    CHECK_CLASS(MPI_Errhandler_free(&handler), MPI_SUCCESS);
 
     MPI_Info info, old_info;
     MPI_Info_create(&info), old_info = info, MPI_Info_free(&info);
