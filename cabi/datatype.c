@@ -30,7 +30,7 @@ int commit_type(MPI_Datatype handle) {
 int free_type(struct datatype *t) {
     if (t->permanent) return fail(MPI_ERR_TYPE, "the datatype is predefined, and cannot be freed");
     bool is_last = __atomic_load_n(&t->object.references, __ATOMIC_ACQUIRE) == 1;
-    return (is_last ? delete_attributes(&t->object) : MPI_SUCCESS) ?: free_object(&t->object);
+    return prepare_thread() ?: (is_last ? delete_attributes(&t->object) : MPI_SUCCESS) ?: free_object(&t->object); // which enters Go
 }
 
 static MPI_Count named_parts(struct datatype *t) { return t->permanent ? 0 : t->num_parts; }

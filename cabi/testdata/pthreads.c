@@ -31,6 +31,15 @@ static void *work(void *argument) {
     return stack.ss_sp;
 }
 
+// Freeing a datatype enters Go, so it too gives the thread its large signal stack.
+static void *free_type(void *type) {
+    stack_t stack;
+    MPI_Type_free(type);
+    sigaltstack(NULL, &stack);
+    CHECK(stack.ss_size >= 1 << 20);
+    return NULL;
+}
+
 int main(void) {
     int provided;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
@@ -48,5 +57,9 @@ int main(void) {
         }
         CHECK(unmapped > THREADS / 2); // Go may have mapped something else at a few of the addresses.
     }
+    MPI_Datatype type;
+    pthread_t thread;
+    MPI_Type_dup(MPI_INT, &type);
+    CHECK(pthread_create(&thread, NULL, free_type, &type) == 0 && pthread_join(thread, NULL) == 0);
     return MPI_Finalize();
 }
