@@ -80,6 +80,7 @@ func deal(d dealing, distribution, argument int) dealing {
 
 // share returns this rank's blocks of elem, with the extent of the whole dimension.
 func (d dealing) share(elem *datatype.Type) *datatype.Type {
+	times(d.elements, max(elem.Extent(), -elem.Extent())) // refuses an extent that would overflow
 	first, round := d.turn*d.block, d.ranks*d.block
 	whole := max(d.elements-first-d.block+round, 0) / round
 	last := first + whole*round

@@ -16,10 +16,11 @@ enum unit { BYTES, ELEMENTS };
 static MPI_Count measure(struct datatype *t, enum unit unit) { return unit == BYTES ? t->size : t->elements; }
 
 // convert measures the start of an array of t in the other unit. It returns a negative number if
-// that ends within a basic element.
+// that ends within a basic element, or overflows.
 static MPI_Count convert(struct datatype *t, MPI_Count amount, enum unit from) {
     if (amount == 0 || t->size == 0) return amount == 0 ? 0 : -1;
-    MPI_Count converted = amount / measure(t, from) * measure(t, !from), rest = amount % measure(t, from);
+    MPI_Count converted, rest = amount % measure(t, from);
+    if (__builtin_mul_overflow(amount / measure(t, from), measure(t, !from), &converted)) return -1;
     for (MPI_Count i = 0; i < t->num_parts && rest > 0; i++) {
         MPI_Count held = t->parts[i].count * measure(t->parts[i].type, from), taken = rest < held ? rest : held;
         MPI_Count part = convert(t->parts[i].type, taken, from);

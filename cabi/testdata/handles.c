@@ -77,6 +77,9 @@ int main(void) {
     CHECK_CLASS(MPI_Send(&n, -1, MPI_INT, 0, 0, world), MPI_ERR_COUNT);
     CHECK_CLASS(MPI_Send_c(&n, 1L << 62, MPI_INT, 0, 0, world), MPI_ERR_COUNT);
     CHECK_CLASS(MPI_Send_c(&n, 1L << 55, MPI_INT, 0, 0, world), MPI_ERR_BUFFER);
+    CHECK_CLASS(MPI_Status_set_elements_x(&(MPI_Status){0}, MPI_DOUBLE, 1L << 61), MPI_ERR_COUNT);
+    int cyclic[] = {MPI_DISTRIBUTE_CYCLIC}, one[] = {1};
+    CHECK_CLASS(MPI_Type_create_darray_c(1 << 30, 0, 1, (MPI_Count[]){1L << 62}, cyclic, one, (int[]){1 << 30}, MPI_ORDER_C, MPI_INT, &type), MPI_ERR_COUNT);
     CHECK_CLASS(MPI_Send(&n, 1, MPI_INT, 0, MPI_ANY_TAG, world), MPI_ERR_TAG);
     CHECK_CLASS(MPI_Isend(&n, 1, MPI_INT, MPI_ANY_SOURCE, 0, world, &request), MPI_ERR_RANK);
     CHECK_CLASS(MPI_Bcast(&n, 1, MPI_INT, 99, world), MPI_ERR_ROOT);
