@@ -130,7 +130,9 @@ func (b *sendBuffer) lacksRoom(bytes int) bool {
 }
 
 func (c *communicator) bsend(data mpi.Buffer, dest, tag int) error {
-	if dest == mpi.ProcNull {
+	if data.IsInPlace() {
+		return fail(errBuffer, "MPI_IN_PLACE is only for collectives")
+	} else if dest == mpi.ProcNull {
 		return c.Send(data, dest, tag)
 	}
 	buffers.Lock()

@@ -87,6 +87,9 @@ int main(void) {
     CHECK_CLASS(MPI_Allgatherv(&n, 1, MPI_INT, &m, NULL, NULL, MPI_INT, world), MPI_ERR_ARG);
     CHECK_CLASS(MPI_Cart_rank(world, &n, &m), MPI_ERR_TOPOLOGY);
     CHECK_CLASS(MPI_Pack(&n, 1, MPI_INT, &m, 2, &(int){0}, world), MPI_ERR_TRUNCATE);
+    CHECK_CLASS(MPI_Pack(MPI_IN_PLACE, 1, MPI_INT, &m, 4, &(int){0}, world), MPI_ERR_BUFFER);
+    MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+    CHECK_CLASS(MPI_Bsend(MPI_IN_PLACE, 1, MPI_INT, 0, 0, world), MPI_ERR_BUFFER);
     CHECK_CLASS(MPI_Init(NULL, NULL), MPI_ERR_OTHER);
 
     n = 1;
