@@ -51,7 +51,7 @@ func (b buffer) ofRoot(c *communicator, root int) mpi.Buffer {
 	return b.unless(!c.isRoot(root)).each(c.peers)
 }
 
-func (b buffer) ofLeaf(c *communicator, root int) mpi.Buffer { return b.unless(root < 0).data() }
+func (b buffer) ofLeaf(root int) mpi.Buffer { return b.unless(root < 0).data() }
 
 // times multiplies two counts.
 func times(a, b int) int {

@@ -50,6 +50,14 @@ func (c *communicator) orNil() *mpi.Comm {
 	return c.Comm
 }
 
+// complete refuses a communicator whose Idup is pending or has failed, where package mpi is not asked first.
+func (c *communicator) complete() *communicator {
+	if c.Size() == 0 {
+		refuse(C.MPI_ERR_COMM, "the MPI_Comm_idup that makes this communicator has not succeeded")
+	}
+	return c
+}
+
 func (c *communicator) isRoot(root int) bool { return root == mpi.Root || root == c.rank && !c.inter }
 
 // standsBy reports whether this rank is in the root's group of an intercommunicator, but not the root.
@@ -166,7 +174,7 @@ func (c *communicator) idup(info *infoRecord, result *handle, h *requestHandle) 
 
 func (c *communicator) splitType(kind, key int, info *infoRecord, result *handle) error {
 	// Mica knows one level of hardware, the node.
-	host := library.HostOf[*mpi.Comm, *mpi.Request](c.Comm)
+	host := library.HostOf[*mpi.Comm, *mpi.Request](c.complete().Comm)
 	node, byNode := host.Node(c.rank), false
 	switch kind {
 	case C.MPI_UNDEFINED:

@@ -569,84 +569,84 @@ func enter_Bcast_init(buf_ uintptr, buf_count_ int, buf_type_ uintptr, root_ int
 func enter_Gather(send_ uintptr, send_count_ int, send_type_ uintptr, recv_ uintptr, recv_count_ int, recv_type_ uintptr, root_ int, comm_ uintptr) (code int) {
 	defer catch(&code)
 	send, recv, root, comm := bufferOf(address(send_), send_count_, handle(send_type_)), bufferOf(address(recv_), recv_count_, handle(recv_type_)), goRank(root_), comms.find(handle(comm_))
-	return codeOf(comm.Gather(send.ofLeaf(comm, root), recv.ofRoot(comm, root), root))
+	return codeOf(comm.Gather(send.ofLeaf(root), recv.ofRoot(comm, root), root))
 }
 
 //export enter_Igather
 func enter_Igather(send_ uintptr, send_count_ int, send_type_ uintptr, recv_ uintptr, recv_count_ int, recv_type_ uintptr, root_ int, comm_ uintptr, request_ uintptr) (code int) {
 	defer catch(&code)
 	send, recv, root, comm, request := bufferOf(address(send_), send_count_, handle(send_type_)), bufferOf(address(recv_), recv_count_, handle(recv_type_)), goRank(root_), comms.find(handle(comm_)), at[requestHandle](address(request_))
-	return codeOf(request.start(comm.owner, comm.Igather(send.ofLeaf(comm, root), recv.ofRoot(comm, root), root)))
+	return codeOf(request.start(comm.owner, comm.Igather(send.ofLeaf(root), recv.ofRoot(comm, root), root)))
 }
 
 //export enter_Gather_init
 func enter_Gather_init(send_ uintptr, send_count_ int, send_type_ uintptr, recv_ uintptr, recv_count_ int, recv_type_ uintptr, root_ int, comm_ uintptr, info_ uintptr, request_ uintptr) (code int) {
 	defer catch(&code)
 	send, recv, root, comm, info, request := bufferOf(address(send_), send_count_, handle(send_type_)), bufferOf(address(recv_), recv_count_, handle(recv_type_)), goRank(root_), comms.find(handle(comm_)), at[infoRecord](address(info_)), at[requestHandle](address(request_))
-	return codeOf(request.persist(comm.owner)(comm.GatherInit(send.ofLeaf(comm, root), recv.ofRoot(comm, root), root, parameters(info, "coll"))))
+	return codeOf(request.persist(comm.owner)(comm.GatherInit(send.ofLeaf(root), recv.ofRoot(comm, root), root, parameters(info, "coll"))))
 }
 
 //export enter_Gatherv
 func enter_Gatherv(send_ uintptr, send_count_ int, send_type_ uintptr, recv_ uintptr, recv_counts_ uintptr, recv_counts_wide bool, recv_displs_ uintptr, recv_displs_wide bool, recv_type_ uintptr, root_ int, comm_ uintptr) (code int) {
 	defer catch(&code)
 	send, recv, root, comm := bufferOf(address(send_), send_count_, handle(send_type_)), blocksOf(address(recv_), integers{address(recv_counts_), recv_counts_wide}, integers{address(recv_displs_), recv_displs_wide}, handle(recv_type_)), goRank(root_), comms.find(handle(comm_))
-	return codeOf(comm.Gatherv(send.ofLeaf(comm, root), recv.ofRoot(comm, root), root))
+	return codeOf(comm.Gatherv(send.ofLeaf(root), recv.ofRoot(comm, root), root))
 }
 
 //export enter_Igatherv
 func enter_Igatherv(send_ uintptr, send_count_ int, send_type_ uintptr, recv_ uintptr, recv_counts_ uintptr, recv_counts_wide bool, recv_displs_ uintptr, recv_displs_wide bool, recv_type_ uintptr, root_ int, comm_ uintptr, request_ uintptr) (code int) {
 	defer catch(&code)
 	send, recv, root, comm, request := bufferOf(address(send_), send_count_, handle(send_type_)), blocksOf(address(recv_), integers{address(recv_counts_), recv_counts_wide}, integers{address(recv_displs_), recv_displs_wide}, handle(recv_type_)), goRank(root_), comms.find(handle(comm_)), at[requestHandle](address(request_))
-	return codeOf(request.start(comm.owner, comm.Igatherv(send.ofLeaf(comm, root), recv.ofRoot(comm, root), root)))
+	return codeOf(request.start(comm.owner, comm.Igatherv(send.ofLeaf(root), recv.ofRoot(comm, root), root)))
 }
 
 //export enter_Gatherv_init
 func enter_Gatherv_init(send_ uintptr, send_count_ int, send_type_ uintptr, recv_ uintptr, recv_counts_ uintptr, recv_counts_wide bool, recv_displs_ uintptr, recv_displs_wide bool, recv_type_ uintptr, root_ int, comm_ uintptr, info_ uintptr, request_ uintptr) (code int) {
 	defer catch(&code)
 	send, recv, root, comm, info, request := bufferOf(address(send_), send_count_, handle(send_type_)), blocksOf(address(recv_), integers{address(recv_counts_), recv_counts_wide}, integers{address(recv_displs_), recv_displs_wide}, handle(recv_type_)), goRank(root_), comms.find(handle(comm_)), at[infoRecord](address(info_)), at[requestHandle](address(request_))
-	return codeOf(request.persist(comm.owner)(comm.GathervInit(send.ofLeaf(comm, root), recv.ofRoot(comm, root), root, parameters(info, "coll"))))
+	return codeOf(request.persist(comm.owner)(comm.GathervInit(send.ofLeaf(root), recv.ofRoot(comm, root), root, parameters(info, "coll"))))
 }
 
 //export enter_Scatter
 func enter_Scatter(send_ uintptr, send_count_ int, send_type_ uintptr, recv_ uintptr, recv_count_ int, recv_type_ uintptr, root_ int, comm_ uintptr) (code int) {
 	defer catch(&code)
 	send, recv, root, comm := bufferOf(address(send_), send_count_, handle(send_type_)), bufferOf(address(recv_), recv_count_, handle(recv_type_)), goRank(root_), comms.find(handle(comm_))
-	return codeOf(comm.Scatter(send.ofRoot(comm, root), recv.ofLeaf(comm, root), root))
+	return codeOf(comm.Scatter(send.ofRoot(comm, root), recv.ofLeaf(root), root))
 }
 
 //export enter_Iscatter
 func enter_Iscatter(send_ uintptr, send_count_ int, send_type_ uintptr, recv_ uintptr, recv_count_ int, recv_type_ uintptr, root_ int, comm_ uintptr, request_ uintptr) (code int) {
 	defer catch(&code)
 	send, recv, root, comm, request := bufferOf(address(send_), send_count_, handle(send_type_)), bufferOf(address(recv_), recv_count_, handle(recv_type_)), goRank(root_), comms.find(handle(comm_)), at[requestHandle](address(request_))
-	return codeOf(request.start(comm.owner, comm.Iscatter(send.ofRoot(comm, root), recv.ofLeaf(comm, root), root)))
+	return codeOf(request.start(comm.owner, comm.Iscatter(send.ofRoot(comm, root), recv.ofLeaf(root), root)))
 }
 
 //export enter_Scatter_init
 func enter_Scatter_init(send_ uintptr, send_count_ int, send_type_ uintptr, recv_ uintptr, recv_count_ int, recv_type_ uintptr, root_ int, comm_ uintptr, info_ uintptr, request_ uintptr) (code int) {
 	defer catch(&code)
 	send, recv, root, comm, info, request := bufferOf(address(send_), send_count_, handle(send_type_)), bufferOf(address(recv_), recv_count_, handle(recv_type_)), goRank(root_), comms.find(handle(comm_)), at[infoRecord](address(info_)), at[requestHandle](address(request_))
-	return codeOf(request.persist(comm.owner)(comm.ScatterInit(send.ofRoot(comm, root), recv.ofLeaf(comm, root), root, parameters(info, "coll"))))
+	return codeOf(request.persist(comm.owner)(comm.ScatterInit(send.ofRoot(comm, root), recv.ofLeaf(root), root, parameters(info, "coll"))))
 }
 
 //export enter_Scatterv
 func enter_Scatterv(send_ uintptr, send_counts_ uintptr, send_counts_wide bool, send_displs_ uintptr, send_displs_wide bool, send_type_ uintptr, recv_ uintptr, recv_count_ int, recv_type_ uintptr, root_ int, comm_ uintptr) (code int) {
 	defer catch(&code)
 	send, recv, root, comm := blocksOf(address(send_), integers{address(send_counts_), send_counts_wide}, integers{address(send_displs_), send_displs_wide}, handle(send_type_)), bufferOf(address(recv_), recv_count_, handle(recv_type_)), goRank(root_), comms.find(handle(comm_))
-	return codeOf(comm.Scatterv(send.ofRoot(comm, root), recv.ofLeaf(comm, root), root))
+	return codeOf(comm.Scatterv(send.ofRoot(comm, root), recv.ofLeaf(root), root))
 }
 
 //export enter_Iscatterv
 func enter_Iscatterv(send_ uintptr, send_counts_ uintptr, send_counts_wide bool, send_displs_ uintptr, send_displs_wide bool, send_type_ uintptr, recv_ uintptr, recv_count_ int, recv_type_ uintptr, root_ int, comm_ uintptr, request_ uintptr) (code int) {
 	defer catch(&code)
 	send, recv, root, comm, request := blocksOf(address(send_), integers{address(send_counts_), send_counts_wide}, integers{address(send_displs_), send_displs_wide}, handle(send_type_)), bufferOf(address(recv_), recv_count_, handle(recv_type_)), goRank(root_), comms.find(handle(comm_)), at[requestHandle](address(request_))
-	return codeOf(request.start(comm.owner, comm.Iscatterv(send.ofRoot(comm, root), recv.ofLeaf(comm, root), root)))
+	return codeOf(request.start(comm.owner, comm.Iscatterv(send.ofRoot(comm, root), recv.ofLeaf(root), root)))
 }
 
 //export enter_Scatterv_init
 func enter_Scatterv_init(send_ uintptr, send_counts_ uintptr, send_counts_wide bool, send_displs_ uintptr, send_displs_wide bool, send_type_ uintptr, recv_ uintptr, recv_count_ int, recv_type_ uintptr, root_ int, comm_ uintptr, info_ uintptr, request_ uintptr) (code int) {
 	defer catch(&code)
 	send, recv, root, comm, info, request := blocksOf(address(send_), integers{address(send_counts_), send_counts_wide}, integers{address(send_displs_), send_displs_wide}, handle(send_type_)), bufferOf(address(recv_), recv_count_, handle(recv_type_)), goRank(root_), comms.find(handle(comm_)), at[infoRecord](address(info_)), at[requestHandle](address(request_))
-	return codeOf(request.persist(comm.owner)(comm.ScattervInit(send.ofRoot(comm, root), recv.ofLeaf(comm, root), root, parameters(info, "coll"))))
+	return codeOf(request.persist(comm.owner)(comm.ScattervInit(send.ofRoot(comm, root), recv.ofLeaf(root), root, parameters(info, "coll"))))
 }
 
 //export enter_Allgather

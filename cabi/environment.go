@@ -78,8 +78,8 @@ func finalize() error {
 	}
 	// The barrier within Finalize would end before the receivers of buffered sends have their data.
 	undelivered := flushAllBuffers()
-	if err := session.Finalize(); err != nil || undelivered != nil {
-		return cmp.Or(undelivered, err)
+	if err := cmp.Or(undelivered, session.Finalize()); err != nil {
+		return err
 	}
 	C.end_running()
 	return nil

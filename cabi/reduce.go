@@ -28,7 +28,7 @@ type reduction struct {
 }
 
 func (c *communicator) reduction(send, recv address, t *dataType, op *opRecord) *reduction {
-	return &reduction{comm: c, sendAt: send, recvAt: recv, datatype: t, userOp: op}
+	return &reduction{comm: c.complete(), sendAt: send, recvAt: recv, datatype: t, userOp: op}
 }
 
 // prepare sets the buffers of a rank that gives count elements, and gets so many, or none if that is negative.

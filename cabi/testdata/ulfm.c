@@ -50,5 +50,16 @@ int main(void) {
     MPI_Wait(&r, MPI_STATUS_IGNORE);
     MPI_Allreduce(&rank, &n, 1, MPI_INT, MPI_SUM, again);
     CHECK(n == 5);
+
+    // Rank 0's Idup cannot be complete before the others have begun theirs.
+    MPI_Comm early, split;
+    if (rank == 0) {
+        MPI_Comm_idup(again, &early, &r);
+        CHECK_CLASS(MPI_Comm_split_type(early, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &split), MPI_ERR_COMM);
+        CHECK_CLASS(MPI_Reduce_scatter(&rank, &n, (int[]){1, 0, 0}, MPI_INT, MPI_SUM, early), MPI_ERR_COMM);
+    }
+    MPI_Barrier(shrunk);
+    if (rank != 0) MPI_Comm_idup(again, &early, &r);
+    CHECK_CLASS(MPI_Wait(&r, MPI_STATUS_IGNORE), MPI_SUCCESS);
     return MPI_Finalize();
 }
