@@ -40,7 +40,8 @@ func (l list) operations() (operations []*mpi.Request, anyRuns bool, firstDone i
 	return operations, anyRuns, firstDone
 }
 
-// statuses fills in the application's array of statuses. MPI_ERROR is written only if some request has failed.
+// statuses fills in the application's array of statuses. MPI_ERROR is written even if no request has
+// failed: the standard leaves it alone then, but programs written for MPICH read it.
 type statuses struct {
 	all   []status // nil for MPI_STATUSES_IGNORE
 	given int
@@ -63,13 +64,7 @@ func (s *statuses) next() *status {
 
 // note takes the error of the last status.
 func (s *statuses) note(err error) {
-	if err == nil && s.first == nil {
-		return
-	}
 	if s.all != nil {
-		for i := 0; i < s.given && s.first == nil; i++ {
-			s.all[i].err = 0
-		}
 		s.all[s.given-1].err = int32(classOf(err))
 	}
 	if s.first == nil || classOf(s.first) == errPending {

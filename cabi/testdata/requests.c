@@ -20,9 +20,10 @@ static void lists(void) {
     MPI_Waitany(3, r, &index, s); // a request that was only inspected is still to be had
     CHECK(index == 2 && r[2] == MPI_REQUEST_NULL && s[0].MPI_TAG == 2 && in[2] == 22);
     MPI_Cancel(&r[1]);
+    s[0].MPI_ERROR = -1;
     MPI_Waitsome(3, r, &count, indices, s);
     MPI_Test_cancelled(s, &flag);
-    CHECK(count == 1 && indices[0] == 1 && flag);
+    CHECK(count == 1 && indices[0] == 1 && flag && s[0].MPI_ERROR == MPI_SUCCESS);
     MPI_Waitsome(3, r, &count, indices, s);
     MPI_Waitany(3, r, &index, s);
     CHECK(count == MPI_UNDEFINED && index == MPI_UNDEFINED && s[0].MPI_SOURCE == MPI_ANY_SOURCE);
