@@ -11,6 +11,7 @@ export CGO_ENABLED = 0
 
 VERSION = $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' internal/mca/version.go)
 COMMANDS = $(filter-out internal,$(notdir $(wildcard cmd/*)))
+RACE = CGO_ENABLED=1 go test -race -short -vet=off $(ARGS)
 MODULES = . api bench examples/plugin reduce/internal/kernel/gen
 
 # The tag long adds tests, or, in a file named effort_long_test.go, enlarges a package's usual ones.
@@ -18,7 +19,7 @@ LONG_FILES = $(shell grep -rlE --include='*_test.go' '^//go:build (.* )?long( .*
 LONG_PACKAGES = $(sort $(dir $(LONG_FILES)))
 ADDED_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(LONG_FILES) | paste -sd '|' -)
 
-.PHONY: build run test test-race test-long test-exhaustive test-cluster test-abi lint tidy-check generate apicheck api-baseline \
+.PHONY: build run test test-race test-race-library test-long test-exhaustive test-cluster test-abi lint tidy-check generate apicheck api-baseline \
 	bench-peers bench-docs install install-abi dist clean help
 
 build: ## Build the commands into bin/
@@ -34,8 +35,11 @@ test: ## Run the tests that need only Go
 
 # Listed with cgo off, the packages lack cabi, which is slow to build and has its tests in test-abi.
 test-race: ## Run them under the race detector, at their smallest sizes (needs a C compiler)
-	CGO_ENABLED=1 go test -race -short -vet=off $(ARGS) $$(go list ./...)
-	CGO_ENABLED=1 go test -C examples/plugin -race -short -vet=off $(ARGS) $$(go list -C examples/plugin ./...)
+	$(RACE) $$(go list ./...)
+	cd examples/plugin && $(RACE) $$(go list ./...)
+
+test-race-library: ## The same, but for the commands, the examples and the tests of whole jobs
+	$(RACE) $$(go list ./... | grep -vE '/mica/(cmd|examples|test)(/|$$)')
 
 test-long: ## Run the tests that take minutes, gigabytes or outside programs
 	go test -tags long -run '^($(ADDED_TESTS))$$' $(ARGS) $(LONG_PACKAGES)
