@@ -19,7 +19,7 @@ LONG_FILES = $(shell grep -rlE --include='*_test.go' '^//go:build (.* )?long( .*
 LONG_PACKAGES = $(sort $(dir $(LONG_FILES)))
 ADDED_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(LONG_FILES) | paste -sd '|' -)
 
-.PHONY: build run test test-race test-race-library test-long test-exhaustive test-cluster test-abi lint tidy-check generate apicheck api-baseline \
+.PHONY: build run test test-race test-race-core test-long test-exhaustive test-cluster test-abi lint tidy-check generate apicheck api-baseline \
 	bench-peers bench-docs install install-abi dist clean help
 
 build: ## Build the commands into bin/
@@ -29,20 +29,21 @@ run: ## Diffuse heat across a picture on 4 processes, over shared memory
 	go build -o bin/ ./cmd/mpirun ./examples/heat
 	bin/mpirun -n 4 bin/heat $(ARGS)
 
+# make lint runs vet.
 test: ## Run the tests that need only Go
-	go test $(ARGS) ./...
-	go test -C examples/plugin $(ARGS) ./...
+	go test -vet=off $(ARGS) ./...
+	go test -C examples/plugin -vet=off $(ARGS) ./...
 
 # Listed with cgo off, the packages lack cabi, which is slow to build and has its tests in test-abi.
 test-race: ## Run them under the race detector, at their smallest sizes (needs a C compiler)
 	$(RACE) $$(go list ./...)
 	cd examples/plugin && $(RACE) $$(go list ./...)
 
-test-race-library: ## The same, but for the commands, the examples and the tests of whole jobs
-	$(RACE) $$(go list ./... | grep -vE '/mica/(cmd|examples|test)(/|$$)')
+test-race-core: ## The same for package mpi, what it is built on, and the transports
+	$(RACE) ./mpi/... ./internal/... ./components/btl/...
 
 test-long: ## Run the tests that take minutes, gigabytes or outside programs
-	go test -tags long -run '^($(ADDED_TESTS))$$' $(ARGS) $(LONG_PACKAGES)
+	go test -vet=off -tags long -run '^($(ADDED_TESTS))$$' $(ARGS) $(LONG_PACKAGES)
 
 test-exhaustive: ## Run those, and the usual ones at full size: 4,096 ranks, 1,000 recoveries, 2 million sends, a ten-minute soak (needs root)
 	go test -tags long -timeout 30m $(ARGS) $(LONG_PACKAGES)
