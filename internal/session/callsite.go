@@ -11,14 +11,17 @@ import (
 	"github.com/mica-mpi/mica/internal/progress"
 )
 
-const apiPrefix = "github.com/mica-mpi/mica/mpi."
+const (
+	apiPrefix      = "github.com/mica-mpi/mica/mpi."
+	cLibraryPrefix = "github.com/mica-mpi/mica/cabi."
+)
 
 // maxStackDepth is enough to get from the engine, through nested components, to the application.
 const maxStackDepth = 256
 
 // callSite returns the application's call that this goroutine is in: the outermost of
 // a run of frames in package mpi. It is empty on a goroutine of Mica's own, and has no
-// position if Mica made the call, as Main does Finalize.
+// position if Mica made the call, as Main does Finalize, or as the C library does.
 func callSite() (site progress.Site) {
 	var stack [maxStackDepth]uintptr
 	frames := runtime.CallersFrames(stack[:runtime.Callers(2, stack[:])])
@@ -33,7 +36,7 @@ func callSite() (site progress.Site) {
 				site.Call = name
 			}
 		case site.Call == "", isFileLibrary(frame.File):
-		case !exported:
+		case !exported, strings.HasPrefix(frame.Function, cLibraryPrefix):
 			return site
 		case frame.Function == "runtime.goexit":
 			site.Position = goStatement()

@@ -105,7 +105,7 @@ func TestHangReports(t *testing.T) {
 	if err := job.Process.Signal(syscall.SIGQUIT); err != nil {
 		t.Fatal(err)
 	}
-	job.await(t, "rank 3 is in Recv from 0, tag 7", "rank 3 is the odd one out")
+	job.await(t, "rank 3 is in Recv from 0, tag 7\n", "rank 3 is the odd one out")
 }
 
 // freePort returns a port of loopback that has one more free port after it.
