@@ -25,7 +25,7 @@ func (c *Comm) PsendInit(b Buffer, partitions, dest, tag int) (*Request, error) 
 }
 
 // PrecvInit returns an inactive request that receives what a [Comm.PsendInit] sends. b has
-// as many bytes as the sender's, but may have another number of partitions.
+// at least as many bytes as the sender's, and may have another number of partitions.
 // [Request.Parrived] tells when one may be read. source and tag are no wildcards.
 func (c *Comm) PrecvInit(b Buffer, partitions, source, tag int) (*Request, error) {
 	return c.partition(calls.PrecvInit, match.Recv, b, partitions, source, tag)

@@ -96,7 +96,7 @@ func TestPartitionsRefuseBadUse(t *testing.T) {
 		for _, tc := range []struct {
 			recv  mpi.Buffer
 			class error
-		}{{mpi.Slice(unwritten(3)), mpi.ErrTruncate}, {mpi.Slice(unwritten(5)), mpi.ErrCount}, {mpi.Slice(make([]float32, 4)), mpi.ErrType}} {
+		}{{mpi.Slice(unwritten(3)), mpi.ErrTruncate}, {mpi.Slice(make([]float32, 4)), mpi.ErrType}} {
 			var r *mpi.Request
 			if c.Rank() == 0 { // which never calls Pready, and so must hear of the failure
 				r, tc.class = started(c.PsendInit(mpi.Slice(unwritten(4)), 2, 1, 0)), nil
@@ -112,6 +112,30 @@ func TestPartitionsRefuseBadUse(t *testing.T) {
 			_, _ = r.Wait()
 		}
 		return cmp.Or(err, passesPartitions(c, 4, 2, 2))
+	})
+}
+
+func TestAPartitionedReceiveMayHaveRoomToSpare(t *testing.T) {
+	overEveryTransport(t, 2, func(c *mpi.Comm) error {
+		in := unwritten(12)
+		send, sendErr := c.PsendInit(mpi.Slice(counting(10, 6)), 2, 1-c.Rank(), 0)
+		recv, recvErr := c.PrecvInit(mpi.Slice(in), 3, 1-c.Rank(), 0)
+		if err := cmp.Or(sendErr, recvErr); err != nil {
+			return err
+		}
+		for range 2 {
+			copy(in, unwritten(12))
+			err := cmp.Or(mpi.StartAll(recv, send), send.Pready(1, 0))
+			for arrived := false; !arrived && err == nil; {
+				arrived, err = recv.Parrived(2)
+			}
+			status, failure := recv.Wait()
+			if err := errors.Join(err, failure, errorOf(send.Wait()), equal("the count", status.Count, 6),
+				firstDifference(in, append(counting(10, 6), unwritten(6)...))); err != nil {
+				return err
+			}
+		}
+		return cmp.Or(send.Free(), recv.Free())
 	})
 }
 

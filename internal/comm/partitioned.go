@@ -81,7 +81,7 @@ func (t *Partitioned) Partitions() int { return t.partitions }
 // Start begins a run.
 func (t *Partitioned) Start(r *request.Record) error {
 	for i := range t.missing {
-		t.missing[i].Store(int64(max(t.post.Data.Bytes/t.partitions, 1))) // an empty one arrives as the run ends
+		t.missing[i].Store(int64(max(t.post.Data.Bytes/t.partitions, 1))) // one that is never filled arrives as the run ends
 	}
 	t.comm.Engine.Go(func() {
 		t.record, t.unready = r, len(t.ready)
@@ -111,7 +111,7 @@ func (t *Partitioned) start(o *posted, kind match.Kind, source int, data datatyp
 }
 
 func (t *Partitioned) startMessage(i int) {
-	bytes := t.post.Data.Bytes / len(t.messages)
+	bytes := int(t.head.bytes) / len(t.messages)
 	t.start(&t.messages[i], t.post.Kind, firstPartitionSource+i, t.post.Data.Slice(i*bytes, bytes))
 }
 
@@ -145,7 +145,7 @@ func (t *Partitioned) Ready(partition int) bool {
 
 func (t *Partitioned) headDone(err error) {
 	if err == nil && !t.IsSend() {
-		if err = t.checkHead(); err == nil {
+		if err = t.acceptHead(); err == nil {
 			t.messages = make([]posted, t.head.partitions)
 			for i := range t.messages {
 				t.messages[i].init(func(err error) { t.received(i, err) })
@@ -156,20 +156,23 @@ func (t *Partitioned) headDone(err error) {
 	t.done(err)
 }
 
-func (t *Partitioned) checkHead() error {
+// acceptHead checks that the data fits, and notes how much of it there is.
+func (t *Partitioned) acceptHead() error {
 	bytes, signature, room := int(t.head.bytes), typesig.Signature(t.head.signature), t.post.Data.Bytes
-	class := errs.ErrCount
 	switch {
 	case !typesig.ContentOf(t.post.Data.Buffer.Type()).Accepts(signature, bytes):
 		return errs.New(errs.ErrType, "the partitions from rank %d with tag %d hold %v, but the receive buffer holds %v",
 			t.result.Source, t.result.Tag, signature, t.post.Signature)
-	case bytes == room:
-		return nil
 	case bytes > room:
-		class = errs.ErrTruncate
+		return errs.New(errs.ErrTruncate, "the partitions from rank %d with tag %d have %d bytes in all, but the receive buffer has %d",
+			t.result.Source, t.result.Tag, bytes, room)
+	case bytes < room:
+		count, whole := typesig.WholeElements(bytes, t.post.Data.Buffer.Type().Size())
+		if t.result.Bytes, t.result.Count = bytes, count; !whole {
+			t.result.Count = request.Undefined
+		}
 	}
-	return errs.New(class, "the partitions from rank %d with tag %d have %d bytes in all, but the receive buffer has %d; they must be equal",
-		t.result.Source, t.result.Tag, bytes, room)
+	return nil
 }
 
 func (t *Partitioned) beginReceive() {
@@ -180,7 +183,7 @@ func (t *Partitioned) beginReceive() {
 
 // received credits a message's bytes to the partitions of this end that it covers.
 func (t *Partitioned) received(message int, err error) {
-	theirs, ours := t.post.Data.Bytes/len(t.messages), t.post.Data.Bytes/t.partitions
+	theirs, ours := int(t.head.bytes)/len(t.messages), t.post.Data.Bytes/t.partitions
 	for at, end := message*theirs, (message+1)*theirs; err == nil && at < end; {
 		bytes := min(end-at, ours-at%ours)
 		t.missing[at/ours].Add(-int64(bytes))
