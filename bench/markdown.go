@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,15 +19,26 @@ var unitNames = map[string]string{"us": "µs", "%cpu": "% of a core", "allocs": 
 
 func (all *results) markdown() string { return all.summary() + all.sections() }
 
+// otherSetups has a line for each further setup, with the sets that were measured on it.
+func (all *results) otherSetups() (text string) {
+	sets := map[string][]string{}
+	for _, s := range all.Sets {
+		if s.Setup != nil {
+			sets[s.Setup.describe()] = append(sets[s.Setup.describe()], s.Name)
+		}
+	}
+	for _, setup := range slices.Sorted(maps.Keys(sets)) {
+		text += fmt.Sprintf("For %s: %s.\n", strings.Join(sets[setup], ", "), setup)
+	}
+	return text
+}
+
 // summary names the setup, and gives each set's score beside its targets.
 func (all *results) summary() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s.\n", all.describe())
+	fmt.Fprintf(&text, "%s.\n%s", all.describe(), all.otherSetups())
 	var rows [][]string
 	for _, s := range all.Sets {
-		if s.Setup != nil {
-			fmt.Fprintf(&text, "The set %s: %s.\n", s.Name, s.Setup.describe())
-		}
 		if sc, scored := s.score(); scored {
 			rows = append(rows, []string{
 				s.Name, strconv.Itoa(s.Ranks), s.rivals(), s.formatRatio(sc.mean), verdict(sc.mean, s.MeanTarget),

@@ -83,7 +83,7 @@ func TestPublishingASetKeepsTheOthers(t *testing.T) {
 	must(t, run.publish(root))
 	got := strings.Join(strings.Fields(read(t, root, "docs/performance.md")), " ")
 	for _, want := range []string{
-		"--> 6502, 2 cores.", "The set tcp: Z80, 2 cores.", "no huge pages in tcp,",
+		"--> 6502, 2 cores.", "For tcp: Z80, 2 cores.", "no huge pages in tcp,",
 		"- shm, 2 of 2: 8.00 (stream 8 B), 3.00 (pingpong 8 B). - tcp, 1 of 2: 8.00 (stream 8 B). <!--",
 		"| shm | 2 | Open MPI, MPICH | 4.90 |", "| first | 2 | Open MPI, MPICH | 3.00 |", "| tcp | 2 | Open MPI, MPICH | 2.00 |",
 	} {
