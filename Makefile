@@ -56,6 +56,7 @@ test-cluster: ## Run jobs under Slurm and Hydra, and across network namespaces (
 
 test-abi: ## Run C programs, built for MPICH's ABI library, on Mica's (needs Linux, MPICH and CMake)
 	go test -tags abi -count=1 $(ARGS) ./test/abi/
+	CGO_ENABLED=1 go test -vet=off -count=1 $(ARGS) ./cabi/
 
 # Go turns cgo on where there is a C compiler, and then cabi is linted too.
 lint: ## Run go vet and golangci-lint on every module
