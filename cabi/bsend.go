@@ -11,7 +11,6 @@ import (
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	goRequest "github.com/mica-mpi/mica/internal/request"
 	"github.com/mica-mpi/mica/mpi"
-	"github.com/mica-mpi/mica/params"
 )
 
 // A sendBuffer is the place for the buffer of a process or a communicator. The attached memory only
@@ -105,8 +104,7 @@ func (b *sendBuffer) iflush(owner *errorOwner, h *requestHandle) error {
 
 // unlessSurvived drops a loss that the job outlives. MPI_Comm_free and MPI_Finalize must succeed after one.
 func unlessSurvived(err error) error {
-	survives := func(p params.Description) bool { return p.Name == "mpi_ft_enable" && p.Value == "true" }
-	if isLoss(err) && slices.ContainsFunc(session.Params(), survives) {
+	if isLoss(err) && host.Survives() {
 		return nil
 	}
 	return err
@@ -130,9 +128,8 @@ func (b *sendBuffer) lacksRoom(bytes int) bool {
 }
 
 func (c *communicator) bsend(data mpi.Buffer, dest, tag int) error {
-	if data.IsInPlace() {
-		return fail(errBuffer, "MPI_IN_PLACE is only for collectives")
-	} else if dest == mpi.ProcNull {
+	refuseInPlace(data)
+	if dest == mpi.ProcNull {
 		return c.Send(data, dest, tag)
 	}
 	buffers.Lock()

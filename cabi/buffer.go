@@ -30,6 +30,13 @@ func (b buffer) data() mpi.Buffer {
 	return needDatatype(b.datatype).data(b.address, b.count)
 }
 
+// refuseInPlace is for a call that does not hand data to package mpi, which would.
+func refuseInPlace(data mpi.Buffer) {
+	if data.IsInPlace() {
+		refuse(errBuffer, "MPI_IN_PLACE is only for collectives")
+	}
+}
+
 // each returns a block of count elements for each of n peers.
 func (b buffer) each(n int) mpi.Buffer {
 	if b.address != inPlace {

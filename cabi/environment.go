@@ -78,11 +78,10 @@ func finalize() error {
 	}
 	// The barrier within Finalize would end before the receivers of buffered sends have their data.
 	undelivered := flushAllBuffers()
-	if err := cmp.Or(undelivered, session.Finalize()); err != nil {
-		return err
-	}
+	err := cmp.Or(undelivered, session.Finalize()) // which ends the session even if it fails
+	owner := comms.find(handle(C.default_owner().handle)).owner
 	C.end_running()
-	return nil
+	return owned(err, owner)
 }
 
 //export abortJob

@@ -89,7 +89,7 @@ int call_errhandler(struct object *o, int code) {
 
 // An error that belongs to no object goes to MPI_COMM_SELF. Until that is given a handler it goes
 // to MPI_COMM_WORLD, as programs written before MPI-4 expect.
-static struct object *default_owner(void) {
+struct object *default_owner(void) {
     if (current_phase() != RUNNING) return NULL;
     struct object *self = find(KIND_COMM, MPI_COMM_SELF);
     return self->errhandler ? self : find(KIND_COMM, MPI_COMM_WORLD);

@@ -77,6 +77,7 @@ int fail(int errorclass, const char *format, ...) __attribute__((format(printf, 
 void note_failure(const char *cause, uintptr_t owner); // if owner is live, its handler gets the error
 uintptr_t settle_failure(int code, const char *function); // for Error_string; returns that owner
 int raise_error(int code, const char *function, enum kind, const void *handle);
+struct object *default_owner(void);
 int error_class(int code, int *errorclass);
 int error_string(int code, char *string, int *length);
 int add_error_class(int *errorclass);

@@ -21,9 +21,8 @@ func unpack(from address, size int, position *int, data mpi.Buffer) error {
 
 // packedFrom returns a packed buffer from a position on, as far as data would reach.
 func packedFrom(a address, size, position int, data mpi.Buffer) []byte {
-	if data.IsInPlace() {
-		refuse(errBuffer, "MPI_IN_PLACE is only for collectives")
-	} else if position < 0 || position > size {
+	refuseInPlace(data)
+	if position < 0 || position > size {
 		refuse(errArg, "position %d is outside a buffer of %d bytes", position, size)
 	}
 	return array[byte](a+address(position), min(size-position, data.Len()))

@@ -114,10 +114,15 @@ func (l list) waitAll(statuses address) error {
 	if err == nil && statuses == 0 && l.releasePlain() {
 		return nil
 	}
-	for err != nil && !isLoss(err) {
+	for err != nil && !isLoss(err) && !l.anyLost() {
 		err = mpi.WaitAll(operations...)
 	}
 	return l.reportAll(statuses, collect)
+}
+
+// anyLost finds a loss that another request's error has hidden.
+func (l list) anyLost() bool {
+	return slices.ContainsFunc(l.settle(), func(i int) bool { return isLoss(l[i].find().err) })
 }
 
 // releasePlain is the fast path of requests that have succeeded, and whose statuses nobody wants. It

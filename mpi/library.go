@@ -17,6 +17,7 @@ func init() {
 
 func (h *libraryHost) Count(call calls.ID) { (*Comm)(h).count(call) }
 func (h *libraryHost) Usable() error       { return (*Comm)(h).whyNoCommunication() }
+func (h *libraryHost) Survives() bool      { return h.core.Failures != nil }
 func (h *libraryHost) Node(rank int) int   { return h.rank.Job.Node(int(h.core.Local[rank])) }
 
 func (h *libraryHost) Wrap(call calls.ID, cause error) error { return (*Comm)(h).wrapAs(call, cause) }

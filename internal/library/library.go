@@ -13,6 +13,8 @@ type Host[Comm, Request any] interface {
 	Count(calls.ID)
 	// Usable returns nil, or why the communicator cannot communicate.
 	Usable() error
+	// Survives reports whether the job outlives the deaths of its ranks.
+	Survives() bool
 	// Wrap returns cause as the error of a call, in place of any call that cause names.
 	Wrap(call calls.ID, cause error) error
 	// Node returns the node of a rank.
