@@ -167,10 +167,7 @@ func (t *Partitioned) acceptHead() error {
 		return errs.New(errs.ErrTruncate, "the partitions from rank %d with tag %d have %d bytes in all, but the receive buffer has %d",
 			t.result.Source, t.result.Tag, bytes, room)
 	case bytes < room:
-		count, whole := typesig.WholeElements(bytes, t.post.Data.Buffer.Type().Size())
-		if t.result.Bytes, t.result.Count = bytes, count; !whole {
-			t.result.Count = request.Undefined
-		}
+		t.result.Bytes, t.result.Count = bytes, request.Count(bytes, t.post.Data.Buffer.Type().Size())
 	}
 	return nil
 }

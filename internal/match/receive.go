@@ -222,11 +222,10 @@ func (m *Matcher) resultOf(post *Post, key *Envelope, a *arrival) (result reques
 		err = errs.New(errs.ErrTruncate, "the message from rank %d with tag %d has %d bytes, but the receive buffer has room for %d",
 			key.Source, key.Tag, a.bytes, room)
 	}
-	var whole bool
 	if room > 0 && result.Bytes == room { // avoids a division
 		result.Count = buffer.Count()
-	} else if result.Count, whole = typesig.WholeElements(result.Bytes, buffer.Type().Size()); !whole {
-		result.Count = request.Undefined
+	} else {
+		result.Count = request.Count(result.Bytes, buffer.Type().Size())
 	}
 	return result, err
 }

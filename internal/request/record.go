@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mica-mpi/mica/internal/progress"
+	"github.com/mica-mpi/mica/internal/typesig"
 )
 
 // Record holds whether and how an operation has ended. It must not move until its event is done.
@@ -75,6 +76,14 @@ const (
 	// Undefined is the Count of a message that holds no whole number of elements.
 	Undefined = -32766
 )
+
+// Count returns the Count of that many bytes in a buffer whose elements have that size.
+func Count(bytes, elementBytes int) int {
+	if n, whole := typesig.WholeElements(bytes, elementBytes); whole {
+		return n
+	}
+	return Undefined
+}
 
 // Nothing is the Result of an operation that got no message.
 var Nothing = Result{Source: AnySource, Tag: AnyTag}

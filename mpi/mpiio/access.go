@@ -10,7 +10,6 @@ import (
 	"github.com/mica-mpi/mica/errs"
 	"github.com/mica-mpi/mica/internal/diagnose/calls"
 	"github.com/mica-mpi/mica/internal/request"
-	"github.com/mica-mpi/mica/internal/typesig"
 	"github.com/mica-mpi/mica/mpi"
 )
 
@@ -154,10 +153,7 @@ func (f *File) run(call calls.ID, a *access) (request.Result, error) {
 	if err == nil && result.Bytes < a.buffer.Len() {
 		err = io.EOF
 	}
-	var whole bool
-	if result.Count, whole = typesig.WholeElements(result.Bytes, a.buffer.Type().Size()); !whole {
-		result.Count = mpi.Undefined
-	}
+	result.Count = request.Count(result.Bytes, a.buffer.Type().Size())
 	if a.atPosition && result.Bytes < a.end-a.first {
 		f.rewindShort(a, result.Bytes)
 	}
