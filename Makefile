@@ -19,7 +19,7 @@ LONG_FILES = $(shell grep -rlE --include='*_test.go' '^//go:build (.* )?long( .*
 LONG_PACKAGES = $(sort $(dir $(LONG_FILES)))
 ADDED_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(LONG_FILES) | paste -sd '|' -)
 
-.PHONY: build run test test-race test-race-core test-long test-exhaustive test-cluster test-abi lint tidy-check generate apicheck api-baseline \
+.PHONY: build run test test-race test-race-core test-long test-exhaustive test-cluster test-abi lint cross-check tidy-check generate apicheck api-baseline \
 	bench-peers bench-docs install install-abi dist clean help
 
 build: ## Build the commands into bin/
@@ -64,6 +64,13 @@ lint: ## Run go vet and golangci-lint on every module
 		echo "lint $$module"; \
 		go vet -C $$module -tags long,cluster,abi ./...; \
 		(cd $$module && golangci-lint run --allow-parallel-runners --build-tags long,cluster,abi ./...); \
+	done
+
+# Without optimization, these builds take half as long.
+cross-check: ## Fail if a package does not compile for the other PLATFORMS
+	@set -e; for platform in $(filter-out $(shell go env GOOS)/$(shell go env GOARCH),$(PLATFORMS)); do \
+		echo "compile $$platform"; \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -gcflags='all=-N -l -dwarf=false' ./...; \
 	done
 
 tidy-check: ## Fail if a go.mod or go.sum is not tidy
