@@ -21,7 +21,7 @@ func output(t *testing.T, program string, args ...string) string {
 func TestCommands(t *testing.T) {
 	dir := t.TempDir()
 	in := func(name string) string { return filepath.Join(dir, name) }
-	output(t, "go", "build", "-o", dir, "./cmd/demo", "./cmd/dirrun", "./cmd/ompi_info", "github.com/mica-mpi/mica/cmd/mpirun")
+	output(t, "go", "build", "-ldflags=-w", "-buildvcs=false", "-o", dir, "./cmd/demo", "./cmd/dirrun", "./cmd/ompi_info", "github.com/mica-mpi/mica/cmd/mpirun")
 	demo := func(t *testing.T, want string, params ...string) {
 		t.Helper()
 		args := append([]string{"-n", "4", "--timeout", "60", "--mca", "btl", "self,unix"}, params...)

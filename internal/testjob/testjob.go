@@ -154,7 +154,7 @@ func Capture(t *testing.T, cmd *exec.Cmd) Result {
 func Build(t *testing.T, pkg string) string {
 	t.Helper()
 	executable := filepath.Join(t.TempDir(), filepath.Base(pkg))
-	build := exec.Command("go", "build", "-o", executable, "github.com/mica-mpi/mica/"+pkg)
+	build := exec.Command("go", "build", "-ldflags=-w", "-buildvcs=false", "-o", executable, "github.com/mica-mpi/mica/"+pkg)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as released, even when the race detector needs cgo
 	if result := Capture(t, build); result.Status != 0 {
 		t.Fatal(result.Stderr)

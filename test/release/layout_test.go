@@ -104,8 +104,12 @@ func internalFolder(dir string) (folder string, layer int) {
 // testHelpers serve tests alone, and stand where an application does.
 var testHelpers = []string{"framework/boot/boottest", "framework/btl/btltest", "framework/coll/colltest", "framework/osc/osctest", "internal/testjob"}
 
-// graph holds what each package imports from the module, its tests aside.
-type graph map[string][]string
+type graph struct {
+	imports map[string][]string // of each package from the module, its tests aside
+	layers  map[string]int      // of the internal packages worked out so far
+}
+
+func newGraph() graph { return graph{map[string][]string{}, map[string]int{}} }
 
 func (g graph) layer(dir string) int {
 	if within(dir, testHelpers...) {
@@ -114,9 +118,12 @@ func (g graph) layer(dir string) int {
 	if !within(dir, "internal") {
 		return slices.IndexFunc(layers, func(trees []string) bool { return within(dir, trees...) })
 	}
-	highest := 0
-	for _, imported := range g[dir] {
-		highest = max(highest, g.layer(imported))
+	highest, known := g.layers[dir]
+	if !known {
+		for _, imported := range g.imports[dir] {
+			highest = max(highest, g.layer(imported))
+		}
+		g.layers[dir] = highest
 	}
 	return highest
 }
@@ -166,11 +173,11 @@ func (s source) imports() (paths []string) {
 }
 
 func TestImportsPointOneWay(t *testing.T) {
-	files, g := sources(t), graph{}
+	files, g := sources(t), newGraph()
 	for _, file := range files {
 		for _, imported := range file.imports() {
 			if dir, ours := strings.CutPrefix(imported, module); ours && !strings.HasSuffix(file.path, "_test.go") {
-				g[path.Dir(file.path)] = append(g[path.Dir(file.path)], dir)
+				g.imports[path.Dir(file.path)] = append(g.imports[path.Dir(file.path)], dir)
 			}
 		}
 	}
@@ -211,7 +218,8 @@ func TestInternalLayersAreComplete(t *testing.T) {
 }
 
 func TestWrongImportsAreNoticed(t *testing.T) {
-	g := graph{"internal/session": {"internal/diagnose/calls"}, "internal/diagnose/calls": {"framework/coll"}}
+	g := newGraph()
+	g.imports["internal/session"], g.imports["internal/diagnose/calls"] = []string{"internal/diagnose/calls"}, []string{"framework/coll"}
 	for _, wrong := range [][2]string{
 		{"components/coll/sm/a.go", "components/coll/tuned"},
 		{"components/coll/sm/a.go", "internal/diagnose/hang"},
