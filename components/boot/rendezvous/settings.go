@@ -88,7 +88,11 @@ func integer(name, text string, least, most int) (int, error) {
 	return n, nil
 }
 
-var hostName = regexp.MustCompile(`^[\w.-]{1,254}$`)
+// The length is checked apart. As a bounded repeat it would compile to 100 KiB, which every
+// garbage collection of every program would then scan.
+var hostName = regexp.MustCompile(`^[\w.-]+$`)
+
+const longestHostName = 254
 
 func (p *parameters) resolveAddress(s *settings) (err error) {
 	address, source := p.address.Get(), p.address.Name()
@@ -100,7 +104,7 @@ func (p *parameters) resolveAddress(s *settings) (err error) {
 	}
 	host, port, _ := net.SplitHostPort(address) // both are empty unless there is a port
 	s.host = cmp.Or(host, strings.Trim(address, "[]"))
-	if _, err := netip.ParseAddr(s.host); err != nil && !hostName.MatchString(s.host) {
+	if _, err := netip.ParseAddr(s.host); err != nil && (len(s.host) > longestHostName || !hostName.MatchString(s.host)) {
 		return fmt.Errorf("%s is %.80q, not a host name or an IP address", source, address)
 	}
 	if s.host == "localhost" {

@@ -98,6 +98,7 @@ func TestWhatIsMissingOrWrongIsRefused(t *testing.T) {
 		{complete + "MASTER_PORT=65535", "MASTER_PORT", "to 65534"},
 		{complete + "MASTER_ADDR=tcp://a.test:1", "not a host name"},
 		{complete + "MASTER_ADDR=$(JOB)-0", "not a host name"},
+		{complete + "MASTER_ADDR=" + strings.Repeat("a", 255), "not a host name"},
 		{complete + "MASTER_ADDR=a.test:x", "the port in MASTER_ADDR"},
 		{complete + "@job=" + strings.Repeat("j", 2000), "boot_rendezvous_job allows 1024"},
 	} {
