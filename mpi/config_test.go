@@ -177,6 +177,8 @@ func TestSetParamAppliesToLaterCommunicators(t *testing.T) {
 			equal("the later provider", later.Provider("bcast"), "libnbc"),
 			equal("the description", d.Value+" from "+d.Source, "libnbc from API"),
 			refusedSaying(s.SetParam("coll_tuned_priority", "5"), "coll_tuned_priority", "read-only"),
+			refusedSaying(s.SetParam("btl_tcp_tls", "true"), "btl_tcp_tls", "read-only"),
+			refusedSaying(s.SetParam("mpi_unexpected_limit", "1m"), "mpi_unexpected_limit", "read-only"),
 			refusedSaying(s.SetParam("coll_tuned_bcst_algorithm", "1"), "did you mean coll_tuned_bcast_algorithm?"),
 			refusedSaying(s.SetParam("coll_tuned_bcast_algorithm", "99"), "99", "binomial"),
 			s.Finalize())

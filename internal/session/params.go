@@ -51,9 +51,9 @@ func registerCore(set *params.Set) Core {
 			Help: "The most memory that a rank's undelivered buffered sends may hold.",
 		}, 256<<20, 0, math.MaxInt),
 		UnexpectedLimit: r.Size(params.Spec{
-			Name: "unexpected_limit", Level: 4, Scope: params.AllEq,
+			Name: "unexpected_limit", Level: 4,
 			Help: "How much memory a rank's messages may hold before their receives are posted; beyond it, senders wait. " +
-				"The peers share it evenly, but each gets at least 256 KiB, or all of it if that is less.",
+				"The peers share it evenly, but each gets at least 256 KiB, or all of it if that is less. All ranks must agree.",
 		}, 32<<20, 0, math.MaxInt),
 		StartupTimeout: r.Duration(params.Spec{
 			Name: "startup_timeout", Level: 3,

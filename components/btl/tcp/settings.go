@@ -42,7 +42,7 @@ func (s *settings) RegisterParams(r *params.Registrar) {
 	s.receiveBuffer = r.Size(params.Spec{Name: "rcvbuf", Level: 4,
 		Help: "Bytes of each socket's receive buffer; 0 lets the kernel adapt it.",
 	}, 0, 0, math.MaxInt32)
-	s.tls = r.Bool(params.Spec{Name: "tls", Level: 1, Scope: params.AllEq,
+	s.tls = r.Bool(params.Spec{Name: "tls", Level: 1,
 		Help: "Encrypt and authenticate every connection with TLS 1.3, keyed by the job's secret and by " + secretconn.SecretVariable + " if that is set. It needs no certificates. All ranks must agree.",
 	}, false)
 	s.limits = btl.RegisterLimits(r, 100, defaultEagerBytes)
