@@ -8,10 +8,12 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/mica-mpi/mica/datatype"
 	"github.com/mica-mpi/mica/internal/extent"
 	"github.com/mica-mpi/mica/internal/library"
+	"github.com/mica-mpi/mica/internal/peer"
 	"github.com/mica-mpi/mica/internal/rma"
 	"github.com/mica-mpi/mica/internal/window"
 	"github.com/mica-mpi/mica/mpi"
@@ -117,4 +119,47 @@ func TestARejectedAccessLeavesLaterResultsInPlace(t *testing.T) {
 		}
 		return w.Public.Free()
 	})
+}
+
+func TestAFlushReportsAnAccessThatWasDroppedWithARequest(t *testing.T) {
+	memory := make([]byte, 8)
+	base := int(extent.Of(datatype.Bytes(memory)).Low)
+	runGoroutines(t, 2, func(c *mpi.Comm) error {
+		w, err := library.NewWindow[*mpi.Window[byte], *mpi.Request](c, library.WindowPart{Dynamic: true})
+		if err == nil && c.Rank() == 0 {
+			err = w.Core.Own().Attached.Attach(memory[1:])
+		}
+		if err = cmp.Or(err, c.Barrier()); err == nil && c.Rank() == 1 {
+			complete := func() error {
+				outcome := make(chan error, 1)
+				w.Core.OnComplete(0, func(err error) { outcome <- err })
+				return <-outcome
+			}
+			err = errors.Join(w.Core.Put([]byte{1}, 0, base+1), w.Core.Put([]byte{1}, 0, base), hasClass(complete(), mpi.ErrRange),
+				w.Core.Put([]byte{1}, 0, base+2), complete(), hasClass(w.Core.Flush(0), mpi.ErrRange), w.Core.Flush(0))
+		}
+		return cmp.Or(err, w.Public.Free())
+	})
+}
+
+// A transport fails a living peer with ErrArg if either lacks descriptors, say.
+func TestALockFailsIfItsTargetIsCutOff(t *testing.T) {
+	for _, component := range []string{"sm", "pt2pt"} {
+		err := mpi.Run(2, func(c *mpi.Comm) error {
+			part := library.WindowPart{Allocated: true, Bytes: 8, Info: mpi.Info{"osc": component}}
+			w, err := library.NewWindow[*mpi.Window[byte], *mpi.Request](c, part)
+			if err == nil && c.Rank() == 0 {
+				err = w.Public.Lock(0)
+			}
+			if err = cmp.Or(err, c.Barrier()); err != nil || c.Rank() == 0 {
+				return cmp.Or(err, secondOf(c.Recv(mpi.Buffer{}, 1, 0)))
+			}
+			transport := w.Core.Peers.Receiver(&peer.Transport{Name: "test"})
+			time.AfterFunc(20*time.Millisecond, func() { w.Core.Comm.Engine.Go(func() { transport.Fail(0, mpi.ErrArg) }) })
+			return w.Public.Lock(0)
+		})
+		if err := refusedSaying(err, "Lock", "cannot reach rank 0"); err != nil {
+			t.Errorf("%s: %v", component, err)
+		}
+	}
 }

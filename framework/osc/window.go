@@ -45,9 +45,9 @@ func (w *Window) IsMapped(rank int) bool {
 // from Enable, and it fails on all or none. After Disable the words are still safe to touch.
 func (w *Window) Share(count int) ([]atomic.Uint64, error) { return w.open().ShareWords(count) }
 
-// Err returns why rank can no longer be reached, or nil. Either it is dead, or the whole window
-// has been revoked or freed or its session has ended: only then does this rank have an error itself.
-// It changes only inside the engine, and never back.
+// Err returns why rank can no longer be reached, or nil. It is dead (errs.ErrProcFailed), or alive
+// but cut off by a limit or setting (errs.ErrArg). Or the whole window has been revoked or freed or its
+// session has ended: only then does this rank have an error itself. It changes only inside the engine, and never back.
 func (w *Window) Err(rank int) error { return w.open().Parts[rank].Err() }
 
 // Watch makes sure that Err learns of rank's death, as an exchange of messages would.

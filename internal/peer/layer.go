@@ -72,7 +72,7 @@ type Layer struct {
 	header  btl.Header
 	payload [inlineBytes]byte
 
-	deaths   deaths
+	failures failures
 	messages messages
 	closing  bool  // peers may now disconnect without being taken for dead
 	stopped  error // why nothing can be sent

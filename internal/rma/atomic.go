@@ -1,9 +1,12 @@
 package rma
 
 import (
+	"errors"
 	"runtime"
 	"sync/atomic"
 	"time"
+
+	"github.com/mica-mpi/mica/errs"
 )
 
 // Every atomic operation on a part, from near or far, runs under that part's short lock.
@@ -66,7 +69,7 @@ func (w *Window) TryAcquire(p *Part) bool {
 		return false
 	}
 	w.Watch(int(holder - 1))
-	return w.Parts[holder-1].Err() != nil && w.Own().Err() == nil && c.holder.CompareAndSwap(holder, w.Holder)
+	return errors.Is(w.Parts[holder-1].Err(), errs.ErrProcFailed) && w.Own().Err() == nil && c.holder.CompareAndSwap(holder, w.Holder)
 }
 
 // Release gives up p's short lock, unless it has been taken over.

@@ -74,9 +74,9 @@ func New(s Services, l Layout) (*Window, error) {
 	}
 	w.usage = s.Metrics.Of(w.Provider)
 	w.usage.Add(1, len(w.Own().Memory))
-	w.stopWatching = s.Peers.OnDeath(w.onDeath)
+	w.stopWatching = s.Peers.OnFailure(w.onPeerFailure)
 	if failures := l.Comm.Failures; failures != nil {
-		l.Comm.Engine.Do(func() { failures.OnRevoke(w.Fail) })
+		l.Comm.Engine.Do(func() { w.ignoreRevocation = failures.OnRevoke(w.Fail) })
 	}
 	if err := w.set.add(w); err != nil {
 		w.close(err)
@@ -96,7 +96,8 @@ func Explain(s Services, c *comm.Comm) (mca.Explanation, error) {
 // prepare returns a window with no memory or module yet, and a selection that enables nothing.
 func prepare(s Services, l Layout) (*Window, *selection) {
 	view := new(opaque.Box[rma.Window])
-	w := &Window{Window: view.Open(), unitBytes: l.UnitBytes, targets: make([]target, len(l.Units)), set: s.Set, unlinkParent: func() {}}
+	w := &Window{Window: view.Open(), unitBytes: l.UnitBytes, targets: make([]target, len(l.Units)), set: s.Set}
+	w.unlinkParent, w.ignoreRevocation = func() {}, func() {}
 	w.Comm, w.Job, w.Peers, w.Params, w.Allocated = l.Comm, s.Job, s.Peers, l.Params, l.Allocated
 	w.Logger, w.Holder, w.Parts = s.Logger, uint64(l.Comm.Rank+1), make([]rma.Part, len(l.Units))
 	for rank, units := range l.Units {

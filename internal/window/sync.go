@@ -23,7 +23,7 @@ type flush struct {
 var flushes = sync.Pool{New: func() any {
 	f := new(flush)
 	f.done = func(err error) {
-		f.err = err
+		f.err, f.target.lost = cmp.Or(err, f.target.lost), nil
 		f.target.noteFlush(f.covers, err)
 		f.engine.Complete(&f.event)
 	}
@@ -98,7 +98,8 @@ func (w *Window) OnComplete(rank int, done func(error)) {
 	t := &w.targets[rank]
 	covers := t.started.Load()
 	w.module.Flush(rank, func(err error) {
-		t.noteFlush(covers, err)
+		t.lost = cmp.Or(t.lost, err)
+		t.noteFlush(covers, t.lost)
 		done(err)
 	})
 }

@@ -29,7 +29,8 @@ type Window struct {
 
 	set          *Set
 	stopWatching func()
-	unlinkParent func() // runs inside the engine
+	// These run inside the engine.
+	unlinkParent, ignoreRevocation func()
 }
 
 // target is what this rank keeps for one part.
@@ -41,6 +42,9 @@ type target struct {
 	attached bool
 	// started counts the accesses that the module has taken, and flushed those known to be complete.
 	started, flushed atomic.Uint64
+	// lost is a request's failure, which the next flush reports too: other accesses may have
+	// been dropped with that request's. It is guarded by the engine.
+	lost error
 	// held is how many shared locks this rank has, or exclusively.
 	held atomic.Int64
 }
@@ -67,7 +71,7 @@ func (w *Window) Fail(cause error) {
 	w.tellModule(failed...)
 }
 
-func (w *Window) onDeath(worldRank int, cause error) {
+func (w *Window) onPeerFailure(worldRank int, cause error) {
 	if rank := slices.Index(w.Comm.Local, int32(worldRank)); rank >= 0 && rank != w.Comm.Rank && w.Parts[rank].Err() == nil {
 		w.Parts[rank].Fail(cause)
 		w.tellModule(rank)
@@ -95,6 +99,7 @@ func (w *Window) close(cause error) {
 		w.Fail(cause)
 		w.disable()
 		w.unlinkParent()
+		w.ignoreRevocation()
 	})
 	w.ReleaseMemory()
 	w.usage.Add(-1, -len(w.Own().Memory))

@@ -2,6 +2,7 @@ package sm
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -78,9 +79,8 @@ func (s *locks) lock(target int, exclusive bool) error {
 		seen := l.changes().Load()
 		blocker, holds := s.blocker(l, ticket)
 		err := s.window.Err(target)
-		if err == nil && holds && s.window.Err(blocker) != nil {
-			err = cmp.Or(s.window.Err(self),
-				errs.New(errs.ErrProcFailed, "rank %d died holding the lock of rank %d: %w", blocker, target, s.window.Err(blocker)))
+		if err == nil && blocker >= 0 {
+			err = s.whyNeverServed(target, blocker, holds)
 		}
 		switch {
 		case err != nil:
@@ -97,6 +97,21 @@ func (s *locks) lock(target int, exclusive bool) error {
 	}
 }
 
+// whyNeverServed returns nil if the blocker may yet give way, and tell this rank so.
+func (s *locks) whyNeverServed(target, blocker int, holds bool) error {
+	switch cause := s.window.Err(blocker); {
+	case !isDeath(cause):
+		return cause
+	case holds:
+		return cmp.Or(s.window.Err(s.window.Rank()),
+			errs.New(errs.ErrProcFailed, "rank %d died holding the lock of rank %d: %w", blocker, target, cause))
+	}
+	return nil
+}
+
+// isDeath is false for a rank that is only cut off, whose ticket still counts.
+func isDeath(cause error) bool { return errors.Is(cause, errs.ErrProcFailed) }
+
 // blocker returns a rank that comes before ticket, or -1. It prefers a dead one that holds the
 // lock, and then any that does.
 func (s *locks) blocker(l lock, ticket uint64) (blocker int, holds bool) {
@@ -108,7 +123,7 @@ func (s *locks) blocker(l lock, ticket uint64) (blocker int, holds bool) {
 			if blocker, holds = rank, true; s.window.Err(rank) != nil {
 				return blocker, holds
 			}
-		case !holds && theirs < ticket && conflict(ticket, theirs) && s.window.Err(rank) == nil:
+		case !holds && theirs < ticket && conflict(ticket, theirs) && !isDeath(s.window.Err(rank)):
 			blocker = rank
 		}
 	}

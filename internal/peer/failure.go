@@ -9,20 +9,20 @@ import (
 	"github.com/mica-mpi/mica/internal/progress"
 )
 
-type deaths struct {
-	dead      []death // in the order noticed
+type failures struct {
+	noticed   []failure // in order
 	listeners []*listener
 	removed   int // how many listeners have been, since they were last dropped
 }
 
-type death struct {
+type failure struct {
 	rank  int
 	cause error
 }
 
 type listener struct {
 	notify   func(rank int, cause error)
-	notified int // how many of deaths.dead
+	notified int // how many of failures.noticed
 	removed  atomic.Bool
 }
 
@@ -59,10 +59,10 @@ func (l *Layer) fail(p *Peer, err error) {
 	p.Failure = err
 	if errors.Is(err, errs.ErrProcFailed) {
 		l.config.Lost(int(p.Rank))
-		l.deaths.dead = append(l.deaths.dead, death{int(p.Rank), err})
-		// Deferred, since a listener may use what is in the middle of connecting.
-		l.engine.Defer(&progress.Task{Run: l.deaths.notifyListeners})
 	}
+	l.failures.noticed = append(l.failures.noticed, failure{int(p.Rank), err})
+	// Deferred, since a listener may use what is in the middle of connecting.
+	l.engine.Defer(&progress.Task{Run: l.failures.notifyListeners})
 	delete(l.messages.partial, p.Rank)
 	l.dropBacklog(p)
 	for _, o := range l.observers {
@@ -73,34 +73,43 @@ func (l *Layer) fail(p *Peer, err error) {
 // OnDeath has notify called inside the engine for every death that this rank has noticed
 // or notices, in order, until remove is called. Both may be called from anywhere.
 func (l *Layer) OnDeath(notify func(rank int, cause error)) (remove func()) {
-	d, added := &l.deaths, &listener{notify: notify}
+	return l.OnFailure(func(rank int, cause error) {
+		if errors.Is(cause, errs.ErrProcFailed) {
+			notify(rank, cause)
+		}
+	})
+}
+
+// OnFailure is OnDeath, also for a living peer that a limit or setting has cut off.
+func (l *Layer) OnFailure(notify func(rank int, cause error)) (remove func()) {
+	f, added := &l.failures, &listener{notify: notify}
 	l.engine.Go(func() {
-		d.listeners = append(d.listeners, added)
-		d.notify(added)
+		f.listeners = append(f.listeners, added)
+		f.notify(added)
 	})
 	return func() {
 		if !added.removed.Swap(true) {
-			l.engine.Go(func() { d.drop(added) })
+			l.engine.Go(func() { f.drop(added) })
 		}
 	}
 }
 
 // drop lets go of a removed listener. The list is compacted once half of it is removed.
-func (d *deaths) drop(removed *listener) {
+func (f *failures) drop(removed *listener) {
 	removed.notify = nil
-	if d.removed++; d.removed > len(d.listeners)/2 {
-		d.listeners, d.removed = slices.DeleteFunc(d.listeners, func(x *listener) bool { return x.removed.Load() }), 0
+	if f.removed++; f.removed > len(f.listeners)/2 {
+		f.listeners, f.removed = slices.DeleteFunc(f.listeners, func(x *listener) bool { return x.removed.Load() }), 0
 	}
 }
 
-func (d *deaths) notifyListeners() {
-	for _, to := range d.listeners {
-		d.notify(to)
+func (f *failures) notifyListeners() {
+	for _, to := range f.listeners {
+		f.notify(to)
 	}
 }
 
-func (d *deaths) notify(to *listener) {
-	for ; to.notified < len(d.dead) && !to.removed.Load(); to.notified++ {
-		to.notify(d.dead[to.notified].rank, d.dead[to.notified].cause)
+func (f *failures) notify(to *listener) {
+	for ; to.notified < len(f.noticed) && !to.removed.Load(); to.notified++ {
+		to.notify(f.noticed[to.notified].rank, f.noticed[to.notified].cause)
 	}
 }
