@@ -161,8 +161,8 @@ func (c *communicator) bsend(data mpi.Buffer, dest, tag int) error {
 }
 
 func (c *communicator) ibsend(data mpi.Buffer, dest, tag int, h *requestHandle) error {
+	*h = requestHandle(requestNull)
 	if err := c.bsend(data, dest, tag); err != nil {
-		*h = requestHandle(requestNull)
 		return err
 	}
 	h.create(c.owner, nil)

@@ -109,7 +109,10 @@ func (l list) reportAll(a address, m mode) error {
 
 // waitAll goes on after a failed request, as C programs expect, unless a loss may keep the others waiting.
 func (l list) waitAll(statuses address) error {
-	operations, _, _ := l.operations()
+	operations, _, firstDone := l.operations()
+	if firstDone != mpi.Undefined && l.anyLost() {
+		return l.reportAll(statuses, collect)
+	}
 	err := mpi.WaitAll(operations...)
 	if err == nil && statuses == 0 && l.releasePlain() {
 		return nil
@@ -120,7 +123,7 @@ func (l list) waitAll(statuses address) error {
 	return l.reportAll(statuses, collect)
 }
 
-// anyLost finds a loss that another request's error has hidden.
+// anyLost settles the requests, and finds a loss that package mpi has reported before, or behind another error.
 func (l list) anyLost() bool {
 	return slices.ContainsFunc(l.settle(), func(i int) bool { return isLoss(l[i].find().err) })
 }
@@ -144,13 +147,11 @@ func (l list) releasePlain() (all bool) {
 }
 
 func (l list) testAll(flag *int32, statuses address, m mode) error {
-	operations, _, _ := l.operations()
+	operations, _, firstDone := l.operations()
 	allDone, err := mpi.TestAll(operations...)
-	if *flag = cBool(allDone); allDone || isLoss(err) {
+	anyReported := err != nil || firstDone != mpi.Undefined // with an error, TestAll reports all that are complete
+	if *flag = cBool(allDone); allDone || isLoss(err) || anyReported && l.anyLost() {
 		return l.reportAll(statuses, m)
-	}
-	if err != nil { // TestAll has reported those that are complete
-		l.settle()
 	}
 	return nil
 }

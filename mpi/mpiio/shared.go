@@ -49,7 +49,7 @@ func (s *sharedState) advance(elems int) (int, error) {
 func (f *libraryFile) SharedPosition() (position int, err error) {
 	err = f.locally(calls.FileGetPositionShared, func() error {
 		position, err = f.shared.advance(0)
-		return err
+		return f.team.cause(err)
 	})
 	return position, err
 }
@@ -66,7 +66,7 @@ func (f *libraryFile) placeShared(a *access) error {
 	if err == nil {
 		a.at, err = f.shared.advance(elems)
 	}
-	return err
+	return f.team.cause(err)
 }
 
 // placeInOrder is a step of a collective call, which puts each rank's access after those of the lower ranks.
@@ -157,8 +157,8 @@ func (f *File) transferAtomically(a *access) (int, error) {
 		lock, unlock = a.atomicLock.Lock, a.atomicLock.Unlock
 	}
 	if err := lock(sharedHome); err != nil {
-		return 0, err
+		return 0, f.team.cause(err)
 	}
 	bytes, err := f.transferUnlocked(a)
-	return bytes, cmp.Or(err, unlock(sharedHome))
+	return bytes, cmp.Or(err, f.team.cause(unlock(sharedHome)))
 }

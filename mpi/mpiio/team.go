@@ -55,8 +55,11 @@ func (t *team) end(err error) error {
 		return err
 	}
 	_ = t.comm.Revoke() // it is refused without mpi_ft_enable, when a death ends the job
-	return cmp.Or(t.deathCausing(err), err)
+	return t.cause(err)
 }
+
+// cause returns the death behind err, or else err.
+func (t *team) cause(err error) error { return cmp.Or(t.deathCausing(err), err) }
 
 // deathCausing returns an ErrProcFailed if err comes of the revocation by end, and not of the
 // application's, and otherwise nil.
