@@ -2,5 +2,7 @@
 
 package tuned_test
 
-// Nil is every size that colltest tries.
-var defaultRanks, forcedRanks []int
+var (
+	defaultRanks []int // every size that colltest tries
+	forcedRanks  = []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 17}
+)
