@@ -28,6 +28,8 @@ func windowOf(limit, ranks int) int { return max(limit/max(ranks-1, 1), min(limi
 // reserve is how far a sender's credit may fall below zero.
 func (m *Matcher) reserve() int { return m.window / 32 }
 
+const sizeClasses = 64
+
 // sizeClass returns the log of the capacity that holds an unexpected payload.
 func sizeClass(bytes int) int { return bits.Len(uint(max(bytes, 16) - 1)) }
 

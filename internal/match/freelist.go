@@ -16,9 +16,11 @@ func (f *freeList[T]) get() *node[T] {
 	return n
 }
 
-func (f *freeList[T]) put(n *node[T], limit int) {
-	if f.size < limit {
-		n.chain, f.head = f.head, n
-		f.size++
+func (f *freeList[T]) put(n *node[T], limit int) (kept bool) {
+	if f.size >= limit {
+		return false
 	}
+	n.chain, f.head = f.head, n
+	f.size++
+	return true
 }

@@ -33,6 +33,9 @@ func (l *idList[T]) add(id uint64, value T) {
 	if len(l.entries) == cap(l.entries) && l.size <= len(l.entries)/2 {
 		l.entries, l.first = slices.DeleteFunc(l.entries, func(e idEntry[T]) bool { return e.isRemoved() }), 0
 	}
+	if len(l.entries) == cap(l.entries) {
+		l.entries = slices.Grow(l.entries, len(l.entries)) // append's smaller steps leave four times the garbage
+	}
 	l.entries = append(l.entries, idEntry[T]{id, value})
 	l.size++
 }

@@ -74,7 +74,9 @@ func (t *table[T]) removeAt(link **node[T], n *node[T]) {
 	t.size--
 	if n.next == n {
 		*link = n.chain
-		t.keys--
+		if t.keys--; len(t.buckets) > keptBuckets && t.keys == 0 {
+			t.buckets = nil
+		}
 	} else {
 		n.prev.next, n.next.prev = n.next, n.prev
 		if *link == n {
@@ -97,7 +99,8 @@ func (t *table[T]) pop(key *Envelope) *node[T] {
 	return n
 }
 
-const minBuckets = 64
+// A table that has emptied keeps no more than keptBuckets.
+const minBuckets, keptBuckets = 64, 4096
 
 func (t *table[T]) resize(buckets int) {
 	old := t.buckets

@@ -3,6 +3,7 @@ package match
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/mica-mpi/mica/framework/btl"
 	"github.com/mica-mpi/mica/internal/typesig"
@@ -49,7 +50,7 @@ type unexpected struct {
 	anyIndexed   bool
 	arrivals     uint64
 
-	free      [64]freeList[arrival] // by the payload's size class; class 0 has none
+	free      [sizeClasses]freeList[arrival] // by the payload's size class; class 0 has none
 	freeIndex freeList[*Message]
 }
 
@@ -63,7 +64,7 @@ func (u *unexpected) copyMessage(key *Envelope, a *arrival, payload []byte) *Mes
 	extra := msg.item.extra
 	if class != 0 {
 		if extra == nil {
-			extra = &arrivalExtra{payload: make([]byte, 0, 1<<class)}
+			extra = newExtra(class)
 		}
 		extra.payload = append(extra.payload[:0], payload...)
 	}
@@ -78,10 +79,22 @@ func (u *unexpected) copyMessage(key *Envelope, a *arrival, payload []byte) *Mes
 // fill makes an offered message an eager one.
 func (u *unexpected) fill(msg *Message, payload []byte) {
 	a := &msg.item
-	if a.extra == nil {
-		a.extra = new(arrivalExtra)
+	extra := newExtra(sizeClass(len(payload)))
+	if a.extra != nil {
+		extra.indexed = a.extra.indexed
 	}
-	a.sendID, a.extra.payload = 0, append(make([]byte, 0, 1<<sizeClass(len(payload))), payload...)
+	a.sendID, a.extra, extra.payload = 0, extra, append(extra.payload[:0], payload...)
+}
+
+// spareExtras has, by size class, what the free lists had no room for. Without it a long backlog
+// would make garbage as it drains, and the heap would grow to twice the backlog.
+var spareExtras [sizeClasses]sync.Pool
+
+func newExtra(class int) *arrivalExtra {
+	if extra, ok := spareExtras[class].Get().(*arrivalExtra); ok {
+		return extra
+	}
+	return &arrivalExtra{payload: make([]byte, 0, 1<<class)}
 }
 
 func (u *unexpected) recycle(msg *Message) {
@@ -90,7 +103,9 @@ func (u *unexpected) recycle(msg *Message) {
 	if msg.item.hasPayload() {
 		class = sizeClass(msg.item.bytes)
 	}
-	u.free[class].put(msg, min(keptBytes>>class, keptMessages))
+	if !u.free[class].put(msg, min(keptBytes>>class, keptMessages)) && class != 0 {
+		spareExtras[class].Put(msg.item.extra)
+	}
 }
 
 func (u *unexpected) add(msg *Message) {

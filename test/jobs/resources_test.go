@@ -66,7 +66,7 @@ func flood(blocking bool) func(c *mpi.Comm) error {
 				return fmt.Errorf("message %d holds %d, %w", i, got[0], err)
 			}
 		}
-		limit := 256.0
+		limit := 320.0 // 2 million offers of 120 bytes, the credit, and the runtime
 		if blocking {
 			limit = 96
 		}
