@@ -120,6 +120,9 @@ func (b *Builder) LimitInFlight(sends, receives int) {
 
 // Finish returns the schedule and leaves the builder empty.
 func (b *Builder) Finish() *Schedule {
+	if spare := cap(b.steps) - len(b.steps); spare > 64 && spare > len(b.steps)/8 {
+		b.steps = slices.Clone(b.steps) // a cache may keep them for long
+	}
 	s := &Schedule{steps: b.steps, scratchBytes: b.scratchBytes}
 	s.link(appendHazards(b.edges, b.steps))
 	*b = Builder{}
